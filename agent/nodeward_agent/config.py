@@ -8,9 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from nodeward_agent.textfile import read_text
 from nodeward_api.errors import NodewardError
 from nodeward_api.facts import CUSTOM_NAME_PATTERN, CUSTOM_PREFIX
+from nodeward_api.textfile import read_text
 from nodeward_api.units import DURATION_PATTERN, parse_duration
 
 FATAL_XIDS = frozenset({46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 140, 143})

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from nodeward_agent.config import Config
-from nodeward_agent.gpu.survey import DriverReader, GpuSurvey, Logged, survey_gpus
 from nodeward_agent.hosts.host import Host, UnreadableError, value_of
 from nodeward_agent.probes.custom import CustomResult
-from nodeward_agent.probes.disks import disk_facts
-from nodeward_agent.probes.machine import machine_facts
-from nodeward_agent.probes.memory import memory_facts
-from nodeward_agent.probes.network import network_facts
-from nodeward_agent.runtime.survey import RuntimeSurvey, survey_runtime
+from nodeward_agent.probes.gpu.survey import DriverReader, GpuSurvey, Logged, survey_gpus
+from nodeward_agent.probes.network.interfaces import network_facts
+from nodeward_agent.probes.runtime.survey import RuntimeSurvey, survey_runtime
+from nodeward_agent.probes.system.disks import disk_facts
+from nodeward_agent.probes.system.machine import machine_facts
+from nodeward_agent.probes.system.memory import memory_facts
 from nodeward_api import reasons
 from nodeward_api.checks import Check
 from nodeward_api.facts import Facts, FactValue

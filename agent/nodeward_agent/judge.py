@@ -7,9 +7,9 @@ from nodeward_agent.checks.health import check_health
 from nodeward_agent.checks.runtime import check_config, check_live
 from nodeward_agent.config import GpuConfig
 from nodeward_agent.evidence import Blind, Evidence
-from nodeward_agent.gpu.bus import NVIDIA
-from nodeward_agent.gpu.survey import GpuSurvey, gpu_details, gpu_facts
-from nodeward_agent.runtime.survey import RuntimeSurvey, runtime_facts
+from nodeward_agent.probes.gpu.bus import NVIDIA
+from nodeward_agent.probes.gpu.survey import GpuSurvey, gpu_details, gpu_facts
+from nodeward_agent.probes.runtime.survey import RuntimeSurvey, runtime_facts
 from nodeward_api import reasons
 from nodeward_api.checks import GPU_CHECKS, Check
 from nodeward_api.report import Report

@@ -20,7 +20,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in ("SSH_AUTH_SOCK", "NODEWARD_AGENT_CONFIG"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("nodeward_agent.ssh.client_config._SYSTEM_CONFIG", tmp_path / "none")
+    monkeypatch.setattr("nodeward_agent.hosts.ssh.client_config._SYSTEM_CONFIG", tmp_path / "none")
     return tmp_path / "home"
 
 

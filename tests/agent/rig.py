@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from nodeward_agent.config import Config, GpuConfig
-from nodeward_agent.prober import Prober
+from nodeward_agent.service.prober import Prober
 from nodeward_cli.sandbox.binaries import nvml_stand_in
 from nodeward_cli.sandbox.hosts.daemon import containerd_answers, serve_grpc
 from nodeward_cli.sandbox.hosts.folder import log_to_kernel

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodeward_agent.cadence import Written, is_due
+from nodeward_agent.service.cadence import Written, is_due
 from nodeward_api import reasons
 from nodeward_api.report import Report
 

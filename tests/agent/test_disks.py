@@ -3,7 +3,7 @@
 import pytest
 
 from nodeward_agent.hosts.local import LocalHost
-from nodeward_agent.probes.disks import disk_facts
+from nodeward_agent.probes.system.disks import disk_facts
 from nodeward_cli.sandbox.hosts.tree import Link, link
 
 PCI = "pci0000:00/0000:00:17.0"

@@ -7,14 +7,15 @@ from contextlib import suppress
 import pytest
 
 from nodeward_agent.config import read_config
-from nodeward_agent.gpu import kernel_log, xid
-from nodeward_agent.gpu.readings import Answered, Garbled
-from nodeward_agent.gpu.smi_xml import parse_smi
 from nodeward_agent.hosts import grpc
 from nodeward_agent.hosts.host import CallError
-from nodeward_agent.runtime.cri import STATUS, VERSION, Running, Silent, parse_answers
-from nodeward_agent.ssh.client_config import ClientConfig
-from nodeward_agent.ssh.destination import parse_destination, read_hosts_file
+from nodeward_agent.hosts.ssh.client_config import ClientConfig
+from nodeward_agent.hosts.ssh.destination import parse_destination, read_hosts_file
+from nodeward_agent.probes.gpu import kernel_log
+from nodeward_agent.probes.gpu.nvidia import xid
+from nodeward_agent.probes.gpu.nvidia.readings import Answered, Garbled
+from nodeward_agent.probes.gpu.nvidia.smi_xml import parse_smi
+from nodeward_agent.probes.runtime.cri import STATUS, VERSION, Running, Silent, parse_answers
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import report_to_json
 from nodeward_cli.sandbox.hosts.daemon import containerd_answers

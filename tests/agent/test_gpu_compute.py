@@ -2,10 +2,10 @@
 
 import pytest
 
-from nodeward_agent.gpu.compute import ComputeTrials
-from nodeward_agent.gpu.nvml import NvmlReader
-from nodeward_agent.gpu.survey import survey_gpus
 from nodeward_agent.hosts.local import LocalHost
+from nodeward_agent.probes.gpu.nvidia.compute import ComputeTrials
+from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
+from nodeward_agent.probes.gpu.survey import survey_gpus
 from nodeward_api.checks import Status
 from nodeward_cli.sandbox.hosts.machine import Machine
 from tests.agent.rig import FIRST, LIBRARIES, SECOND, verdict, xid

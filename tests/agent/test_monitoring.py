@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from nodeward_agent.config import CustomProbe
-from nodeward_agent.monitoring import Monitor, serve_monitor
+from nodeward_agent.service.monitoring import Monitor, serve_monitor
 from nodeward_api.errors import NodewardError
 from nodeward_cli.sandbox.processes import free_ports
 from tests.agent.scrape import get

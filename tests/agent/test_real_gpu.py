@@ -8,9 +8,9 @@ import pytest
 
 from nodeward_agent.config import Config
 from nodeward_agent.evidence import Overrides
-from nodeward_agent.gpu.bus import pci_address
-from nodeward_agent.gpu.smi import saved_survey
-from nodeward_agent.prober import Prober
+from nodeward_agent.probes.gpu.bus import pci_address
+from nodeward_agent.probes.gpu.nvidia.smi import saved_survey
+from nodeward_agent.service.prober import Prober
 from nodeward_api.units import parse_quantity
 
 pytestmark = pytest.mark.gpu

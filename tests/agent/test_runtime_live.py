@@ -8,11 +8,11 @@ import pytest
 
 from nodeward_agent.hosts import grpc
 from nodeward_agent.hosts.local import LocalHost
+from nodeward_agent.probes.runtime.containerd import interpret
+from nodeward_agent.probes.runtime.containerd_files import read_files
+from nodeward_agent.probes.runtime.cri import STATUS, VERSION
+from nodeward_agent.probes.runtime.settings import ConfigError, merged, table
 from nodeward_agent.quantities import dotted, version_of
-from nodeward_agent.runtime.containerd import interpret
-from nodeward_agent.runtime.containerd_files import read_files
-from nodeward_agent.runtime.cri import STATUS, VERSION
-from nodeward_agent.runtime.settings import ConfigError, merged, table
 from nodeward_api.report import report_to_json
 from nodeward_cli.sandbox.hosts.daemon import field
 from nodeward_cli.sandbox.hosts.layout import HANDLER_BINARY

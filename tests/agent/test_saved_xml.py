@@ -6,8 +6,8 @@ import pytest
 
 from nodeward_agent.config import Config
 from nodeward_agent.evidence import Overrides
-from nodeward_agent.gpu.smi import saved_survey
-from nodeward_agent.prober import Prober
+from nodeward_agent.probes.gpu.nvidia.smi import saved_survey
+from nodeward_agent.service.prober import Prober
 from nodeward_api.errors import NodewardError
 from tests.agent.rig import FIRST, SECOND, verdict, xid
 from tests.agent.smi import document, gpu

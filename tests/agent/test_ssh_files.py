@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from nodeward_agent.ssh.client_config import ClientConfig
-from nodeward_agent.ssh.destination import parse_destination, read_hosts_file
+from nodeward_agent.hosts.ssh.client_config import ClientConfig
+from nodeward_agent.hosts.ssh.destination import parse_destination, read_hosts_file
 from nodeward_api.errors import NodewardError
 
 CONFIG = """\

@@ -11,7 +11,7 @@ import yaml
 
 from nodeward_agent.config import read_config
 from nodeward_agent.hosts.local import LocalHost
-from nodeward_agent.runtime.discovery import find_runtime
+from nodeward_agent.probes.runtime.discovery import find_runtime
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.units import Limit
 from nodeward_cli.installation import OLDEST_KUBERNETES

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from nodeward_agent.gpu.survey import GpuSurvey
+from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
 from nodeward_api.checks import Check, Status
 

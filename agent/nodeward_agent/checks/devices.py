@@ -1,7 +1,7 @@
 """`gpu.devices`. A GPU that has left the bus altogether is the operator's to notice."""
 
-from nodeward_agent.gpu.readings import FAULTS, Answered, Code, code_name
-from nodeward_agent.gpu.survey import GpuSurvey
+from nodeward_agent.probes.gpu.nvidia.readings import FAULTS, Answered, Code, code_name
+from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
 from nodeward_api.checks import Check
 

@@ -1,7 +1,7 @@
 """`gpu.driver`. It fails only where the host's own state shows the fault, not the agent's view."""
 
-from nodeward_agent.gpu.bus import NVIDIA, Bus
-from nodeward_agent.gpu.readings import (
+from nodeward_agent.probes.gpu.bus import NVIDIA, Bus
+from nodeward_agent.probes.gpu.nvidia.readings import (
     FAULTS,
     HUNG_AFTER,
     Answered,
@@ -12,7 +12,7 @@ from nodeward_agent.gpu.readings import (
     Refused,
     code_name,
 )
-from nodeward_agent.gpu.survey import GpuSurvey
+from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
 from nodeward_api.checks import Check
 

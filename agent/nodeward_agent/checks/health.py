@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from nodeward_agent.config import GpuConfig
-from nodeward_agent.gpu.readings import Answered, Device, Fabric
-from nodeward_agent.gpu.survey import GpuSurvey, Logged
-from nodeward_agent.gpu.xid import FALLEN_OFF
+from nodeward_agent.probes.gpu.nvidia.readings import Answered, Device, Fabric
+from nodeward_agent.probes.gpu.nvidia.xid import FALLEN_OFF
+from nodeward_agent.probes.gpu.survey import GpuSurvey, Logged
 from nodeward_api import reasons
 from nodeward_api.checks import Check
 

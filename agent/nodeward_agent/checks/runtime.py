@@ -1,8 +1,8 @@
 """`runtime.config` judges the files, and `runtime.live` whether the daemon runs with them."""
 
-from nodeward_agent.runtime.cri import Running, Silent
-from nodeward_agent.runtime.settings import CRIO, Problem, Settings
-from nodeward_agent.runtime.survey import RuntimeSurvey
+from nodeward_agent.probes.runtime.cri import Running, Silent
+from nodeward_agent.probes.runtime.settings import CRIO, Problem, Settings
+from nodeward_agent.probes.runtime.survey import RuntimeSurvey
 from nodeward_api import reasons
 from nodeward_api.checks import Check, Status
 

@@ -49,16 +49,16 @@ def agent(
     log_format: str,
 ) -> None:
     """Probe this host and keep its NodeReport up to date."""
-    from nodeward_agent.footprint import skip_unused_kubernetes_modules
+    from nodeward_agent.service.footprint import skip_unused_kubernetes_modules
 
     skip_unused_kubernetes_modules()
 
     import asyncio
 
-    from nodeward_agent.cadence import HEARTBEAT
     from nodeward_agent.config import read_config
-    from nodeward_agent.loop import report_once, serve
-    from nodeward_agent.prober import Prober
+    from nodeward_agent.service.cadence import HEARTBEAT
+    from nodeward_agent.service.loop import report_once, serve
+    from nodeward_agent.service.prober import Prober
     from nodeward_cli.logs import log_to_stderr
 
     if not 0 < interval <= HEARTBEAT:
@@ -74,7 +74,7 @@ def agent(
     with ExitStack() as stack:
         monitor = None
         if listen:
-            from nodeward_agent.monitoring import Monitor, serve_monitor
+            from nodeward_agent.service.monitoring import Monitor, serve_monitor
 
             monitor = Monitor(interval + prober.patience)
             stack.enter_context(serve_monitor(monitor, *listen))

@@ -119,9 +119,9 @@ def _check_usage(request: _Request) -> None:
 
 def _here(request: _Request, config: "Config") -> "dict[str, Report | NodewardError]":
     from nodeward_agent.evidence import Overrides
-    from nodeward_agent.gpu.smi import saved_survey
-    from nodeward_agent.prober import Prober
-    from nodeward_agent.runtime.named_config import locate_config
+    from nodeward_agent.probes.gpu.nvidia.smi import saved_survey
+    from nodeward_agent.probes.runtime.named_config import locate_config
+    from nodeward_agent.service.prober import Prober
 
     gpus = saved_survey(request.nvidia_smi_xml) if request.nvidia_smi_xml else None
     named = (
@@ -136,9 +136,9 @@ def _over_ssh(request: _Request, config: "Config") -> "dict[str, Report | Nodewa
     from rich.console import Console
     from rich.progress import track
 
-    from nodeward_agent.ssh.client_config import ClientConfig
-    from nodeward_agent.ssh.destination import parse_destination, read_hosts_file
-    from nodeward_agent.ssh.fleet import Job, probe_fleet
+    from nodeward_agent.hosts.ssh.client_config import ClientConfig
+    from nodeward_agent.hosts.ssh.destination import parse_destination, read_hosts_file
+    from nodeward_agent.hosts.ssh.fleet import Job, probe_fleet
 
     listed = read_hosts_file(request.hosts_file) if request.hosts_file else []
     destinations = list(dict.fromkeys([*map(parse_destination, request.hosts), *listed]))

@@ -13,7 +13,7 @@ import h2.events
 import h2.exceptions
 
 from nodeward_agent.hosts.grpc import UNIMPLEMENTED, framed, socket_address
-from nodeward_agent.runtime.cri import STATUS, VERSION
+from nodeward_agent.probes.runtime.cri import STATUS, VERSION
 from nodeward_cli.sandbox.hosts.folder import condition_of, machine_of
 from nodeward_cli.sandbox.hosts.layout import HANDLER_BINARY
 from nodeward_cli.sandbox.hosts.machine import CONTAINERD_VERSION

@@ -1,0 +1,1 @@
+"""Evidence from NVIDIA's driver: NVML, nvidia-smi, XIDs and the CUDA kernel."""

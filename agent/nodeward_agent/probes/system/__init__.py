@@ -1,0 +1,1 @@
+"""Facts about the machine: CPU, memory, disks and the daemons that run on it."""

@@ -1,0 +1,1 @@
+"""The agent as a long-running service: it probes on a schedule and publishes the report."""
