@@ -22,7 +22,7 @@ from nodeward_cli.sandbox.cluster import running_sandbox
 from nodeward_cli.sandbox.fleet import GPU_MACHINE
 from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.processes import free_ports, nodeward
-from nodeward_operator.parse import node_from_json
+from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH
 from tests import builders
 

@@ -7,7 +7,7 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.record import NO_RECORD
 from nodeward_cli.lookup import get_node, get_pool
-from nodeward_operator.parse import filed_report_from_json, node_from_json
+from nodeward_operator.cache.parse import filed_report_from_json, node_from_json
 from nodeward_operator.policy.evidence import gather
 
 

@@ -8,7 +8,7 @@ from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX, NODES_PATH
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.record import Record
 from nodeward_cli.lookup import get_pool
-from nodeward_operator.parse import node_from_json
+from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.policy.world import Taint
 
 _TAG = "k8s.io/cluster-autoscaler/node-template"

@@ -11,10 +11,10 @@ from nodeward_api.record import UnreadableRecord
 from nodeward_api.retry import retrying
 from nodeward_cli.manifests import WORKLOADS, object_path, shipped_objects
 from nodeward_cli.waiting import until
-from nodeward_operator.node_condition import REMOVAL
-from nodeward_operator.parse import node_from_json
-from nodeward_operator.patch import node_patch
+from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.policy.restore import restore
+from nodeward_operator.reconcile.patch import node_patch
+from nodeward_operator.status.node_condition import REMOVAL
 
 _PARALLEL = 8
 _ROUNDS = 5

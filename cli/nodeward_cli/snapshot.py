@@ -14,10 +14,14 @@ from nodeward_api.record import Record
 from nodeward_api.retry import retrying
 from nodeward_cli.leader import Leader, read_leader
 from nodeward_cli.progress import Advance, counted, unseen
-from nodeward_operator.ledger import Ledger
-from nodeward_operator.parse import daemon_set_from_json, filed_report_from_json, node_from_json
+from nodeward_operator.cache.parse import (
+    daemon_set_from_json,
+    filed_report_from_json,
+    node_from_json,
+)
 from nodeward_operator.policy.decide import decide
 from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.repair import is_repairer
 from nodeward_operator.policy.world import DaemonSet, FiledReport, Node, Pod, World
 

@@ -19,7 +19,7 @@ from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.hosts import Machine, break_host, fix_host
 from nodeward_cli.text import printable
 from nodeward_cli.waiting import until
-from nodeward_operator.parse import node_from_json
+from nodeward_operator.cache.parse import node_from_json
 
 _PODS = "/api/v1/namespaces/default/pods"
 _INDENT = "   "

@@ -9,8 +9,8 @@ from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from nodeward_api.errors import NodewardError
-from nodeward_operator.cache import Cache
-from nodeward_operator.lease import Elector
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.lease import Elector
 
 
 class Liveness:

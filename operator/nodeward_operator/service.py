@@ -14,19 +14,19 @@ from nodeward_api.cluster import Cluster
 from nodeward_api.connection import Target, connect
 from nodeward_api.names import POOLS_PATH, REPORTS_PATH
 from nodeward_api.retry import retrying
-from nodeward_operator.cache import Cache
-from nodeward_operator.deletions import Deletions
-from nodeward_operator.events import Events
-from nodeward_operator.gate import Gate
-from nodeward_operator.gauges import Gauges
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.cache.deletions import Deletions
 from nodeward_operator.health import Liveness, serve_health
-from nodeward_operator.lease import Elector
-from nodeward_operator.ledger import Ledger
-from nodeward_operator.reconciler import Reconciler
-from nodeward_operator.statuses import Statuses
+from nodeward_operator.leader.gate import Gate
+from nodeward_operator.leader.lease import Elector
+from nodeward_operator.metrics.gauges import Gauges
+from nodeward_operator.policy.ledger import Ledger
+from nodeward_operator.reconcile.queue import WorkQueue
+from nodeward_operator.reconcile.reconciler import Reconciler
+from nodeward_operator.status.events import Events
+from nodeward_operator.status.pools import Statuses
 from nodeward_operator.webhook.registration import Registration
 from nodeward_operator.webhook.server import run_webhook
-from nodeward_operator.work import WorkQueue
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from nodeward_api.names import NODES_PATH, POOLS_PATH, STATE_ANNOTATION
 from nodeward_cli.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member, fleet
 from nodeward_cli.sandbox.hosts import break_host, fix_host
-from nodeward_operator.parse import node_from_json
+from nodeward_operator.cache.parse import node_from_json
 from tests.builders import DRIFT, STARTUP, UNREADY, gpu_pod, gpu_pool, pool
 from tests.lab import PODS, wait
 

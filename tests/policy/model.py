@@ -7,13 +7,13 @@ from nodeward_api.limits import limits_from_data
 from nodeward_api.names import ACCEPT_ANNOTATION, DRIFT_TAINTS
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
-from nodeward_operator.ledger import Ledger
-from nodeward_operator.parse import daemon_set_from_json, node_from_json, pod_from_json
-from nodeward_operator.patch import node_patch
+from nodeward_operator.cache.parse import daemon_set_from_json, node_from_json, pod_from_json
 from nodeward_operator.policy.decide import decide
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.repair import is_repairer
 from nodeward_operator.policy.selectors import tolerates
 from nodeward_operator.policy.world import FiledReport, World
+from nodeward_operator.reconcile.patch import node_patch
 from tests import builders
 
 DEDICATED = "dedicated=gpu:NoSchedule"

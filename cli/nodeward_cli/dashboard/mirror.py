@@ -19,9 +19,9 @@ from nodeward_cli.progress import Advance
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
 from nodeward_cli.snapshot import Snapshot, expect_many_objects, read_limits, together, world_of
-from nodeward_operator import parse as for_operator
+from nodeward_operator.cache import parse as for_operator
+from nodeward_operator.cache.store import Store
 from nodeward_operator.policy import world
-from nodeward_operator.store import Store
 
 _POLL = 2.0
 _WATCH_SECONDS = 30  # so that a connection that has died in silence is noticed

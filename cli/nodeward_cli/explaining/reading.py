@@ -6,8 +6,8 @@ from nodeward_cli.explaining.account import Account, Happening, account_of
 from nodeward_cli.lookup import no_such_node
 from nodeward_cli.progress import Advance
 from nodeward_cli.snapshot import decide_all, read_snapshot
-from nodeward_operator.evictions import pods_on
 from nodeward_operator.policy.world import Pod
+from nodeward_operator.reconcile.evictions import pods_on
 
 
 async def read_account(cluster: Cluster, name: str, advance: Advance) -> Account:

@@ -10,7 +10,7 @@ from nodeward_cli.scheduling.model import Labels, Node
 from nodeward_cli.scheduling.near_misses import is_for_tolerating
 from nodeward_cli.scheduling.offers import Offers, offers_of
 from nodeward_cli.scheduling.parse import equalities
-from nodeward_operator.parse import tolerations_from_json
+from nodeward_operator.cache.parse import tolerations_from_json
 from nodeward_operator.policy.world import Taint, Toleration
 
 

@@ -11,12 +11,12 @@ from nodeward_cli.planning.workloads import Workload, Workloads, schedulable
 from nodeward_cli.progress import Advance, counted
 from nodeward_cli.scheduling.node_rules import wants
 from nodeward_cli.snapshot import Snapshot
-from nodeward_operator.ledger import Ledger
 from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, halt
 from nodeward_operator.policy.decide import decide
 from nodeward_operator.policy.decision import Decision, Marking, Standing
 from nodeward_operator.policy.drift import drift_taint
 from nodeward_operator.policy.evidence import STALE_AFTER
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.pods import to_evict
 from nodeward_operator.policy.world import Node, World
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from nodeward_api.cluster import Json
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
-from nodeward_operator import parse as for_operator
+from nodeward_operator.cache import parse as for_operator
 from nodeward_operator.policy import world
 
 # What the DaemonSet controller adds to each of its pods.

@@ -7,7 +7,7 @@ from nodeward_api.cluster import Json
 from nodeward_api.pool import Expression, Operator
 from nodeward_cli.scheduling.amounts import amounts_from_json, is_sidecar, pod_requests
 from nodeward_cli.scheduling.model import HostPort, Labels, Node, Pod, PodTerm, Selector, Spread
-from nodeward_operator.parse import tolerations_from_json
+from nodeward_operator.cache.parse import tolerations_from_json
 from nodeward_operator.policy.world import NAME_FIELD, Taint
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

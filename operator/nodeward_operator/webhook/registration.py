@@ -15,8 +15,8 @@ from yarl import URL
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.pool import Pool
-from nodeward_operator.cache import Cache
-from nodeward_operator.gate import Gate
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.gate import Gate
 from nodeward_operator.policy.injection import SPARED_NAMESPACES, injecting
 from nodeward_operator.webhook.certificate import issue, needs_renewal, public_part
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from nodeward_api.cluster import Json
 from nodeward_api.names import INJECTED_ANNOTATION, POOL_LABEL
 from nodeward_api.pool import Pool, UnreadablePool
-from nodeward_operator.parse import tolerations_from_json
+from nodeward_operator.cache.parse import tolerations_from_json
 from nodeward_operator.policy.injection import Applicant, Injection, inject
 
 

@@ -11,8 +11,8 @@ import kopf
 from aiohttp import web
 
 from nodeward_api.errors import NodewardError
-from nodeward_operator.cache import Cache
-from nodeward_operator.gate import ClosedError
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.gate import ClosedError
 from nodeward_operator.webhook.registration import Registration
 from nodeward_operator.webhook.review import answer
 

@@ -11,12 +11,12 @@ from prometheus_client.registry import Collector
 from nodeward_api.checks import Status
 from nodeward_api.pool import Action
 from nodeward_api.status import State
-from nodeward_operator.cache import Cache
-from nodeward_operator.counters import NODE_EVICTIONS
-from nodeward_operator.lease import Elector
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.lease import Elector
+from nodeward_operator.metrics.counters import NODE_EVICTIONS
 from nodeward_operator.policy.evidence import staleness
-from nodeward_operator.statuses import Statuses
-from nodeward_operator.work import WorkQueue
+from nodeward_operator.reconcile.queue import WorkQueue
+from nodeward_operator.status.pools import Statuses
 
 _Samples = Mapping[tuple[str, ...], float]
 _MAX_CHECK_SERIES = 200  # nodes choose these names

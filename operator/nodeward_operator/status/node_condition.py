@@ -7,8 +7,8 @@ from nodeward_api.cluster import STRATEGIC_PATCH, Cluster, Json
 from nodeward_api.names import NODE_CONDITION, NODES_PATH
 from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.units import format_time
-from nodeward_operator.cache import Cache
-from nodeward_operator.gate import Gate
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.gate import Gate
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.readiness import Readiness, readiness
 

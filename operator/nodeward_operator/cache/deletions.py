@@ -8,8 +8,8 @@ from urllib.parse import quote
 from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import POOL_CRD, POOLS_PATH
-from nodeward_operator.cache import Cache
-from nodeward_operator.gate import Gate
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.gate import Gate
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import logging
 
 from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.names import PODS_PATH
-from nodeward_operator.counters import POD_EVICTIONS
-from nodeward_operator.gate import Gate
-from nodeward_operator.parse import pod_from_json
+from nodeward_operator.cache.parse import pod_from_json
+from nodeward_operator.leader.gate import Gate
+from nodeward_operator.metrics.counters import POD_EVICTIONS
 from nodeward_operator.policy.world import Pod
 
 log = logging.getLogger(__name__)

@@ -23,7 +23,7 @@ from yarl import URL
 
 from nodeward_api.cluster import METADATA, Cluster
 from nodeward_api.errors import NodewardError
-from nodeward_operator.store import Store
+from nodeward_operator.cache.store import Store
 
 log = logging.getLogger(__name__)
 

@@ -13,22 +13,22 @@ from nodeward_api.pool import Pool
 from nodeward_api.record import Record
 from nodeward_api.retry import is_transient, retrying
 from nodeward_api.status import Reason, State
-from nodeward_operator.cache import LIMITS_KEY, Cache
-from nodeward_operator.counters import measured_patch
-from nodeward_operator.decision_log import note_decision
-from nodeward_operator.deletions import Deletions
-from nodeward_operator.events import Events, node_events
-from nodeward_operator.evictions import evict, pods_on
-from nodeward_operator.gate import ClosedError, Gate
-from nodeward_operator.ledger import Ledger
-from nodeward_operator.node_condition import show_readiness
-from nodeward_operator.parse import node_from_json
-from nodeward_operator.patch import node_patch
+from nodeward_operator.cache.cache import LIMITS_KEY, Cache
+from nodeward_operator.cache.deletions import Deletions
+from nodeward_operator.cache.parse import node_from_json
+from nodeward_operator.leader.gate import ClosedError, Gate
+from nodeward_operator.metrics.counters import measured_patch
 from nodeward_operator.policy.decide import decide
 from nodeward_operator.policy.decision import Decision, Standing
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.world import Node, Pod
-from nodeward_operator.statuses import Statuses
-from nodeward_operator.work import Urgency, WorkQueue
+from nodeward_operator.reconcile.decision_log import note_decision
+from nodeward_operator.reconcile.evictions import evict, pods_on
+from nodeward_operator.reconcile.patch import node_patch
+from nodeward_operator.reconcile.queue import Urgency, WorkQueue
+from nodeward_operator.status.events import Events, node_events
+from nodeward_operator.status.node_condition import show_readiness
+from nodeward_operator.status.pools import Statuses
 
 log = logging.getLogger(__name__)
 

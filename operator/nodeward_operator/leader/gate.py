@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from nodeward_api.cluster import ApiError
-from nodeward_operator.cache import Cache
-from nodeward_operator.lease import Elector
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.lease import Elector
 
 
 class ClosedError(Exception):

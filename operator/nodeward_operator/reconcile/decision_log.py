@@ -3,7 +3,7 @@
 import logging
 
 from nodeward_api.record import NO_RECORD, Record
-from nodeward_operator.counters import NODE_EVICTIONS
+from nodeward_operator.metrics.counters import NODE_EVICTIONS
 from nodeward_operator.policy.decision import Decision
 from nodeward_operator.policy.world import Node
 

@@ -16,10 +16,10 @@ from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.retry import retrying
 from nodeward_api.status import Reason, State
 from nodeward_api.units import format_time
-from nodeward_operator.gate import ClosedError, Gate
+from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.world import Node
-from nodeward_operator.work import WorkQueue
+from nodeward_operator.reconcile.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 

@@ -15,14 +15,14 @@ from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.sharing import shared
 from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStatus
 from nodeward_api.units import format_time
-from nodeward_operator.cache import Cache, StoredPool
-from nodeward_operator.events import Event, Events, Subject
-from nodeward_operator.gate import ClosedError, Gate
-from nodeward_operator.ledger import Ledger
+from nodeward_operator.cache.cache import Cache, StoredPool
+from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, halt
 from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.summary import PROGRESSING, progressing, summarise, unreadable_status
-from nodeward_operator.work import WorkQueue
+from nodeward_operator.reconcile.queue import WorkQueue
+from nodeward_operator.status.events import Event, Events, Subject
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,16 @@ from nodeward_api.checks import Status
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
-from nodeward_operator.parse import daemon_set_from_json, filed_report_from_json, node_from_json
+from nodeward_operator.cache.parse import (
+    daemon_set_from_json,
+    filed_report_from_json,
+    node_from_json,
+)
+from nodeward_operator.cache.store import Store
+from nodeward_operator.cache.watches import Watches
 from nodeward_operator.policy.repair import is_repairer
 from nodeward_operator.policy.world import FiledReport, Node, World
-from nodeward_operator.store import Store
-from nodeward_operator.watches import Watches
-from nodeward_operator.work import Urgency, WorkQueue
+from nodeward_operator.reconcile.queue import Urgency, WorkQueue
 
 LIMITS_KEY = f"{names.NAMESPACE}/{names.LIMITS_CONFIG_MAP}"
 

@@ -1,0 +1,1 @@
+"""The operator's copy of the cluster, kept current by watches."""

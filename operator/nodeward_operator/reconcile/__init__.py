@@ -1,0 +1,1 @@
+"""Applies the policy's decisions to nodes: the queue, the patch and evictions."""

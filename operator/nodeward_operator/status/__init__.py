@@ -1,0 +1,1 @@
+"""What the operator tells users: pool status, the Node condition and Events."""
