@@ -18,9 +18,9 @@ import yaml
 
 from nodeward_api.errors import NodewardError
 from nodeward_api.schema.nodepool import nodepool_crd
-from nodeward_cli.editor_schema import editor_schema
-from nodeward_cli.installation import OLDEST_KUBERNETES
-from nodeward_cli.manifests import CRDS, LOCAL_REPOSITORY
+from nodeward_cli.cluster.installation import OLDEST_KUBERNETES
+from nodeward_cli.cluster.manifests import CRDS, LOCAL_REPOSITORY
+from nodeward_cli.files.editor_schema import editor_schema
 from nodeward_cli.sandbox.binaries import package_programs
 
 DEPLOY = Path(__file__).parent

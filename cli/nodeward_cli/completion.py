@@ -8,7 +8,7 @@ import sys
 import click
 
 from nodeward_api import names
-from nodeward_cli.options import on_cluster
+from nodeward_cli.terminal.options import on_cluster
 
 _PATIENCE = 5.0
 _DEFAULT_FILES, _NO_FILES, _ONLY_FOLDERS = 0, 4, 16  # the directives of cobra, kubectl's parser
@@ -40,8 +40,8 @@ def pod_names(context: click.Context, _parameter: object, start: str) -> list[st
     """In the namespace before a slash, or the parameter `namespace`, or the kubeconfig's."""
     from urllib.parse import quote
 
-    from nodeward_cli.lookup import default_namespace
-    from nodeward_cli.options import target
+    from nodeward_cli.cluster.lookup import default_namespace
+    from nodeward_cli.terminal.options import target
 
     typed, slash, rest = start.rpartition("/")
     with context.scope(cleanup=False):

@@ -7,8 +7,8 @@ from importlib import import_module
 import click
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.options import cluster_flags
-from nodeward_cli.text import printable
+from nodeward_cli.terminal.options import cluster_flags
+from nodeward_cli.terminal.text import printable
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130

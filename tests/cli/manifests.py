@@ -1,7 +1,7 @@
 """Whole objects, as users write them, for the tests of `lint`."""
 
-from nodeward_cli.documents import documents_from_text
-from nodeward_cli.poolfile import pools_in
+from nodeward_cli.files import documents_from_text
+from nodeward_cli.files.pools import pools_in
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
 from tests import builders
 

@@ -3,8 +3,8 @@
 from nodeward_api.limits import Limits
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
-from nodeward_cli.leader import Leader
-from nodeward_cli.snapshot import Snapshot, world_of
+from nodeward_cli.cluster.leader import Leader
+from nodeward_cli.cluster.snapshot import Snapshot, world_of
 from nodeward_operator.policy.world import FiledReport, Node
 from tests import builders
 

@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.documents import MAX_BYTES, documents_from_text, read_documents
+from nodeward_cli.files import MAX_BYTES, documents_from_text, read_documents
 from nodeward_cli.sandbox.binaries import control_plane_programs
 
 HEAD = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n"

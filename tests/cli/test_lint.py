@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.doctor.checks import CHECKS
-from nodeward_cli.documents import documents_from_text
-from nodeward_cli.linting.finding import Rule
-from nodeward_cli.linting.run import lint_documents
+from nodeward_cli.cluster.manifests import DEPLOY
+from nodeward_cli.commands.doctor.checks import CHECKS
+from nodeward_cli.commands.lint.finding import Rule
+from nodeward_cli.commands.lint.run import lint_documents
+from nodeward_cli.files import documents_from_text
 from nodeward_cli.main import nodeward
-from nodeward_cli.manifests import DEPLOY
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
 from tests import builders
 from tests.builders import DEDICATED, HAS_A_GPU, gpu_pool, pool

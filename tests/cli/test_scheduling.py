@@ -2,15 +2,15 @@
 
 import pytest
 
+from nodeward_cli.commands.why.answer import Answer
+from nodeward_cli.commands.why.history import history_from_json
+from nodeward_cli.commands.why.view import print_answer
 from nodeward_cli.scheduling.amounts import format_amount
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
 from nodeward_cli.scheduling.model import Node
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json
-from nodeward_cli.why.answer import Answer
-from nodeward_cli.why.history import history_from_json
-from nodeward_cli.why.view import print_answer
 from nodeward_operator.policy.world import Taint
 from tests.builders import pod
 

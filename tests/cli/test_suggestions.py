@@ -2,9 +2,9 @@
 
 import pytest
 
-from nodeward_cli.output import yaml_text
-from nodeward_cli.suggesting.meanings import meaning_of
-from nodeward_cli.suggesting.suggestion import suggest_pools
+from nodeward_cli.commands.suggest.meanings import meaning_of
+from nodeward_cli.commands.suggest.suggestion import suggest_pools
+from nodeward_cli.terminal.output import yaml_text
 from nodeward_operator.policy.world import Taint
 from tests.builders import DEDICATED, gpu_pool
 from tests.cli.manifests import pools_from_text

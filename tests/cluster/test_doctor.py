@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from nodeward_api import names
-from nodeward_cli.doctor.checks import run_checks
-from nodeward_cli.doctor.reading import observe
-from nodeward_cli.manifests import object_path, shipped_objects
-from nodeward_cli.progress import unseen
+from nodeward_cli.cluster.manifests import object_path, shipped_objects
+from nodeward_cli.commands.doctor.checks import run_checks
+from nodeward_cli.commands.doctor.reading import observe
 from nodeward_cli.sandbox.hosts import Machine
+from nodeward_cli.terminal.progress import unseen
 from tests.builders import (
     DEDICATED,
     STARTUP,

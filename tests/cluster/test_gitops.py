@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH
-from nodeward_cli.manifests import DEPLOY, object_path, read_objects, shipped_objects
+from nodeward_cli.cluster.manifests import DEPLOY, object_path, read_objects, shipped_objects
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from tests.builders import gpu_pool, pool
 from tests.deploy.argocd import health

@@ -7,8 +7,8 @@ import pytest
 
 from nodeward_api.cluster import ApiError
 from nodeward_api.names import NAMESPACE, NODE_CONDITION, NODES_PATH
-from nodeward_cli.installation import OLDEST_KUBERNETES
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.installation import OLDEST_KUBERNETES
+from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.binaries import KUBERNETES
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH

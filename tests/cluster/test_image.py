@@ -3,7 +3,7 @@
 import re
 import sys
 
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.processes import Process
 from tests.builders import gpu_pool
 from tests.lab import wait

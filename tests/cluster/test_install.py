@@ -7,7 +7,7 @@ import pytest
 
 from nodeward_api.cluster import ApiError
 from nodeward_api.names import CONFIG_MAPS_PATH, CRDS_PATH, NODE_CONDITION, NODES_PATH
-from nodeward_cli.manifests import DEPLOY, object_path, shipped_objects
+from nodeward_cli.cluster.manifests import DEPLOY, object_path, shipped_objects
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH
 from tests.builders import STARTUP, gpu_pool, karpenters_crd
 from tests.cluster.containers import AGENT, OPERATOR, OWN_PODS

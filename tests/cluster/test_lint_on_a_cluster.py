@@ -11,9 +11,9 @@ import pytest
 
 from nodeward_api.cluster import ApiError
 from nodeward_api.names import POOLS_PATH
-from nodeward_cli.documents import documents_from_text
-from nodeward_cli.linting.pod_schema import PLACEMENT
-from nodeward_cli.linting.run import lint_documents
+from nodeward_cli.commands.lint.pod_schema import PLACEMENT
+from nodeward_cli.commands.lint.run import lint_documents
+from nodeward_cli.files import documents_from_text
 from nodeward_cli.sandbox.hosts import Machine
 from tests.builders import DEDICATED, STARTUP, gpu_pool, pool
 from tests.cli.manifests import EVERY_POD_FIELD, EVERY_POOL_FIELD, paths_in, pod

@@ -7,7 +7,7 @@ import pytest
 
 from nodeward_api.cluster import ApiError
 from nodeward_api.names import NODES_PATH, POOLS_PATH, STATE_ANNOTATION
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member, fleet
 from nodeward_cli.sandbox.hosts import break_host, fix_host
 from nodeward_operator.cache.parse import node_from_json

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import fleet
 from tests.builders import DEDICATED
 from tests.lab import PODS, wait

@@ -4,7 +4,7 @@ import json
 import re
 from urllib.parse import urlencode
 
-from nodeward_cli.manifests import read_objects
+from nodeward_cli.cluster.manifests import read_objects
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.processes import Process, free_ports
 from tests.builders import gpu_pool

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.processes import nodeward
 from tests.in_process import call
 from tests.lab import run_nodeward, wait

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from nodeward_api.names import NODES_PATH, PODS_PATH
-from nodeward_cli.namespaces import NAMESPACES_PATH, read_namespaces
+from nodeward_cli.cluster.namespaces import NAMESPACES_PATH, read_namespaces
 from nodeward_cli.sandbox.binaries import control_plane_programs
 from nodeward_cli.sandbox.processes import Process
 from nodeward_cli.scheduling.explanation import Explainer

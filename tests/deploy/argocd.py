@@ -1,6 +1,6 @@
 """Runs the shipped health check as Argo CD does: on Lua 5.1, without the string library."""
 
-from nodeward_cli.manifests import DEPLOY, read_objects
+from nodeward_cli.cluster.manifests import DEPLOY, read_objects
 from tests.deploy.programs import program, run, succeeded
 
 _KEY = "resource.customizations.health.nodeward.io_NodePool"

@@ -8,7 +8,7 @@ from functools import cache
 
 import yaml
 
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.binaries import package_programs
 
 CHART = DEPLOY / "chart"

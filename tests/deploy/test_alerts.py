@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from nodeward_cli.manifests import DEPLOY, read_objects
+from nodeward_cli.cluster.manifests import DEPLOY, read_objects
 from tests.deploy.programs import CHART, run, succeeded
 
 RULES = CHART / "files" / "alerts.yaml"

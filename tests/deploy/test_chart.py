@@ -14,8 +14,8 @@ from nodeward_agent.hosts.local import LocalHost
 from nodeward_agent.probes.runtime.discovery import find_runtime
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.units import Limit
-from nodeward_cli.installation import OLDEST_KUBERNETES
-from nodeward_cli.manifests import DEPLOY, read_objects, shipped_objects
+from nodeward_cli.cluster.installation import OLDEST_KUBERNETES
+from nodeward_cli.cluster.manifests import DEPLOY, read_objects, shipped_objects
 from nodeward_operator.policy.repair import is_repairer
 from nodeward_operator.policy.world import DaemonSet
 from tests.deploy.programs import (

@@ -1,6 +1,6 @@
 """The GitHub workflow, as far as it can be checked without GitHub."""
 
-from nodeward_cli.manifests import DEPLOY
+from nodeward_cli.cluster.manifests import DEPLOY
 from tests.deploy.programs import program, run, succeeded
 from tests.lab import run_nodeward
 

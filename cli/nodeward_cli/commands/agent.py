@@ -5,8 +5,14 @@ from pathlib import Path
 
 import click
 
-from nodeward_cli.host_options import config_flag, host_root_flag
-from nodeward_cli.options import cluster_flags, listen_flag, log_format_flag, object_name, target
+from nodeward_cli.terminal.host_options import config_flag, host_root_flag
+from nodeward_cli.terminal.options import (
+    cluster_flags,
+    listen_flag,
+    log_format_flag,
+    object_name,
+    target,
+)
 
 
 @click.command()
@@ -59,7 +65,7 @@ def agent(
     from nodeward_agent.service.cadence import HEARTBEAT
     from nodeward_agent.service.loop import report_once, serve
     from nodeward_agent.service.prober import Prober
-    from nodeward_cli.logs import log_to_stderr
+    from nodeward_cli.terminal.logs import log_to_stderr
 
     if not 0 < interval <= HEARTBEAT:
         raise click.BadParameter(

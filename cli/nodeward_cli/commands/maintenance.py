@@ -5,11 +5,17 @@ import time
 import click
 
 from nodeward_cli.completion import node_names, node_or_pool_names
-from nodeward_cli.options import cluster_flags, duration, object_name, on_cluster, output_flag
+from nodeward_cli.terminal.options import (
+    cluster_flags,
+    duration,
+    object_name,
+    on_cluster,
+    output_flag,
+)
 
 
 def _say(text: str, data: dict[str, object], output: str | None) -> None:
-    from nodeward_cli.output import print_data
+    from nodeward_cli.terminal.output import print_data
 
     if output:
         print_data(data, output)
@@ -25,7 +31,7 @@ def _say(text: str, data: dict[str, object], output: str | None) -> None:
 def hold(node: str, seconds: int | None, output: str | None) -> None:
     """Close a node to new pods, and let nothing be evicted from it."""
     from nodeward_api.units import format_time
-    from nodeward_cli.annotating import set_hold
+    from nodeward_cli.cluster.annotations import set_hold
 
     until = None if seconds is None else format_time(time.time() + seconds)
     on_cluster(lambda cluster: set_hold(cluster, node, until or "true"))
@@ -39,7 +45,7 @@ def hold(node: str, seconds: int | None, output: str | None) -> None:
 @cluster_flags
 def release(node: str, output: str | None) -> None:
     """End a node's hold. A cordon stays."""
-    from nodeward_cli.annotating import set_hold
+    from nodeward_cli.cluster.annotations import set_hold
 
     was_held = on_cluster(lambda cluster: set_hold(cluster, node, None))
     text = f"node {node} {'is released' if was_held else 'was not held'}"
@@ -56,7 +62,7 @@ def accept(name: str, output: str | None) -> None:
     Accepting a pool lets the nodes drift that fail a spec which they never passed. Write node/NAME
     or pool/NAME where both have the same name.
     """
-    from nodeward_cli.annotating import accept_named
+    from nodeward_cli.cluster.annotations import accept_named
 
     kind, _, name = name.rpartition("/")
     if kind not in ("", "node", "pool"):

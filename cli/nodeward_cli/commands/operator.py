@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from nodeward_cli.options import address, cluster_flags, listen_flag, log_format_flag, target
+from nodeward_cli.terminal.options import (
+    address,
+    cluster_flags,
+    listen_flag,
+    log_format_flag,
+    target,
+)
 
 
 def _url(_context: object, _parameter: object, text: str | None) -> str | None:
@@ -48,7 +54,7 @@ def _url(_context: object, _parameter: object, text: str | None) -> str | None:
 @cluster_flags
 def operator(log_format: str, **settings: Any) -> None:
     """Turn pools and reports into labels and taints."""
-    from nodeward_cli.logs import log_to_stderr
+    from nodeward_cli.terminal.logs import log_to_stderr
     from nodeward_operator.service import Settings, run_operator
 
     log_to_stderr(log_format)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from nodeward_cli.options import object_name, output_flag
+from nodeward_cli.terminal.options import object_name, output_flag
 
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 _which_sandbox = click.option(
@@ -35,10 +35,10 @@ def up(folder: Path, nodes: int, bare: bool, output: str | None) -> None:
     """Start a sandbox and leave it running."""
     from shlex import quote
 
-    from nodeward_cli.manifests import DEPLOY
-    from nodeward_cli.output import print_data
+    from nodeward_cli.cluster.manifests import DEPLOY
     from nodeward_cli.sandbox.background import start
     from nodeward_cli.sandbox.fleet import SIMULATED, fleet
+    from nodeward_cli.terminal.output import print_data
 
     start(folder, None if bare else nodes)
     names = [] if bare else [member.name for member in fleet(nodes)]

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import LEASE, LEASES_PATH
+from nodeward_cli.cluster.waiting import until
 from nodeward_cli.sandbox.binaries import check_platform, control_plane_programs, nvml_stand_in
 from nodeward_cli.sandbox.fleet import fleet
 from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.lifetime import run_until_signalled
 from nodeward_cli.sandbox.processes import free_ports
-from nodeward_cli.waiting import until
 
 _UP = "up"
 _BARE = "bare"

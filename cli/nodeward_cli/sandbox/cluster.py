@@ -9,14 +9,14 @@ from typing import Any
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.connection import Target, connect
 from nodeward_api.names import NAMESPACE, REPORTS_PATH
-from nodeward_cli.installation import install
+from nodeward_cli.cluster.installation import install
+from nodeward_cli.cluster.waiting import until
 from nodeward_cli.sandbox import hosts, kubelets
 from nodeward_cli.sandbox.binaries import control_plane_programs, nvml_stand_in
 from nodeward_cli.sandbox.control_plane import ControlPlane
 from nodeward_cli.sandbox.fleet import Member
 from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.processes import Process, nodeward
-from nodeward_cli.waiting import until
 
 _IN_NAMESPACE = f"/api/v1/namespaces/{NAMESPACE}"
 _TOKEN_SECONDS = 365 * 24 * 3600

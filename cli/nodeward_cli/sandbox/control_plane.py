@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from nodeward_api.connection import Target, connect
 from nodeward_api.errors import NodewardError
+from nodeward_cli.cluster.waiting import until
 from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.processes import Process, free_ports
-from nodeward_cli.waiting import until
 
 _ATTEMPTS = 3  # another program can take a port between our choosing and using it
 

@@ -8,12 +8,12 @@ from nodeward_api.facts import Facts
 from nodeward_api.names import DRIFT_TAINTS, UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool
 from nodeward_api.status import State
-from nodeward_cli.output import count_of
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import Node, Pod
 from nodeward_cli.scheduling.node_rules import barring_taints, unmet, wants
 from nodeward_cli.scheduling.offers import Offers, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text
+from nodeward_cli.terminal.output import count_of
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.templates import render
 

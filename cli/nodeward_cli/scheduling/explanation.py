@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from nodeward_cli.output import count_of, some_of
 from nodeward_cli.scheduling.causes import Cause, Pools, find_causes
 from nodeward_cli.scheduling.filtering import Obstacles, find_obstacles, scheduler_counts
 from nodeward_cli.scheduling.fleet import Fleet
@@ -14,6 +13,7 @@ from nodeward_cli.scheduling.near_misses import near_misses
 from nodeward_cli.scheduling.obstacle import Kind
 from nodeward_cli.scheduling.offers import Offers, offers_of
 from nodeward_cli.scheduling.ranking import Rank, rank
+from nodeward_cli.terminal.output import count_of, some_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from nodeward_api.pool import Pool
-from nodeward_cli.output import count_of
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import Pod
 from nodeward_cli.scheduling.node_rules import admits, barring_taints, wants
 from nodeward_cli.scheduling.offers import Offers, nearest
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
+from nodeward_cli.terminal.output import count_of
 from nodeward_operator.policy.claims import OWN_TAINT_IDS
 from nodeward_operator.policy.world import Taint, Toleration
 

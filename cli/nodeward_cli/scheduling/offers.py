@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from nodeward_api.pool import PLACEHOLDER, Expression, Operator, Pool
-from nodeward_cli.output import some_of
 from nodeward_cli.scheduling.model import Labels, Node
+from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy.selectors import selects
 from nodeward_operator.policy.world import NAME_FIELD
 

@@ -1,0 +1,1 @@
+"""Reading and changing a cluster: what several commands share."""

@@ -1,0 +1,45 @@
+"""The objects that `install` applies, read from the files that ship with the package."""
+
+from pathlib import Path
+
+import yaml
+
+import nodeward_api
+from nodeward_api.cluster import Json
+
+_HERE = Path(__file__).parents[1]
+# A wheel carries a copy of deploy/. An editable install sees only the repository's.
+DEPLOY = _HERE / "deploy" if (_HERE / "deploy").is_dir() else _HERE.parent.parent / "deploy"
+CRDS = Path(nodeward_api.__file__).parent / "crds"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+LOCAL_REPOSITORY = "localhost/nodeward"  # no image is published
+WORKLOADS = ("Deployment", "DaemonSet")
+
+
+def read_objects(path: Path) -> list[Json]:
+    return list(yaml.load_all(path.read_bytes(), _LOADER))
+
+
+def shipped_objects(image: str | None = None) -> list[Json]:
+    """In the order in which they are applied."""
+    # The manifests' CRDs are a copy. These are the ones that this code's types are tested against.
+    others = (p for p in (DEPLOY / "manifests").glob("*.yaml") if not p.stem.endswith("-crds"))
+    paths = (*sorted(CRDS.glob("*.yaml")), *sorted(others))
+    objects = [body for path in paths for body in read_objects(path)]
+    for body in objects:
+        if image and body["kind"] in WORKLOADS:
+            body["spec"]["template"]["spec"]["containers"][0]["image"] = image
+    return objects
+
+
+def collection_path(body: Json) -> str:
+    version, namespace = body["apiVersion"], body["metadata"].get("namespace")
+    kind = body["kind"].lower()
+    plural = f"{kind[:-1]}ies" if kind.endswith("y") else f"{kind}s"
+    root = f"/apis/{version}" if "/" in version else f"/api/{version}"
+    return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
+
+
+def object_path(body: Json) -> str:
+    return f"{collection_path(body)}/{body['metadata']['name']}"

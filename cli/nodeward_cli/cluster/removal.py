@@ -1,0 +1,132 @@
+"""Taking nodeward out of a cluster. It needs no operator, and is safe to repeat."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from nodeward_api import names
+from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.pool import Pool, pool_from_json
+from nodeward_api.record import UnreadableRecord
+from nodeward_api.retry import retrying
+from nodeward_cli.cluster.manifests import WORKLOADS, object_path, shipped_objects
+from nodeward_cli.cluster.waiting import until
+from nodeward_operator.cache.parse import node_from_json
+from nodeward_operator.policy.restore import restore
+from nodeward_operator.reconcile.patch import node_patch
+from nodeward_operator.status.node_condition import REMOVAL
+
+_PARALLEL = 8
+_ROUNDS = 5
+# These go first: without its rights or its CRDs, an operator that still runs writes nothing.
+_FIRST = (*WORKLOADS, "ClusterRoleBinding", "RoleBinding", "CustomResourceDefinition")
+
+
+@dataclass
+class Removal:
+    restored: set[str] = field(default_factory=set)
+    left: dict[str, str] = field(default_factory=dict)  # why, by node
+
+
+async def withdraw(cluster: Cluster, *, keep_labels: bool) -> Removal:
+    """Stops nodeward and undoes what it did. Helm's hook has just the rights for this."""
+    removal = Removal()
+    await _delete(cluster, [body for body in shipped_objects() if body["kind"] in _FIRST][::-1])
+    await until(lambda: _crds_are_gone(cluster), "nodeward's CRDs to go; look for finalizers")
+    # Until a round finds nothing: the operator's last patches may still have been in flight.
+    for _ in range(_ROUNDS):
+        if not await _restore_nodes(cluster, removal, keep_labels):
+            break
+    selector = {"fieldSelector": f"reportingComponent={names.EVENT_SOURCE}"}
+    await cluster.call("DELETE", names.EVENTS_PATH, query=selector)
+    await cluster.delete(f"{names.LEASES_PATH}/{names.LEASE}")
+    return removal
+
+
+async def delete_remains(cluster: Cluster) -> None:
+    """The objects that `withdraw` leaves, which do nothing by themselves."""
+    await _delete(cluster, [b for b in shipped_objects() if b["kind"] not in _FIRST][::-1])
+    for kind in ("clusterrolebindings", "clusterroles"):  # Helm keeps those of a hook that failed
+        await cluster.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}/nodeward-uninstall")
+
+
+async def startup_taints(cluster: Cluster) -> list[str]:
+    try:
+        pools = [pool_from_json(body) async for body in cluster.items(names.POOLS_PATH)]
+    except NotInstalledError:
+        return []
+    lists = (p.spec.startup_taints if isinstance(p, Pool) else p.startup_taints for p in pools)
+    return sorted({key for keys in lists for key in keys})
+
+
+async def _delete(cluster: Cluster, objects: list[Json]) -> None:
+    for body in objects:
+        try:
+            await retrying()(cluster.delete, object_path(body))
+        except ApiError as error:
+            if error.status != 409:  # it is already on its way out
+                raise
+
+
+async def _crds_are_gone(cluster: Cluster) -> bool:
+    crds = (names.POOL_CRD, names.REPORT_CRD)
+    return not any([await cluster.find(f"{names.CRDS_PATH}/{crd}") for crd in crds])
+
+
+async def _restore_nodes(cluster: Cluster, removal: Removal, keep_labels: bool) -> bool:
+    slots = asyncio.Semaphore(_PARALLEL)
+
+    async def one(body: Json) -> bool:
+        name = body["metadata"]["name"]
+        async with slots:
+            try:
+                marked = await _restore_node(cluster, body, removal, keep_labels)
+                return await _drop_condition(cluster, body) or marked
+            except ApiError as error:
+                removal.left[name] = f"{error}; run uninstall again once that is fixed"
+                return False
+
+    found = False
+    async for page in cluster.pages(names.NODES_PATH):
+        found |= any(await asyncio.gather(*map(one, page["items"])))
+    return found
+
+
+async def _drop_condition(cluster: Cluster, body: Json) -> bool:
+    if not node_from_json(body).shown_ready:
+        return False
+    path = f"{names.NODES_PATH}/{body['metadata']['name']}/status"
+    try:
+        await retrying()(cluster.call, "PATCH", path, REMOVAL, content_type=STRATEGIC_PATCH)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+    return True
+
+
+async def _restore_node(
+    cluster: Cluster, body: Json | None, removal: Removal, keep_labels: bool
+) -> bool:
+    while body is not None:
+        node, path = node_from_json(body), f"{names.NODES_PATH}/{body['metadata']['name']}"
+        ours = {names.HOLD_ANNOTATION, names.ACCEPT_ANNOTATION}
+        ours &= body["metadata"].get("annotations", {}).keys()
+        removal.left.pop(node.name, None)
+        if isinstance(node.record, UnreadableRecord):
+            removal.left[node.name] = (
+                f"its annotation {names.STATE_ANNOTATION} cannot be read, so its labels and "
+                "dedicated taints stay; remove them and the annotation by hand"
+            )
+        marking = restore(node, ours, keep_labels=keep_labels, now=time.time())
+        if not marking.changes(node):
+            return False
+        try:
+            await retrying()(cluster.merge, path, node_patch(node, marking))
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+            body = await cluster.find(path)
+        else:
+            removal.restored.add(node.name)
+            return True
+    return False

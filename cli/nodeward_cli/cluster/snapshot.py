@@ -1,0 +1,221 @@
+"""The cluster as the operator sees it, read once, and what the operator decides from that."""
+
+import asyncio
+import gc
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from nodeward_api import names
+from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.limits import Limits, limits_from_data
+from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
+from nodeward_api.record import Record
+from nodeward_api.retry import retrying
+from nodeward_cli.cluster.leader import Leader, read_leader
+from nodeward_cli.terminal.progress import Advance, counted, unseen
+from nodeward_operator.cache.parse import (
+    daemon_set_from_json,
+    filed_report_from_json,
+    node_from_json,
+)
+from nodeward_operator.policy.decide import decide
+from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.ledger import Ledger
+from nodeward_operator.policy.repair import is_repairer
+from nodeward_operator.policy.world import DaemonSet, FiledReport, Node, Pod, World
+
+Visit = Callable[[Json], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    world: World
+    nodes: Mapping[str, Node]  # in the order of their names
+    reports: Mapping[str, FiledReport]
+    now: float
+    operator_running: bool | None = None  # None where the caller may not read the Lease
+    unread: Mapping[str, str] = field(default_factory=dict)  # what `lenient` went without, and why
+
+
+def world_of(
+    pools: Iterable[Pool | UnreadablePool],
+    nodes: Iterable[Node],
+    daemon_sets: Iterable[DaemonSet],
+    limits: Limits,
+    leader: Leader,
+) -> World:
+    """A pool that only the nodes' records name is one that the operator is about to release."""
+    by_name = {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
+    recorded = {
+        name for node in nodes if isinstance(node.record, Record) for name in node.record.pools
+    }
+    repairers = tuple(each for each in sorted(daemon_sets, key=str) if is_repairer(each, limits))
+    return World(by_name, frozenset(recorded - by_name.keys()), repairers, limits, leader.since)
+
+
+@dataclass(slots=True)
+class _Reading:
+    pools: list[Pool | UnreadablePool] = field(default_factory=list)
+    nodes: dict[str, Node] = field(default_factory=dict)
+    reports: dict[str, FiledReport] = field(default_factory=dict)
+    daemon_sets: list[DaemonSet] = field(default_factory=list)
+    limits: Limits = field(default_factory=Limits)
+    leader: Leader = field(default_factory=Leader)
+
+    def pool(self, body: Json) -> None:
+        self.pools.append(pool_from_json(body))
+
+    def node(self, body: Json) -> None:
+        self.nodes[body["metadata"]["name"]] = node_from_json(body)
+
+    def report(self, body: Json) -> None:
+        if filed := filed_report_from_json(body):
+            self.reports[body["metadata"]["name"]] = filed
+
+    def daemon_set(self, body: Json) -> None:
+        self.daemon_sets.append(daemon_set_from_json(body))
+
+    async def find_limits(self, cluster: Cluster) -> None:
+        self.limits = await read_limits(cluster)
+
+    async def find_leader(self, cluster: Cluster) -> None:
+        self.leader = await read_leader(cluster)
+
+
+async def read_snapshot(
+    cluster: Cluster,
+    *,
+    on_pool: Visit | None = None,
+    on_node: Visit | None = None,
+    on_pod: Visit | None = None,
+    on_daemon_set: Visit | None = None,
+    only_node: str = "",
+    lenient: bool = False,
+    advance: Advance = unseen,
+) -> Snapshot:
+    """Each `on_` callback sees every such object once. Pods are read only for `on_pod`.
+
+    With `lenient`, only nodes and pods must be readable, and nodeward need not be installed.
+    """
+    expect_many_objects()
+    read, unread = _Reading(), dict[str, str]()
+    narrow = {"fieldSelector": f"metadata.name={only_node}"} if only_node else {}
+
+    async def optional(what: str, reading: Awaitable[None]) -> None:
+        try:
+            await reading
+        except ApiError as error:
+            if not lenient or not (error.status == 403 or isinstance(error, NotInstalledError)):
+                raise
+            unread[what] = str(error)
+
+    pool, daemon_set = _both(read.pool, on_pool), _both(read.daemon_set, on_daemon_set)
+    await together(
+        visit_all(cluster, names.NODES_PATH, _both(read.node, on_node), advance, **narrow),
+        optional("pools", visit_all(cluster, names.POOLS_PATH, pool)),
+        optional("reports", visit_all(cluster, names.REPORTS_PATH, read.report, advance, **narrow)),
+        optional("DaemonSets", visit_all(cluster, names.DAEMON_SETS_PATH, daemon_set)),
+        optional("limits", read.find_limits(cluster)),
+        read.find_leader(cluster),
+        *([visit_all(cluster, names.PODS_PATH, on_pod, advance)] if on_pod else []),
+    )
+    world = world_of(read.pools, read.nodes.values(), read.daemon_sets, read.limits, read.leader)
+    nodes = dict(sorted(read.nodes.items()))
+    return Snapshot(world, nodes, read.reports, time.time(), read.leader.running, unread)
+
+
+def expect_many_objects() -> None:
+    """At Python's default, a quarter of a large plan's time goes on looking for cycles in JSON."""
+    gc.set_threshold(200_000)
+
+
+async def read_limits(cluster: Cluster) -> Limits:
+    body = await cluster.find(f"{names.CONFIG_MAPS_PATH}/{names.LIMITS_CONFIG_MAP}")
+    return limits_from_data((body or {}).get("data", {}))
+
+
+def _both(ours: Visit, theirs: Visit | None) -> Visit:
+    return (lambda body: (ours(body), theirs(body))) if theirs else ours
+
+
+async def visit_all(
+    cluster: Cluster, path: str, visit: Visit, advance: Advance = unseen, **query: str
+) -> None:
+    """Page by page, so that only slim values are kept. A busy server's page is asked for again."""
+    done = 0
+    query["limit"] = "500"
+    while True:
+        page = await _page(cluster, path, query)
+        for body in page["items"]:
+            visit(body)
+        done += len(page["items"])
+        token, left = page["metadata"].get("continue"), page["metadata"].get("remainingItemCount")
+        total = done + left if left else None if token else done
+        advance(f"Reading {path.rpartition('/')[2]}", done, total)
+        if not token:
+            return
+        query["continue"] = token
+
+
+async def _page(cluster: Cluster, path: str, query: Mapping[str, str]) -> Json:
+    # An unreachable cluster is said at once. Only a list that is under way is worth saving.
+    attempts = 5 if "continue" in query else 1
+    page: Json = await retrying(attempts=attempts)(cluster.call, "GET", path, query=query)
+    return page
+
+
+async def together(*jobs: Awaitable[object]) -> None:
+    """Like gather, but the first failure also ends the others."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def decide_all(
+    snapshot: Snapshot,
+    pods: Mapping[str, tuple[Pod, ...]] | None = None,
+    advance: Advance = unseen,
+) -> dict[str, Decision]:
+    """Each node's next step. Without its `pods`, one that is due says that it is about to drift."""
+    decider = Decider()
+    decider.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), pods or {})
+    return decider.decisions
+
+
+class Decider:
+    """As in the operator, all nodes are counted before any is given a slot."""
+
+    def __init__(self) -> None:
+        self.decisions: dict[str, Decision] = {}
+        self._ledger = Ledger()
+        self._in_line: set[str] = set()  # their turn depends on other nodes
+
+    def update(
+        self, snapshot: Snapshot, changed: Iterable[str], pods: Mapping[str, tuple[Pod, ...]]
+    ) -> None:
+        def decide_one(name: str, *, complete: bool) -> None:
+            node = snapshot.nodes[name]
+            self.decisions[name] = decide(
+                snapshot.world,
+                node,
+                snapshot.reports.get(name),
+                now=snapshot.now,
+                budget=self._ledger.budget(name, complete=complete),
+                pods=pods.get(name),
+            )
+            self._ledger.enter(node, self.decisions[name].share)
+
+        for name in changed:
+            self._in_line.discard(name)
+            if name in snapshot.nodes:
+                decide_one(name, complete=False)
+                self._in_line.update([name] if self.decisions[name].needs_budget else [])
+            elif self.decisions.pop(name, None):
+                self._ledger.forget(name)
+        for name in sorted(self._in_line):
+            decide_one(name, complete=True)

@@ -1,0 +1,112 @@
+"""The page's four questions. Nothing is worked out until one is asked, and then in a thread."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+
+from nodeward_api.cluster import Json
+from nodeward_api.errors import NodewardError
+from nodeward_api.names import PODS_PATH
+from nodeward_cli.cluster.lookup import get_node, no_such_node
+from nodeward_cli.cluster.pool_standings import pools_of
+from nodeward_cli.cluster.snapshot import Decider, Snapshot
+from nodeward_cli.commands.dashboard.fleet import fleet_map
+from nodeward_cli.commands.dashboard.mirror import Mirror
+from nodeward_cli.commands.dashboard.pending import pending_pods
+from nodeward_cli.commands.explain.account import Account, account_of
+from nodeward_cli.commands.explain.reading import label_writers, read_events
+from nodeward_cli.commands.plan.changes import make_plan
+from nodeward_cli.commands.plan.proposal import propose
+from nodeward_cli.commands.plan.view import headline, sections
+from nodeward_cli.commands.plan.workloads import workloads_of
+from nodeward_cli.files import documents_from_text
+from nodeward_cli.files.pools import pools_in
+from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.world import World
+
+_PASTED = "the pasted text"
+_REST = 4  # after explaining Pending pods, wait this many times as long as that took
+
+
+class Board:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+        self._decider, self._world = Decider(), World({})
+        self._deciding, self._explaining, self._planning = (asyncio.Lock() for _ in range(3))
+        self._map: tuple[object, Json] = (None, {})
+        self._decided = 0  # how often a decision has been made again
+        self._pending: Json = {}
+        self._pending_as_of, self._pending_due = -1, 0.0
+
+    async def fleet(self) -> Json:
+        snapshot, decisions = await self._decide()
+        pools = dict(self._mirror.pools.items)
+        if pools.keys() != snapshot.world.pools.keys():  # one came or went meanwhile
+            return await self.fleet()
+        key = (self._decided, pools, snapshot.operator_running)
+        if key != self._map[0]:
+            self._map = (key, await asyncio.to_thread(fleet_map, snapshot, decisions, pools))
+        problems = [text for path, text in self._mirror.problems.items() if path != PODS_PATH]
+        server = self._mirror.cluster.configuration.host
+        return {"server": server, "problems": sorted(set(problems)), **self._map[1]}
+
+    async def node(self, name: str) -> Account:
+        cluster = self._mirror.cluster
+        body = await get_node(cluster, name)
+        events = await read_events(cluster, body["metadata"]["uid"])
+        snapshot, decisions = await self._decide()
+        if name not in decisions:
+            raise no_such_node(name)
+        return account_of(snapshot, name, decisions[name], label_writers(body), events)
+
+    async def pending(self) -> Json:
+        mirror = self._mirror
+        self._need_pods()
+        async with self._explaining:
+            if self._pending_as_of != mirror.revision and time.monotonic() > self._pending_due:
+                revision, pools = mirror.revision, pools_of(*await self._decide())
+                began = time.monotonic()
+                self._pending = await asyncio.to_thread(
+                    pending_pods,
+                    [each.placement for each in mirror.pods.items.values()],
+                    [node for _, node in mirror.nodes.items.values()],
+                    dict(mirror.namespaces.items),
+                    pools,
+                )
+                self._pending_as_of = revision
+                self._pending_due = time.monotonic() + _REST * (time.monotonic() - began)
+        return self._pending
+
+    async def plan(self, text: str, deletions: Sequence[str]) -> Json:
+        mirror = self._mirror
+        self._need_pods()
+        written = [] if deletions else pools_in(documents_from_text(text, _PASTED), _PASTED)
+        async with self._planning:
+            live = {name: each.body for name, each in mirror.pools.items.items()}
+            daemons = (daemon for _, daemon in mirror.daemon_sets.items.values())
+            plan = await asyncio.to_thread(
+                make_plan,
+                mirror.snapshot(),
+                workloads_of(mirror.pods.items.values(), daemons),
+                propose(written, deletions, live),
+            )
+        return {"headline": headline(plan), "sections": sections(plan), "notes": plan.notes}
+
+    def _need_pods(self) -> None:
+        if problem := self._mirror.problems.get(PODS_PATH):
+            raise NodewardError(problem)
+
+    async def _decide(self) -> tuple[Snapshot, Mapping[str, Decision]]:
+        """Only the nodes that have changed, or whose time has come, are decided again."""
+        async with self._deciding:
+            snapshot, stale = self._mirror.snapshot(), self._mirror.take_stale_nodes()
+            decisions = self._decider.decisions
+            if snapshot.world != self._world:
+                stale |= snapshot.nodes.keys()
+                self._decided += 1
+            stale |= {name for name, each in decisions.items() if each.wake_at <= snapshot.now}
+            if stale:
+                await asyncio.to_thread(self._decider.update, snapshot, stale, {})
+                self._decided += 1
+            self._world = snapshot.world
+            return snapshot, dict(decisions)

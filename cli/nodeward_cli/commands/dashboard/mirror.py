@@ -1,0 +1,162 @@
+"""A copy of the cluster that watches keep current, in the operator's own stores."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp.http_exceptions import HttpProcessingError
+
+from nodeward_api import names
+from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.errors import NodewardError
+from nodeward_api.limits import Limits
+from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
+from nodeward_cli.cluster.leader import Leader, read_leader
+from nodeward_cli.cluster.snapshot import (
+    Snapshot,
+    expect_many_objects,
+    read_limits,
+    together,
+    world_of,
+)
+from nodeward_cli.commands.plan.workloads import daemon_from_json, workload_from_json
+from nodeward_cli.scheduling import model
+from nodeward_cli.scheduling import parse as for_scheduler
+from nodeward_cli.terminal.progress import Advance
+from nodeward_operator.cache import parse as for_operator
+from nodeward_operator.cache.store import Store
+from nodeward_operator.policy import world
+
+_POLL = 2.0
+_WATCH_SECONDS = 30  # so that a connection that has died in silence is noticed
+
+
+@dataclass(frozen=True, slots=True)
+class LivePool:
+    pool: Pool | UnreadablePool
+    body: Json
+
+
+class Mirror:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.revision = 0
+        self.problems: dict[str, str] = {}  # by path: why that part is out of date, or missing
+        self.pools = Store(names.POOLS_PATH, _pool, self._changed)
+        self.nodes = Store(names.NODES_PATH, _node, self._node_changed)
+        self.reports = Store(
+            names.REPORTS_PATH, for_operator.filed_report_from_json, self._node_changed
+        )
+        self.daemon_sets = Store(names.DAEMON_SETS_PATH, _daemon_set, self._changed)
+        self.pods = Store(names.PODS_PATH, workload_from_json, self._changed)
+        self.namespaces = Store("/api/v1/namespaces", _labels, self._changed)
+        self._limits, self._leader = Limits(), Leader()
+        self._stale_nodes: set[str] = set()
+        self._versions: dict[Store[Any], str] = {}
+
+    async def fill(self, advance: Advance) -> None:
+        """Pods and namespaces may be forbidden. The map needs neither."""
+        expect_many_objects()
+        stores: list[Store[Any]] = [self.pools, self.nodes, self.reports, self.daemon_sets]
+        stores += [self.pods, self.namespaces]
+
+        async def listing(store: Store[Any]) -> None:
+            try:
+                self._versions[store] = await store.relist(self.cluster)
+            except ApiError as error:
+                if error.status != 403 or store not in (self.pods, self.namespaces):
+                    raise
+                if store is self.pods:
+                    self.problems[store.path] = str(error)
+
+        async def count() -> None:
+            while True:
+                advance("Reading the cluster", sum(len(store.items) for store in stores), None)
+                await asyncio.sleep(0.2)
+
+        counting = asyncio.create_task(count())
+        try:
+            await together(self._read_settings(), *map(listing, stores))
+        finally:
+            counting.cancel()
+
+    async def follow(self) -> None:
+        await together(self._poll(), *(self._watch(*each) for each in self._versions.items()))
+
+    def snapshot(self) -> Snapshot:
+        """Shares nothing that a watch changes, so a thread may read it."""
+        nodes = {name: node for name, (node, _) in sorted(self.nodes.items.items())}
+        pools = (each.pool for each in self.pools.items.values())
+        daemon_sets = (each for each, _ in self.daemon_sets.items.values())
+        seen = world_of(pools, nodes.values(), daemon_sets, self._limits, self._leader)
+        return Snapshot(seen, nodes, dict(self.reports.items), time.time(), self._leader.running)
+
+    def take_stale_nodes(self) -> set[str]:
+        stale, self._stale_nodes = self._stale_nodes, set()
+        return stale
+
+    async def _watch(self, store: Store[Any], version: str) -> None:
+        while True:
+            try:
+                async for event in self.cluster.watch(
+                    store.path,
+                    seconds=_WATCH_SECONDS,
+                    resourceVersion=version,
+                    allowWatchBookmarks="true",
+                ):
+                    version = event["object"]["metadata"]["resourceVersion"]
+                    if event["type"] != "BOOKMARK":
+                        store.update(event["object"], deleted=event["type"] == "DELETED")
+            except (NodewardError, ValueError, HttpProcessingError):  # the last two: a huge object
+                version = await self._list_again(store)
+
+    async def _list_again(self, store: Store[Any]) -> str:
+        while True:
+            await asyncio.sleep(_POLL)
+            try:
+                version = await store.relist(self.cluster)
+            except NodewardError as error:
+                self.problems[store.path] = str(error)
+            else:
+                self.problems.pop(store.path, None)
+                return version
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL)
+            try:
+                await self._read_settings()
+            except NodewardError as error:
+                self.problems[names.CONFIG_MAPS_PATH] = str(error)
+            else:
+                self.problems.pop(names.CONFIG_MAPS_PATH, None)
+
+    async def _read_settings(self) -> None:
+        settings = await read_limits(self.cluster), await read_leader(self.cluster)
+        self.revision += settings != (self._limits, self._leader)
+        self._limits, self._leader = settings
+
+    def _changed(self, *_: object) -> None:
+        self.revision += 1
+
+    def _node_changed(self, name: str, *_: object) -> None:
+        self.revision += 1
+        self._stale_nodes.add(name)
+
+
+def _pool(body: Json) -> LivePool:
+    return LivePool(pool_from_json(body), body)
+
+
+def _node(body: Json) -> tuple[world.Node, model.Node]:
+    return for_operator.node_from_json(body), for_scheduler.node_from_json(body)
+
+
+def _daemon_set(body: Json) -> tuple[world.DaemonSet, model.Pod]:
+    return for_operator.daemon_set_from_json(body), daemon_from_json(body)
+
+
+def _labels(body: Json) -> Mapping[str, str]:
+    return dict(body["metadata"].get("labels", {}))

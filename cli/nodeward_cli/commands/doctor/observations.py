@@ -1,0 +1,61 @@
+"""What the checks are told, and what they answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from nodeward_api.checks import Status
+from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.scheduling.model import Pod
+from nodeward_operator.policy.decision import Decision
+
+
+@dataclass(frozen=True, slots=True)
+class Right:
+    account: str
+    verb: str
+    group: str
+    resource: str
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        what = ".".join(filter(None, (self.resource, self.group)))
+        where = f"in {self.namespace}" if self.namespace else ""
+        return " ".join(filter(None, (self.verb, what, self.name, where)))
+
+
+@dataclass(frozen=True, slots=True)
+class OwnPod:
+    """One of nodeward's own pods."""
+
+    component: str
+    node: str
+    trouble: str  # empty while it runs
+
+
+@dataclass(frozen=True, slots=True)
+class Observations:
+    snapshot: Snapshot
+    decisions: Mapping[str, Decision]
+    installed: bool
+    pods: Sequence[Pod] = ()  # those on a node that select by its labels
+    daemon_sets: Sequence[Pod] = ()  # the pod that each would start
+    own_pods: Sequence[OwnPod] = ()
+    karpenter: bool = False
+    missing_guards: Sequence[str] | None = ()  # None where the caller may not look
+    wrong_rights: Mapping[Right, bool] | None = None  # whether it is held; None as above
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    message: str
+    fix: str
+    objects: tuple[str, ...] = ()  # the nodes or pods that it is about
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    name: str
+    status: Status
+    message: str
+    problems: tuple[Problem, ...] = ()

@@ -1,0 +1,132 @@
+"""Checks of the labels and taints on nodes, against what has to run there."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX
+from nodeward_api.pool import Pool
+from nodeward_api.record import Record
+from nodeward_cli.commands.doctor.observations import Observations, Problem
+from nodeward_cli.commands.plan.workloads import schedulable
+from nodeward_cli.scheduling.node_rules import barring_taints, label_obstacles, wants
+from nodeward_cli.scheduling.offers import nearest
+from nodeward_cli.scheduling.wording import toleration_for
+from nodeward_operator.policy.claims import OWN_TAINT_IDS
+from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.membership import is_control_plane
+from nodeward_operator.policy.world import Node, Taint
+
+_PASSING = "node.kubernetes.io/"  # Kubernetes' own taints, which come and go
+_LOOKS_LIKE_STARTUP = re.compile(rf"^{re.escape(AUTOSCALER_STARTUP_PREFIX)}|unverified|nodeward")
+
+_Groups = dict[tuple[str, str], list[str]]  # objects, by their message and its fix
+
+
+def _problems(groups: _Groups) -> Iterator[Problem]:
+    for (message, fix), objects in sorted(groups.items(), key=lambda each: -len(each[1])):
+        yield Problem(message, fix, tuple(objects))
+
+
+def control_plane(seen: Observations) -> Iterator[Problem]:
+    nodes = seen.snapshot.nodes.values()
+    if all(map(is_control_plane, nodes)):
+        return  # with no workers, it is meant to run everything
+    exposed = [
+        node.name
+        for node in filter(is_control_plane, nodes)
+        if all(t.effect == "PreferNoSchedule" or t.key.startswith(_PASSING) for t in node.taints)
+    ]
+    if exposed:
+        fix = 'run "kubectl taint node NODE node-role.kubernetes.io/control-plane:NoSchedule"'
+        message = "control-plane nodes have no taint, so any pod can land on them"
+        yield Problem(message, fix, tuple(exposed))
+
+
+def daemon_sets(seen: Observations) -> Iterator[Problem]:
+    """A repair DaemonSet is never locked out: nodeward withholds the taint, and says so."""
+    groups: _Groups = defaultdict(list)
+    for name, node in seen.snapshot.nodes.items():
+        standings = seen.decisions[name].standings.values()
+        for blocked in {each.repair_blocked for each in standings} - {""}:
+            message, _, fix = blocked.partition("; ")
+            groups[message, fix].append(name)
+        ours = node.record.taints if isinstance(node.record, Record) else {}
+        if not ours:
+            continue
+        place = schedulable(node)
+        for daemon in seen.daemon_sets:
+            barring = [
+                t for t in barring_taints(daemon, place.taints) if not t.key.startswith(_PASSING)
+            ]
+            if barring and all(t.id in ours for t in barring) and wants(daemon, place):
+                message = f"DaemonSet {daemon} is locked out by {', '.join(map(str, barring))}"
+                fix = (
+                    f"add {', '.join(map(toleration_for, barring))} to its tolerations, "
+                    "or leave these nodes out by its affinity"
+                )
+                groups[message, fix].append(name)
+    yield from _problems(groups)
+
+
+def startup_taints(seen: Observations) -> Iterator[Problem]:
+    """Only a pool says what a startup taint is, so one that none lists is known by its name."""
+    listing: dict[str, list[Pool]] = defaultdict(list)
+    for pool in seen.snapshot.world.pools.values():
+        if isinstance(pool, Pool):
+            for key in pool.spec.startup_taints:
+                listing[key].append(pool)
+    keys = {taint.key for node in seen.snapshot.nodes.values() for taint in node.taints}
+    unlisted = {key: _unlisted(key, listing) for key in keys - listing.keys()}
+    groups: _Groups = defaultdict(list)
+    for name, node in seen.snapshot.nodes.items():
+        for taint in _foreign_taints(node):
+            if taint.key in listing:
+                stuck = _never_lifted(taint.key, listing[taint.key], seen.decisions[name])
+            else:
+                stuck = unlisted[taint.key]
+            if stuck:
+                groups[stuck].append(name)
+    yield from _problems(groups)
+
+
+def _foreign_taints(node: Node) -> list[Taint]:
+    ours = OWN_TAINT_IDS.union(node.record.taints if isinstance(node.record, Record) else ())
+    return [taint for taint in node.taints if taint.id not in ours]
+
+
+def _unlisted(key: str, listing: Mapping[str, list[Pool]]) -> tuple[str, str] | None:
+    message = f"no pool lists the startup taint {key}"
+    if near := nearest(key, listing):
+        return message, f"did you mean {near}, which pool {listing[near][0].name} lifts?"
+    if _LOOKS_LIKE_STARTUP.search(key):
+        return message, "add it to a pool's startupTaints, unless another controller lifts it"
+    return None
+
+
+def _never_lifted(key: str, pools: list[Pool], decision: Decision) -> tuple[str, str] | None:
+    """A node that is Pending or Refused keeps the taint for now, and loses it when it passes."""
+    if all(taint.key != key for taint in decision.marking.taints):
+        return None
+    judging = [p for p in pools if (s := decision.standings.get(p.name)) is None or s.state]
+    if any(pool.spec.mode == "Enforce" for pool in judging):
+        return None
+    if judging:
+        message = (
+            f"only pool {judging[0].name} would lift the startup taint {key}, and it is in Preview"
+        )
+        return message, "set mode: Enforce"
+    names = ", ".join(pool.name for pool in pools)
+    message = f"the pools that lift the startup taint {key} ({names}) do not select these nodes"
+    return message, "widen a pool's nodeSelector, or register these nodes without the taint"
+
+
+def running_pods(seen: Observations) -> Iterator[Problem]:
+    nodes = {name: schedulable(node) for name, node in seen.snapshot.nodes.items()}
+    fix = "a label change moves no pod, so restore the label, or delete the pods to place them anew"
+    groups: _Groups = defaultdict(list)
+    for pod in seen.pods:
+        if pod.node in nodes and (found := list(label_obstacles(pod, nodes[pod.node]))):
+            message = f"pods run on nodes that do not satisfy their {found[0].rule}"
+            groups[message, fix].append(f"{pod} on {pod.node}")
+    yield from _problems(groups)

@@ -1,0 +1,106 @@
+"""Reads all that the checks need."""
+
+from collections.abc import Awaitable, Sequence
+from typing import TypeVar
+
+from nodeward_api import names
+from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_cli.cluster.installation import has_karpenter
+from nodeward_cli.cluster.manifests import object_path, shipped_objects
+from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
+from nodeward_cli.commands.doctor.observations import Observations, OwnPod, Right
+from nodeward_cli.commands.doctor.rights import expected_rights, wrong_rights
+from nodeward_cli.commands.plan.workloads import daemon_from_json
+from nodeward_cli.commands.why.history import history_from_json
+from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.node_rules import named_nodes
+from nodeward_cli.scheduling.parse import pod_from_json
+from nodeward_cli.terminal.progress import Advance
+
+T = TypeVar("T")
+
+
+async def observe(cluster: Cluster, advance: Advance) -> Observations:
+    pods: list[Pod] = []
+    own_pods: list[OwnPod] = []
+    daemon_sets: list[Pod] = []
+
+    def on_pod(body: Json) -> None:
+        pod = pod_from_json(body)
+        if pod.finished or pod.terminating:
+            return
+        if pod.node and pod.required_expressions:
+            pods.append(pod)
+        if pod.namespace == names.NAMESPACE:
+            component = pod.labels.get("app.kubernetes.io/component", "")
+            own_pods.append(OwnPod(component, pod.node or _pinned_to(pod), _trouble(body)))
+
+    installed = await _is_installed(cluster)
+    snapshot = await read_snapshot(
+        cluster,
+        on_pod=on_pod,
+        on_daemon_set=lambda body: daemon_sets.append(daemon_from_json(body)),
+        lenient=not installed,
+        advance=advance,
+    )
+    shipped = shipped_objects()
+    return Observations(
+        snapshot=snapshot,
+        decisions=decide_all(snapshot, advance=advance),
+        installed=installed,
+        pods=pods,
+        daemon_sets=daemon_sets,
+        own_pods=own_pods,
+        karpenter=await has_karpenter(cluster),
+        missing_guards=await _if_allowed(_missing_guards(cluster, shipped)),
+        wrong_rights=await _if_allowed(_wrong_rights(cluster, shipped)) if installed else None,
+    )
+
+
+async def _is_installed(cluster: Cluster) -> bool:
+    try:
+        for path in (names.POOLS_PATH, names.REPORTS_PATH):
+            await cluster.get(path, limit="1")
+    except NotInstalledError:
+        return False
+    return True
+
+
+def _pinned_to(pod: Pod) -> str:
+    return min(named_nodes(pod) or (), default="")
+
+
+def _trouble(body: Json) -> str:
+    history = history_from_json(body)
+    waiting = "it is Pending" if history.phase == "Pending" else ""
+    return history.kubelet_message or history.scheduler_message or waiting
+
+
+async def _if_allowed(reading: Awaitable[T]) -> T | None:
+    try:
+        return await reading
+    except ApiError as error:
+        if error.status == 403:
+            return None
+        raise
+
+
+async def _missing_guards(cluster: Cluster, shipped: Sequence[Json]) -> list[str]:
+    """The webhook's guard is needed only where the webhook is installed."""
+    webhook = await cluster.find(f"{names.WEBHOOKS_PATH}/{names.WEBHOOK_CONFIGURATION}")
+    return [
+        f"{body['kind']} {body['metadata']['name']}"
+        for body in shipped
+        if body["kind"].startswith("ValidatingAdmissionPolicy")
+        and (webhook or "webhook" not in body["metadata"]["name"])
+        and await cluster.find(object_path(body)) is None
+    ]
+
+
+async def _wrong_rights(cluster: Cluster, shipped: Sequence[Json]) -> dict[Right, bool]:
+    deployment = await cluster.find(
+        object_path(next(b for b in shipped if b["kind"] == "Deployment"))
+    )
+    containers = deployment["spec"]["template"]["spec"]["containers"] if deployment else ()
+    flags = [flag for container in containers for flag in container.get("args", ())]
+    return await wrong_rights(cluster, expected_rights(shipped, flags))

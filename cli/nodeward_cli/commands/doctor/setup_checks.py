@@ -1,0 +1,117 @@
+"""Checks of nodeward's own parts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nodeward_api.names import LIMITS_CONFIG_MAP, NAMESPACE
+from nodeward_api.pool import UnreadablePool
+from nodeward_api.record import NO_RECORD
+from nodeward_api.status import Reason
+from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
+from nodeward_cli.commands.doctor.observations import Observations, Problem
+from nodeward_cli.commands.plan.workloads import schedulable
+from nodeward_cli.scheduling.node_rules import wants
+from nodeward_operator.policy.evidence import STALE_AFTER, gather
+from nodeward_operator.policy.world import Node
+
+_REINSTALL = 'run "nodeward install" again, or upgrade the Helm release'
+_AGENT = f"{NAMESPACE}/nodeward-agent"
+_SILENCES: dict[str, str] = {
+    Reason.NO_REPORT: "no report",
+    Reason.STALE_REPORT: f"a report that is over {STALE_AFTER // 60} minutes old",
+    Reason.REBOOTED: "a report from before the last boot",
+}
+
+
+class NotAllowedError(Exception):
+    """The caller may not read what a check needs. The message names it."""
+
+
+def installation(seen: Observations) -> Iterator[Problem]:
+    if not seen.installed:
+        yield Problem("nodeward's CRDs are missing", 'run "nodeward install"')
+    elif seen.missing_guards is None:
+        raise NotAllowedError("get admission policies and webhook configurations")
+    elif seen.missing_guards:
+        message = (
+            "admission policies are missing, so nodeward's accounts can write more than they should"
+        )
+        yield Problem(message, _REINSTALL, tuple(seen.missing_guards))
+
+
+def operator(seen: Observations) -> Iterator[Problem]:
+    if seen.snapshot.operator_running is None:
+        raise NotAllowedError(f"get leases in {NAMESPACE}")
+    if not seen.snapshot.operator_running:
+        troubles = (pod.trouble for pod in seen.own_pods if pod.component == "operator")
+        said = next((f" ({trouble})" for trouble in troubles if trouble), "")
+        yield Problem(f"no operator holds the Lease, so no node changes{said}", FIND_THE_OPERATOR)
+
+
+def settings(seen: Observations) -> Iterator[Problem]:
+    world = seen.snapshot.world
+    for pool in world.pools.values():
+        if isinstance(pool, UnreadablePool):
+            message = f"pool {pool.name} is frozen, because it cannot be read: {pool.problem}"
+            yield Problem(message, "correct the pool, or upgrade nodeward")
+    edit = f'run "kubectl edit configmap {LIMITS_CONFIG_MAP} -n {NAMESPACE}"'
+    if world.limits.problem:
+        yield Problem(f"a mistake has paused all evictions: {world.limits.problem}", edit)
+    elif world.limits.paused:
+        yield Problem("all evictions are paused", f"to resume, {edit} and remove paused")
+
+
+def agents(seen: Observations) -> Iterator[Problem]:
+    """A node needs an agent where the DaemonSet selects it, or a pool waits for its report."""
+    snapshot = seen.snapshot
+    daemon = next((each for each in seen.daemon_sets if str(each) == _AGENT), None)
+    troubles = {pod.node: pod.trouble for pod in seen.own_pods if pod.component == "agent"}
+    silent: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, node in snapshot.nodes.items():
+        missing = gather(node, NO_RECORD, snapshot.reports.get(name), snapshot.now).missing
+        if missing is None:
+            continue
+        selected = daemon is not None and wants(daemon, schedulable(node))
+        standings = seen.decisions[name].standings.values()
+        if selected or any(each.reason == missing.reason for each in standings):
+            why, fix = _why_silent(node, troubles.get(name), selected, daemon is not None)
+            silent[f"{_SILENCES[missing.reason]}, and {why}", fix].append(name)
+    for (message, fix), nodes in silent.items():
+        yield Problem(message, fix, tuple(nodes))
+
+
+def _why_silent(node: Node, trouble: str | None, selected: bool, deployed: bool) -> tuple[str, str]:
+    if dict(node.conditions).get("Ready", "True") != "True":
+        return "the node is not Ready", "bring the node back; until then its state is frozen"
+    if not deployed:
+        return f"there is no DaemonSet {_AGENT}", _REINSTALL
+    if not selected:
+        fix = "widen the DaemonSet's selector, or narrow the pool's nodeSelector"
+        return "the agent's DaemonSet does not select the node", fix
+    if trouble is None:
+        return "no agent pod", f'see "kubectl describe daemonset nodeward-agent -n {NAMESPACE}"'
+    look = f'see "kubectl logs -n {NAMESPACE} POD"; "kubectl get pods -o wide" there names the pod'
+    if trouble:
+        # Only its first word, since the rest names the pod, and would part nodes that fail alike.
+        return f"the agent's pod does not run ({trouble.partition(':')[0]})", look
+    return "the agent's pod runs", look
+
+
+def rbac(seen: Observations) -> Iterator[Problem]:
+    if seen.wrong_rights is None:
+        raise NotAllowedError("create subjectaccessreviews, and get the operator's Deployment")
+    groups: dict[tuple[str, bool], list[str]] = defaultdict(list)
+    for right, held in seen.wrong_rights.items():
+        groups[right.account, held].append(str(right))
+    for (account, held), rights in groups.items():
+        if held:
+            message = f"the account {account} can write Nodes, so any node can relabel any other"
+            yield Problem(message, "remove the binding that grants it", tuple(rights))
+        else:
+            yield Problem(f"the account {account} lacks rights", _REINSTALL, tuple(rights))
+
+
+def karpenter(seen: Observations) -> Iterator[Problem]:
+    if seen.karpenter:
+        message = "\"kubectl get nodepools\" shows Karpenter's pools, not nodeward's"
+        yield Problem(message, 'use "kubectl get nwp", and run doctor with --ignore karpenter')

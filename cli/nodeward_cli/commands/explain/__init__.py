@@ -1,0 +1,38 @@
+"""`nodeward explain`."""
+
+import time
+
+import click
+
+from nodeward_cli.completion import node_names
+from nodeward_cli.terminal.options import (
+    FINDING,
+    cluster_flags,
+    object_name,
+    on_cluster,
+    output_flag,
+)
+
+
+@click.command()
+@click.argument("node", shell_complete=node_names)
+@output_flag
+@cluster_flags
+def explain(node: str, output: str | None) -> int:
+    """Show a node's pools, checks and marks, and what happens next.
+
+    The exit status is 1 if a check fails, or the node has a problem in one of its pools.
+    """
+    from nodeward_cli.commands.explain.reading import read_account
+    from nodeward_cli.commands.explain.view import print_account
+    from nodeward_cli.terminal.output import print_data
+    from nodeward_cli.terminal.progress import progress
+
+    name = object_name(None, None, node.removeprefix("node/"))
+    with progress() as advance:
+        account = on_cluster(lambda cluster: read_account(cluster, name, advance))
+    if output:
+        print_data(account, output)
+    else:
+        print_account(account, time.time())
+    return FINDING if account.has_finding else 0

@@ -1,0 +1,217 @@
+"""One node in full: its evidence, its place in each pool, its marks, and what comes next."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import inf
+
+from nodeward_api.checks import CONDITION_PREFIX, Check, Status
+from nodeward_api.facts import Facts
+from nodeward_api.names import FACT_ANNOTATION_PREFIX
+from nodeward_api.pool import Expression, Pool, Requirement, Spec, UnreadablePool
+from nodeward_api.record import NO_RECORD, Record
+from nodeward_api.report import Gpu, Report
+from nodeward_api.status import Reason, State
+from nodeward_api.units import format_time
+from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
+from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.commands.explain.ownership import Owned, owned_labels, owned_taints
+from nodeward_cli.terminal.output import some_of
+from nodeward_operator.policy import node_checks
+from nodeward_operator.policy.decision import Decision, Standing
+from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
+from nodeward_operator.policy.matching import as_text, holds
+from nodeward_operator.policy.selectors import selects
+from nodeward_operator.policy.verdict import judge
+from nodeward_operator.policy.world import Node
+
+NOT_MEMBER = "NotMember"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    pool: str
+    state: str  # one of the five, NotMember, or Frozen for a pool that cannot be read
+    mode: str
+    since: str | None
+    reason: str
+    why: str  # why it is in the pool, or is not
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Happening:
+    time: str
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReportAge:
+    written: str | None
+    problem: str  # why the operator does not believe it; empty where it does
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    node: str
+    report: ReportAge
+    facts: Facts
+    stated_facts: Mapping[str, str]  # by the annotation that states each
+    gpus: tuple[Gpu, ...]
+    checks: tuple[Check, ...]
+    pools: tuple[Place, ...]
+    labels: tuple[Owned, ...]
+    taints: tuple[Owned, ...]
+    next: tuple[str, ...]
+    history: tuple[Happening, ...]
+
+    @property
+    def has_finding(self) -> bool:
+        return any(check.status is Status.FAIL for check in self.checks) or any(
+            place.state not in (State.READY, NOT_MEMBER) or place.problems for place in self.pools
+        )
+
+
+def account_of(
+    snapshot: Snapshot,
+    name: str,
+    decision: Decision,
+    label_writers: Mapping[str, str],
+    events: tuple[Happening, ...],
+) -> Account:
+    node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
+    record = node.record if isinstance(node.record, Record) else NO_RECORD
+    evidence = gather(node, record, filed, snapshot.now)
+    if filed and filed.owner != node.uid:
+        filed = None
+    report = filed.report if filed else Report()  # a stale report is still worth a look
+    members = [
+        pool
+        for pool in world.pools.values()
+        if isinstance(pool, Pool) and decision.standings[pool.name].member
+    ]
+    missing = evidence.missing
+    entered = (
+        Happening(format_time(entry.since), entry.state, f"pool {pool}: became {entry.state}")
+        for pool, entry in record.pools.items()
+        if entry.state is State.READY or not any(f"pool {pool}:" in e.message for e in events)
+    )
+    return Account(
+        node=name,
+        report=ReportAge(
+            format_time(filed.written) if filed else None,
+            f"{missing.message}; {missing.hint}" if missing else "",
+        ),
+        facts=dict(sorted((evidence.facts or report.facts).items())),
+        stated_facts={fact: FACT_ANNOTATION_PREFIX + fact for fact, _ in node.stated_facts},
+        gpus=report.gpus,
+        checks=tuple(dict.fromkeys((*report.checks, *_judged(members, node, record, evidence)))),
+        pools=tuple(_place(pool, record, evidence, decision) for pool in world.pools.values()),
+        labels=owned_labels(node, record, label_writers),
+        taints=owned_taints(node, record, world),
+        next=tuple(_next(snapshot, node, record, evidence, decision)),
+        history=tuple(sorted((*entered, *events), key=lambda each: each.time)),
+    )
+
+
+def _judged(pools: list[Pool], node: Node, record: Record, evidence: Evidence) -> Iterator[Check]:
+    """The checks that the operator adds to the agent's."""
+    if evidence.report is None:
+        return
+    for pool in pools:
+        for check in pool.spec.check_names:
+            if check == node_checks.ADVERTISED:
+                yield node_checks.advertised(node, evidence.report)
+            elif check.startswith(CONDITION_PREFIX):
+                yield node_checks.condition(check, node)
+        verdict = judge(pool.spec, node, record.pools.get(pool.name), evidence, None)
+        yield from verdict.failures or filter(None, (verdict.unknown, verdict.doubt))
+
+
+def _place(
+    pool: Pool | UnreadablePool, record: Record, evidence: Evidence, decision: Decision
+) -> Place:
+    entry = record.pools.get(pool.name)
+    if isinstance(pool, UnreadablePool):
+        why = f"the pool cannot be read, so its marks stay as they are: {pool.problem}"
+        return Place(pool.name, "Frozen", "", None, "InvalidSpec", why)
+    standing, spec = decision.standings[pool.name], pool.spec
+    troubles = (standing.message, standing.conflict, standing.repair_blocked)
+    return Place(
+        pool.name,
+        standing.state or NOT_MEMBER,
+        spec.mode,
+        format_time(entry.since) if entry and entry.state is standing.state else None,
+        standing.reason,
+        _why(spec, standing, evidence),
+        tuple(filter(None, troubles)),
+    )
+
+
+def _why(spec: Spec, standing: Standing, evidence: Evidence) -> str:
+    selector, labels = spec.node_selector.expressions, evidence.labels
+    terms = [term.match for term in spec.match_any]
+    if standing.reason == Reason.CONTROL_PLANE:
+        return "it is a control-plane node, and the pool does not set includeControlPlane"
+    if standing.reason == Reason.NOT_SELECTED:
+        missed = (_label_test(each, labels) for each in selector if not selects([each], labels))
+        return f"nodeSelector wants {'; '.join(missed)}"
+    if standing.reason == Reason.NO_MATCH:
+        wants = [f"match wants {text}" for text in _fact_tests(spec.match, evidence.facts, False)]
+        failed = [_fact_tests(term, evidence.facts, False) for term in terms]
+        if failed and all(failed):
+            wants.append(f"matchAny wants {', or '.join(' and '.join(each) for each in failed)}")
+        return "; ".join(wants)
+    if not standing.member:
+        return "it is not known yet whether it matches"
+    met = [_label_test(each, labels) for each in selector]
+    if evidence.report:
+        term = next((t for t in terms if all(holds(r, evidence.facts) for r in t)), ())
+        met += _fact_tests((*spec.match, *term), evidence.facts, True)
+    if met:
+        return "; ".join(met)
+    return "it matched when it was admitted" if spec.match or terms else "the pool takes every node"
+
+
+def _label_test(expression: Expression, labels: Mapping[str, str]) -> str:
+    wanted = f"{expression.key} {expression.operator} {', '.join(expression.values)}".rstrip()
+    found = labels.get(expression.key)
+    return f"{wanted} ({'it has no such label' if found is None else f'it has {found}'})"
+
+
+def _fact_tests(requirements: tuple[Requirement, ...], facts: Facts, outcome: bool) -> list[str]:
+    def found(requirement: Requirement) -> str:
+        value = facts.get(requirement.fact, "none")
+        if not isinstance(value, tuple):
+            return as_text(value)
+        asked = {each.casefold() for each in requirement.values}
+        return some_of([each for each in value if each.casefold() in asked] or value) or "none"
+
+    return [f"{r} (it has {found(r)})" for r in requirements if holds(r, facts) is outcome]
+
+
+def _next(
+    snapshot: Snapshot, node: Node, record: Record, evidence: Evidence, decision: Decision
+) -> Iterator[str]:
+    if snapshot.operator_running is False:
+        yield f"no operator is running, so nothing happens until one is; {FIND_THE_OPERATOR}"
+    for pool in sorted(snapshot.world.deleted & record.pools.keys()):
+        yield f"pool {pool} is deleted, so the node is released after a short grace"
+    if change := decision.marking.describe(node):
+        yield f"the operator's next patch: {change}"
+    for pool, standing in decision.standings.items():
+        if standing.outlook:
+            yield f"pool {pool}: {standing.outlook}"
+        elif standing.change:
+            yield f"pool {pool} is in Preview; Enforce would do this: {standing.change}"
+        elif standing.state in (State.PENDING, State.REFUSED):
+            yield f"pool {pool}: it is admitted as soon as a report shows that it passes"
+    if node.held_until == inf:
+        yield f'it is held, and closed to new pods, until "nodeward release {node.name}"'
+    elif node.held_until > snapshot.now:
+        yield f"its hold ends at {format_time(node.held_until)}"
+    if node.cordoned:
+        yield f'it is cordoned until "kubectl uncordon {node.name}"'
+    if evidence.report and snapshot.now - evidence.written > STALE_AFTER / 2:
+        stale = format_time(evidence.written + STALE_AFTER)
+        yield f"its agent is overdue; without a new report, its state freezes at {stale}"

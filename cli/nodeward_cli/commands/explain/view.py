@@ -1,0 +1,91 @@
+"""What `explain` prints for a person: the verdict first, and the evidence after it."""
+
+import re
+
+from nodeward_api.checks import Status
+from nodeward_api.units import parse_time
+from nodeward_cli.commands.explain.account import NOT_MEMBER, Account
+from nodeward_cli.commands.explain.ownership import Owned
+from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
+from nodeward_operator.policy.matching import as_text
+
+_IN = "  "
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+
+
+def print_account(account: Account, now: float) -> None:
+    report = account.report
+    age = f"last report {_distance(parse_time(report.written), now)}" if report.written else ""
+    print_line(f"Node {account.node}: {'; '.join(filter(None, (age, report.problem)))}")
+
+    print_heading("Pools")
+    rows = []
+    for place in sorted(account.pools, key=lambda place: place.state == NOT_MEMBER):
+        name = f"{place.pool} (Preview)" if place.mode == "Preview" else place.pool
+        rows.append([name, place.state, place.why])
+        rows += [["", "", f"problem: {problem}"] for problem in place.problems]
+    if rows:
+        print_table(["POOL", "STATE", "WHY"], rows, _IN)
+    else:
+        print_line('There are none; "nodeward suggest" writes some.', _IN)
+
+    print_heading("What happens next")
+    for line in account.next or ("nothing, until the node or a pool changes",):
+        print_line(_TIME.sub(lambda m: f"{m[0]} ({_distance(parse_time(m[0]), now)})", line), _IN)
+
+    _print_checks(account)
+    _print_marks("Taints", "TAINT", account.taints)
+    _print_marks("Labels", "LABEL", account.labels)
+    _print_hardware(account)
+    if account.history:
+        print_heading("History")
+        print_table([], ([each.time, each.reason, each.message] for each in account.history), _IN)
+
+
+def _print_checks(account: Account) -> None:
+    rows = []
+    for check in account.checks:
+        rows.append([check.name, check.status, check.message])
+        if check.hint and check.status in (Status.FAIL, Status.UNKNOWN):
+            rows.append(["", "", f"fix: {check.hint}"])
+    if rows:
+        print_heading("Checks, as last reported" if account.report.problem else "Checks")
+        print_table(["CHECK", "STATUS", "MESSAGE"], rows, _IN)
+
+
+def _print_marks(title: str, column: str, marks: tuple[Owned, ...]) -> None:
+    def owner(mark: Owned) -> str:
+        return f"pool {', '.join(mark.pools)}" if mark.pools else mark.owner or "someone else"
+
+    if marks:
+        print_heading(title)
+        rows = ([m.mark if m.present else f"({m.mark})", owner(m), m.note] for m in marks)
+        print_table([column, "OWNER", "NOTE" if any(m.note for m in marks) else ""], rows, _IN)
+
+
+def _print_hardware(account: Account) -> None:
+    if account.gpus:
+        print_heading("GPUs")
+        gpus = (
+            [gpu.address, gpu.product or gpu.vendor, gpu.memory or "-", gpu.problem or "-"]
+            for gpu in account.gpus
+        )
+        print_table(["ADDRESS", "PRODUCT", "MEMORY", "PROBLEM"], gpus, _IN)
+    if account.facts:
+        print_heading("Facts")
+        facts = (
+            [
+                name,
+                (some_of(value, 8) if isinstance(value, tuple) else as_text(value))
+                + (f" (from {stated})" if (stated := account.stated_facts.get(name)) else ""),
+            ]
+            for name, value in account.facts.items()
+        )
+        print_table([], facts, _IN)
+
+
+def _distance(moment: float, now: float) -> str:
+    minutes, seconds = divmod(round(abs(moment - now)), 60)
+    hours, minutes = divmod(minutes, 60)
+    text = f"{hours}h{minutes}m" if hours else f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
+    return f"in {text}" if moment > now else f"{text} ago"

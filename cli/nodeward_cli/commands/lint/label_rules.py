@@ -1,0 +1,129 @@
+"""Selectors that ask for what nothing provides."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+
+from nodeward_api.names import POOL_LABEL
+from nodeward_api.pool import Expression, Operator
+from nodeward_cli.commands.lint.admission import may_serve
+from nodeward_cli.commands.lint.demands import Demand
+from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
+from nodeward_cli.commands.lint.setting import Setting
+from nodeward_cli.commands.lint.workloads import Workload
+from nodeward_cli.scheduling.node_rules import wants
+from nodeward_cli.scheduling.offers import Offers, asks_for_a_label, nearest
+from nodeward_cli.scheduling.wording import expression_text
+from nodeward_operator.policy.injection import injects
+from nodeward_operator.policy.world import NAME_FIELD
+
+# Every node has these. Where values are listed, there are no others.
+_STANDARD = Offers(
+    {
+        "kubernetes.io/os": ("linux", "windows"),
+        "kubernetes.io/arch": ("amd64", "arm64", "arm", "386", "ppc64le", "s390x", "riscv64"),
+        "kubernetes.io/hostname": (),
+        "node.kubernetes.io/instance-type": (),
+        "topology.kubernetes.io/region": (),
+        "topology.kubernetes.io/zone": (),
+    },
+    (),
+)
+# Kubernetes, the clouds and the GPU vendors set these, so offline their absence proves nothing.
+_SET_BY_OTHERS = re.compile(
+    r"(?!.*node-restriction)([^/]*\.)?(kubernetes\.io|k8s\.io|k8s\.aws|karpenter\.sh"
+    r"|amazonaws\.com|google\.com|gke\.io|azure\.com|nvidia\.com|amd\.com|intel\.com)/"
+)
+
+
+def unknown_labels(demands: Iterable[Demand], setting: Setting) -> Iterator[Flaw]:
+    for demand in demands:
+        expression, level = demand.expression, Level.ERROR if demand.firm else Level.WARNING
+        if message := _impossible(expression):
+            yield Flaw(level, Rule.UNKNOWN_LABEL, demand.path, message)
+        elif setting.broken_pools:
+            continue
+        elif not asks_for_a_label(expression):
+            if message := _excludes_nothing(expression, setting.offers):
+                yield Flaw(Level.WARNING, Rule.UNKNOWN_LABEL, demand.path, message)
+        elif not setting.offers.lacks(expression):
+            continue
+        elif setting.nodes is not None:
+            advice = setting.offers.advice(expression) or "correct it, or add a pool that gives it"
+            message = f"no node or pool has {expression_text(expression)}; {advice}"
+            yield Flaw(level, Rule.UNKNOWN_LABEL, demand.path, message)
+        elif message := _missing_offline(expression, setting):
+            yield Flaw(Level.WARNING, Rule.UNKNOWN_LABEL, demand.path, message)
+
+
+def _impossible(expression: Expression) -> str:
+    if expression.operator in (Operator.GT, Operator.LT):
+        if not re.fullmatch(r"[0-9]+", expression.values[0]):
+            return f"{expression.operator} compares whole numbers only, so no node can match"
+    elif _STANDARD.values.get(expression.key) and _STANDARD.lacks(expression):
+        return f"no node has {expression_text(expression)}; {_STANDARD.advice(expression)}"
+    return ""
+
+
+def _excludes_nothing(expression: Expression, offers: Offers) -> str:
+    """Only a value in another case is surely a slip. Any other may be meant for future nodes."""
+    known = offers.values.get(expression.key, ())
+    for value in expression.values:
+        if value not in known and (near := nearest(value, known) or "").lower() == value.lower():
+            text = expression_text(expression)
+            return f"{text} rules no node out; did you mean {near}? Case matters" if near else ""
+    return ""
+
+
+def _missing_offline(expression: Expression, setting: Setting) -> str:
+    text, key = expression_text(expression), expression.key
+    selected_on = (e.key for p in setting.pools.values() for e in p.spec.node_selector.expressions)
+    if key == NAME_FIELD or key in _STANDARD.values or key in selected_on:
+        return ""
+    if key not in setting.offers.values:
+        if near := _standard_key_like(key):
+            return f"{key} is no standard label; did you mean {near}?"
+        if _SET_BY_OTHERS.match(key):
+            return ""
+    if not setting.pools:
+        return ""
+    advice = setting.offers.advice(expression)
+    advice = advice or "if your nodes get it some other way, lint with --cluster"
+    return f"no pool in these files gives {text}; {advice}"
+
+
+def _standard_key_like(key: str) -> str | None:
+    """Under another real prefix, as in topology.gke.io/zone, the same name is no slip."""
+    prefix, known = key.rpartition("/")[0], {each.partition("/")[0] for each in _STANDARD.values}
+    return _STANDARD.near_key(key) if get_close_matches(prefix, known, cutoff=0.92) else None
+
+
+def unmatched_combination(workload: Workload, setting: Setting) -> Iterator[Flaw]:
+    """Each label is on some node, and no node has them all."""
+    pod = workload.pod
+    if not setting.nodes or not pod.required_expressions or setting.broken_pools:
+        return
+    providers = (
+        pool for each in pod.required_expressions for pool in setting.offers.providers(each)
+    )
+    if not any(providers) and not any(wants(pod, node) for node in setting.nodes):
+        field = "nodeSelector" if pod.node_affinity is None else "affinity"
+        message = "no one node meets all of the selector and required affinity; loosen them"
+        yield Flaw(Level.ERROR, Rule.UNKNOWN_LABEL, ("spec", field), message)
+
+
+def unknown_pool(workload: Workload, setting: Setting) -> Iterator[Flaw]:
+    name = workload.named_pool
+    if not name or setting.broken_pools or not (setting.pools or setting.nodes is not None):
+        return
+    if (pool := setting.pools.get(name)) is None:
+        near = nearest(name, setting.pools)
+        message = f"there is no pool {name}; {f'did you mean {near}?' if near else 'add it'}"
+    elif not injects(pool):
+        message = f"pool {name} injects nothing; give it inject, in mode Enforce"
+    elif not may_serve(pool, workload.namespace, setting):
+        message = f"pool {name} does not inject in {workload.namespace}; see its namespaceSelector"
+    else:
+        return
+    where = "labels" if POOL_LABEL in workload.pod.labels else "annotations"
+    yield Flaw(Level.WARNING, Rule.UNKNOWN_POOL, ("metadata", where, POOL_LABEL), message)

@@ -1,0 +1,48 @@
+"""The cluster's side of a lint."""
+
+from dataclasses import replace
+
+from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.pool import Pool
+from nodeward_api.record import Record
+from nodeward_cli.cluster.namespaces import read_namespaces
+from nodeward_cli.cluster.snapshot import read_snapshot
+from nodeward_cli.commands.lint.setting import RuntimeClass, Setting, runtime_class_from_json
+from nodeward_cli.scheduling.model import Node
+from nodeward_cli.scheduling.parse import node_from_json
+from nodeward_cli.terminal.progress import Advance
+from nodeward_operator.policy.evidence import labels_without_nodeward
+
+
+async def read_setting(cluster: Cluster, advance: Advance) -> Setting:
+    nodes: list[Node] = []
+    snapshot = await read_snapshot(
+        cluster, on_node=lambda b: nodes.append(node_from_json(b)), lenient=True, advance=advance
+    )
+
+    def bare(node: Node) -> Node:
+        marked = snapshot.nodes[node.name]
+        if not isinstance(marked.record, Record):
+            return node
+        return replace(node, labels=labels_without_nodeward(marked, marked.record))
+
+    pools = {name: pool for name, pool in snapshot.world.pools.items() if isinstance(pool, Pool)}
+    return Setting(
+        pools=pools,
+        nodes=tuple(nodes),
+        tainting={name for name, pool in pools.items() if pool.spec.taints},
+        bare_nodes=tuple(map(bare, nodes)),
+        namespaces=await read_namespaces(cluster) or {},
+        runtime_classes=await _runtime_classes(cluster),
+        unread={what: why for what, why in snapshot.unread.items() if what == "pools"},
+    )
+
+
+async def _runtime_classes(cluster: Cluster) -> dict[str, RuntimeClass]:
+    try:
+        bodies = cluster.items("/apis/node.k8s.io/v1/runtimeclasses")
+        return {body["metadata"]["name"]: runtime_class_from_json(body) async for body in bodies}
+    except ApiError as error:
+        if error.status == 403:
+            return {}
+        raise

@@ -1,0 +1,54 @@
+"""A pool against the very schema and CEL rules that the API server is given."""
+
+from functools import cache
+
+from nodeward_api.checks import CHECKS, GPU_GROUP
+from nodeward_api.facts import FACTS
+from nodeward_api.names import API_VERSION, GROUP
+from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
+from nodeward_api.schema import rules
+from nodeward_api.schema.nodepool import nodepool_crd
+from nodeward_api.schema.parts import Schema
+from nodeward_cli.commands.lint.metadata_schema import METADATA, top_level
+from nodeward_cli.commands.lint.validation import WORDS, Violation, validate
+from nodeward_cli.files import Document
+
+
+def is_pool(document: Document) -> bool:
+    """Also where apiVersion or kind is a little off. Karpenter's pools are not ours."""
+    version, kind = map(str, document.kind)
+    if GROUP.partition(".")[0] in version.casefold():
+        return kind != "NodeReport"
+    return kind.casefold() == "nodepool" and "/" not in version
+
+
+@cache
+def _schema() -> Schema:
+    (version,) = nodepool_crd()["spec"]["versions"]
+    spec = _with_words(version["schema"]["openAPIV3Schema"]["properties"]["spec"])
+    return top_level(API_VERSION, "NodePool", {**METADATA, "required": ["name"]}, spec)
+
+
+def _with_words(schema: Schema) -> Schema:
+    inner: Schema = {}
+    if "items" in schema:
+        inner["items"] = _with_words(schema["items"])
+    if "properties" in schema:
+        inner["properties"] = {key: _with_words(each) for key, each in schema["properties"].items()}
+    own = schema.get("x-kubernetes-validations", ())
+    if rules.FACT in own:
+        inner[WORDS] = list(FACTS)
+    elif rules.CHECK in own or rules.CHECK_OR_REQUIRE in own:
+        inner[WORDS] = [GPU_GROUP, *CHECKS]
+    return schema | inner
+
+
+def checked_pool(document: Document) -> tuple[Pool | None, list[Violation]]:
+    """There is a pool also where nothing but quotes is missing."""
+    body, found = validate(_schema(), document)
+    if any(each.meant is None for each in found):
+        return None, found
+    pool = pool_from_json({"metadata": {"name": body["metadata"]["name"]}, "spec": body["spec"]})
+    if isinstance(pool, UnreadablePool):
+        return None, [*found, Violation((), pool.problem)]
+    return pool, found

@@ -1,0 +1,152 @@
+"""A dedicated node takes a selector and a toleration. These find the half that is missing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from nodeward_api.names import DRIFT_TAINT, UNREADY_TAINT
+from nodeward_api.pool import Expression, Pool
+from nodeward_cli.commands.lint.demands import Demand
+from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
+from nodeward_cli.commands.lint.setting import Setting, pool_taints
+from nodeward_cli.commands.lint.workloads import Workload
+from nodeward_cli.files import Path
+from nodeward_cli.scheduling.model import Node, Pod
+from nodeward_cli.scheduling.near_misses import has_a_like_value, toleration_flaw
+from nodeward_cli.scheduling.node_rules import admits, barring_taints, wants
+from nodeward_cli.scheduling.offers import asks_for_a_label, may_satisfy, pool_labels
+from nodeward_cli.scheduling.wording import expression_text, toleration_for
+from nodeward_operator.policy.selectors import tolerates
+from nodeward_operator.policy.world import Taint, Toleration
+
+GPU = "nvidia.com/gpu"
+_DRIFT = Taint(DRIFT_TAINT, "", "NoExecute")
+_UNREADY = Taint(UNREADY_TAINT, "", "NoSchedule")
+
+
+def _toleration_path(index: int) -> Path:
+    return ("spec", "tolerations", index)
+
+
+def missing_tolerations(
+    workload: Workload, pod: Pod, demands: Sequence[Demand], setting: Setting
+) -> Iterator[Flaw]:
+    """`pod` is the workload's after admission."""
+    told = set()
+    for taint, level, path, lead in _taints_in_the_way(pod, demands, setting):
+        if taint in told:
+            continue
+        told.add(taint)
+        fix = f"add the toleration {toleration_for(taint)}"
+        for index, toleration in enumerate(workload.pod.tolerations):
+            if _is_idle(toleration, setting) and (flaw := toleration_flaw([toleration], taint)):
+                path = _toleration_path(index)
+                fix = f"this toleration misses it, as {flaw}; write {toleration_for(taint)}"
+        if taint.key in pod.requests:
+            level, fix = Level.WARNING, f"{fix}, unless ExtendedResourceToleration is on"
+        yield Flaw(level, Rule.MISSING_TOLERATION, path, f"{lead} the taint {taint}; {fix}")
+
+
+def _taints_in_the_way(
+    pod: Pod, demands: Sequence[Demand], setting: Setting
+) -> Iterator[tuple[Taint, Level, Path, str]]:
+    chosen = _chosen_nodes(pod, setting)
+    barred = [barring_taints(pod, filter(setting.is_dedicating, node.taints)) for node in chosen]
+    has_an_open_node = not all(barred)
+    required = [demand for demand in demands if demand.required]
+    for demand in required:
+        pools = setting.offers.providers(demand.expression)
+        if has_an_open_node and demand.firm and not setting.unapplied & {p.name for p in pools}:
+            continue
+        lead = f"it selects {expression_text(demand.expression)}"
+        level = Level.ERROR if demand.firm else Level.WARNING
+        for pool, taint in _closed(pod, pools):
+            yield taint, level, demand.path, f"{lead}, and the nodes of pool {pool.name} have"
+    if chosen and not has_an_open_node and (required or GPU in pod.requests):
+        path = required[0].path if required else ("spec", "containers")
+        taint, _ = Counter(taint for taints in barred for taint in taints).most_common(1)[0]
+        yield taint, Level.ERROR, path, "every node that it can use is closed to it, most by"
+    elif GPU in pod.requests and not chosen and not pod.required_expressions:
+        for pool, taint in _closed(pod, [p for p in setting.pools.values() if p.spec.asks_for_gpu])[
+            :1
+        ]:
+            lead = f"it requests {GPU}, and the GPU nodes of pool {pool.name} have"
+            yield taint, Level.WARNING, ("spec", "containers"), lead
+
+
+def _chosen_nodes(pod: Pod, setting: Setting) -> list[Node]:
+    return [
+        node
+        for node in setting.nodes or ()
+        if wants(pod, node) and (GPU not in pod.requests or GPU in node.allocatable)
+    ]
+
+
+def _closed(pod: Pod, pools: Sequence[Pool]) -> list[tuple[Pool, Taint]]:
+    """What keeps the pod out of the most open of these pools. Nothing, if any one is open."""
+    each = ([(pool, taint) for taint in barring_taints(pod, pool_taints(pool))] for pool in pools)
+    return min(each, key=len, default=[])
+
+
+def _is_idle(toleration: Toleration, setting: Setting) -> bool:
+    return not any(admits((toleration,), taint) for taint in setting.taints)
+
+
+def idle_tolerations(workload: Workload, setting: Setting) -> Iterator[Flaw]:
+    """Those that miss a taint by a slip. Any other may be for a taint that comes and goes."""
+    for index, toleration in enumerate(workload.pod.tolerations):
+        if not _is_idle(toleration, setting):
+            continue
+        for taint in filter(setting.is_dedicating, setting.taints):
+            if has_a_like_value(toleration, taint) and (
+                flaw := toleration_flaw([toleration], taint)
+            ):
+                message = f"it misses the taint {taint}, as {flaw}; write {toleration_for(taint)}"
+                yield Flaw(Level.WARNING, Rule.IDLE_TOLERATION, _toleration_path(index), message)
+                break
+
+
+def missing_selectors(workload: Workload, pod: Pod, setting: Setting) -> Iterator[Flaw]:
+    dedicated = [pool for pool in setting.pools.values() if _hard_taints(pool)]
+    asked = (*pod.required_expressions, *(e for _, term in pod.preferred_nodes for e in term))
+    # Pools overlap, so a pod that is tied to one may need the tolerations of others.
+    if any(_ties_to(pool, expression) for pool in dedicated for expression in asked):
+        return
+    chosen = [node for node in setting.nodes or () if wants(pod, node)]
+    for index, toleration in enumerate(workload.pod.tolerations):
+        for pool in dedicated:
+            taint = next((t for t in _hard_taints(pool) if admits((toleration,), t)), None)
+            label = next((f'{k}: "{v}"' for k, v in pool_labels(pool).items() if "{" not in v), "")
+            tied = asked and chosen and all(taint in node.taints for node in chosen)
+            if toleration.key and taint and label and not tied:
+                message = (
+                    f"it tolerates the taint {taint} of pool {pool.name}, but does not select "
+                    f"the pool, so it can land elsewhere; add the nodeSelector {{{label}}}"
+                )
+                yield Flaw(Level.WARNING, Rule.MISSING_SELECTOR, _toleration_path(index), message)
+                break
+
+
+def _hard_taints(pool: Pool) -> list[Taint]:
+    return [taint for taint in pool_taints(pool) if taint.effect == "NoSchedule"]
+
+
+def _ties_to(pool: Pool, expression: Expression) -> bool:
+    return may_satisfy(pool_labels(pool), expression) or (
+        asks_for_a_label(expression) and expression in pool.spec.node_selector.expressions
+    )
+
+
+def wide_tolerations(workload: Workload) -> Iterator[Flaw]:
+    """One that names nodeward's taint is taken to be meant."""
+    tolerations = workload.pod.tolerations
+    for index, toleration in enumerate(tolerations):
+        if toleration.key:
+            continue
+        if tolerates([toleration], _DRIFT) and tolerates(tolerations, _DRIFT):
+            harm = f"{_DRIFT}, so drift eviction leaves the pod on a broken node"
+        elif tolerates([toleration], _UNREADY):
+            harm = f"{_UNREADY}, so the pod can land on a failing node"
+        else:
+            continue
+        message = f"with no key it also tolerates {harm}; name the keys that it needs"
+        yield Flaw(Level.WARNING, Rule.WIDE_TOLERATION, _toleration_path(index), message)

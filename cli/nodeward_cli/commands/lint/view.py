@@ -1,0 +1,29 @@
+"""A lint's result as a table."""
+
+from nodeward_cli.commands.lint.finding import Finding, Level
+from nodeward_cli.commands.lint.run import Result
+from nodeward_cli.terminal.output import count_of, print_line, print_table
+
+
+def print_result(result: Result) -> None:
+    if result.findings:
+        rows = (
+            (f"{each.file}:{each.line}", each.level, each.rule, _sentence(each))
+            for each in result.findings
+        )
+        print_table(["WHERE", "LEVEL", "RULE", "FINDING"], rows)
+        print_line()
+    errors = sum(each.level is Level.ERROR for each in result.findings)
+    found = f"{count_of(errors, 'error')} and {count_of(len(result.findings) - errors, 'warning')}"
+    read = f"{count_of(result.pools, 'pool')} and {count_of(result.workloads, 'workload')}"
+    beside = f", beside {count_of(result.others, 'other object')}" if result.others else ""
+    print_line(f"{found if result.findings else 'No findings'} in {read}{beside}.")
+    for note in result.notes:
+        print_line(f"{note}.")
+
+
+def _sentence(finding: Finding) -> str:
+    """The line says where. A rejection also names its field, which may be missing from the file."""
+    rejected = finding.rule in ("invalid", "unquoted")
+    field = finding.field.rpartition("spec.")[2] if rejected else ""
+    return ": ".join(filter(None, (finding.object, field, finding.message)))

@@ -1,0 +1,66 @@
+"""`nodeward plan`."""
+
+import click
+
+from nodeward_cli.completion import pool_names
+from nodeward_cli.terminal.options import (
+    FINDING,
+    cluster_flags,
+    object_name,
+    on_cluster,
+    output_flag,
+)
+
+
+@click.command()
+@click.option(
+    "-f",
+    "--filename",
+    "files",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(allow_dash=True, readable=False),
+    help="Pools to apply: a file of at most 8 MiB, a folder, or - for standard input.",
+)
+@click.option(
+    "--delete",
+    "deletions",
+    metavar="POOL",
+    multiple=True,
+    shell_complete=pool_names,
+    help="A pool to delete.",
+)
+@click.option("--all", "everything", is_flag=True, help="Give each node and pod its own row.")
+@output_flag
+@cluster_flags
+def plan(
+    files: tuple[str, ...], deletions: tuple[str, ...], everything: bool, output: str | None
+) -> int:
+    """Show what applying or deleting pools would do.
+
+    It writes nothing. The exit status is 1 if a node would not be Ready, a pod or DaemonSet would
+    be hurt, or pools would conflict.
+    """
+    if not files and not deletions:
+        raise click.UsageError("there is nothing to plan; pass -f FILE or --delete POOL")
+    for name in deletions:
+        object_name(None, None, name)
+
+    from nodeward_cli.commands.plan.changes import make_plan
+    from nodeward_cli.commands.plan.reading import read_for_plan
+    from nodeward_cli.commands.plan.view import print_plan
+    from nodeward_cli.files import read_documents
+    from nodeward_cli.files.pools import pools_in
+    from nodeward_cli.terminal.output import print_data
+    from nodeward_cli.terminal.progress import progress
+
+    source = ", ".join("standard input" if file == "-" else file for file in files)
+    written = pools_in(read_documents(files), source) if files else []
+    with progress() as advance:
+        inputs = on_cluster(lambda cluster: read_for_plan(cluster, written, deletions, advance))
+        result = make_plan(*inputs, advance)
+    if output:
+        print_data(result, output)
+    else:
+        print_plan(result, everything=everything)
+    return FINDING if result.has_finding else 0

@@ -1,0 +1,233 @@
+"""A plan: the forecast with the change, beside the forecast without it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from nodeward_api.pool import Pool
+from nodeward_api.status import State
+from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
+from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.commands.plan.forecast import Drift, Eviction, Forecast, When, forecast
+from nodeward_cli.commands.plan.placement import (
+    DaemonSetEffect,
+    Stranded,
+    daemon_set_effects,
+    stranded_pods,
+)
+from nodeward_cli.commands.plan.workloads import Workloads, schedulable
+from nodeward_cli.terminal.output import count_of
+from nodeward_cli.terminal.progress import Advance, unseen
+from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.summary import summarise
+from nodeward_operator.policy.world import Node, World
+
+_NOWHERE = Standing(None)
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    pools: Mapping[str, Pool] = field(default_factory=dict)
+    deletions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PoolChange:
+    name: str
+    action: str  # create, update, keep or delete
+    nodes_before: int
+    nodes: int = 0
+    ready: int = 0
+    pending: int = 0
+    refused: int = 0
+    suspect: int = 0
+    drifted: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    labels: Mapping[str, str]
+    taints: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class NodeChange:
+    node: str
+    gains: Marks
+    loses: Marks
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    node: str
+    pool: str
+    state: State
+    reason: str
+    message: str
+    outlook: str
+    anyway: bool  # it is so without the change too
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    node: str
+    pool: str
+    message: str
+    anyway: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    pools: tuple[PoolChange, ...]
+    nodes: tuple[NodeChange, ...]
+    refused: tuple[Refusal, ...]
+    drifting: tuple[Drift, ...]
+    evicted: tuple[Eviction, ...]
+    stranded: tuple[Stranded, ...]
+    daemon_sets: tuple[DaemonSetEffect, ...]
+    conflicts: tuple[Remark, ...]
+    repair_blocked: tuple[Remark, ...]
+    if_enforced: tuple[Remark, ...]  # for pools in Preview
+    notes: tuple[str, ...]
+
+    @property
+    def has_finding(self) -> bool:
+        troubles = (self.refused, self.evicted, self.conflicts, self.repair_blocked)
+        return (
+            bool(self.drifting or self.stranded)
+            or any(not each.anyway for found in troubles for each in found)
+            or any(each.locked_out for each in self.daemon_sets)
+        )
+
+
+def make_plan(
+    snapshot: Snapshot, workloads: Workloads, proposal: Proposal, advance: Advance = unseen
+) -> Plan:
+    without = forecast(snapshot, [snapshot.world], workloads, title="Deciding", advance=advance)
+    worlds = _worlds(snapshot.world, proposal)
+    then = forecast(
+        snapshot, worlds, workloads, accepting=proposal.pools, title="Planning", advance=advance
+    )
+    after = {name: schedulable(node) for name, node in then.nodes.items()}
+    changes = [_change(snapshot.nodes[name], node) for name, node in then.nodes.items()]
+    changed = {c.node: (schedulable(snapshot.nodes[c.node]), after[c.node]) for c in changes if c}
+    evicted = tuple(_evictions(without, then))
+    gone = {each.pod for each in evicted if each.when is When.NOW}
+    news = list(_troubles(without, then))
+
+    def remarks(field: str) -> tuple[Remark, ...]:
+        return tuple(
+            Remark(node, pool, text, text == getattr(old, field))
+            for node, pool, old, new in news
+            if (text := getattr(new, field))
+            and (pool in proposal.pools or text != getattr(old, field))
+        )
+
+    # Every trouble of a proposed pool is listed. Of the other pools, only those that are new.
+    expected = set(without.drifts)
+    return Plan(
+        pools=tuple(_pool_changes(snapshot.world, proposal, without, then)),
+        nodes=tuple(filter(None, changes)),
+        refused=tuple(
+            Refusal(
+                node, pool, new.state, new.reason, new.message, new.outlook, new.state is old.state
+            )
+            for node, pool, old, new in news
+            if new.state
+            and new.state is not State.READY
+            and (pool in proposal.pools or new.state is not old.state)
+        ),
+        drifting=tuple(each for each in then.drifts if each not in expected),
+        evicted=evicted,
+        stranded=tuple(stranded_pods(changed, after.values(), workloads, gone)),
+        daemon_sets=tuple(daemon_set_effects(changed, workloads, evicted)),
+        conflicts=remarks("conflict"),
+        repair_blocked=remarks("repair_blocked"),
+        if_enforced=remarks("change"),
+        notes=(*proposal.notes, *_notes(snapshot, proposal, without, then)),
+    )
+
+
+def _worlds(world: World, proposal: Proposal) -> list[World]:
+    """A deleted pool's marks are frozen during its grace, while the others already take effect."""
+    pools = {**world.pools, **proposal.pools}
+    kept = {name: pool for name, pool in sorted(pools.items()) if name not in proposal.deletions}
+    applied = replace(world, pools=kept, deleted=world.deleted - kept.keys())
+    released = replace(applied, deleted={*applied.deleted, *proposal.deletions})
+    return [applied, released] if proposal.pools and proposal.deletions else [released]
+
+
+def _change(old: Node, new: Node) -> NodeChange | None:
+    def only_in(one: Node, other: Node) -> Marks:
+        theirs = set(map(str, other.taints))
+        return Marks(
+            {key: value for key, value in one.labels.items() if other.labels.get(key) != value},
+            tuple(text for text in map(str, one.taints) if text not in theirs),
+        )
+
+    if old.labels == new.labels and set(map(str, old.taints)) == set(map(str, new.taints)):
+        return None
+    return NodeChange(new.name, only_in(new, old), only_in(old, new))
+
+
+def _troubles(without: Forecast, then: Forecast) -> Iterator[tuple[str, str, Standing, Standing]]:
+    """Each node and pool worth a word, and how the node stands without the change and with it."""
+    for node, standings in then.standings.items():
+        for pool, new in standings.items():
+            if new.message or new.conflict or new.repair_blocked or new.change:
+                yield node, pool, without.standings[node].get(pool, _NOWHERE), new
+
+
+def _evictions(without: Forecast, then: Forecast) -> Iterator[Eviction]:
+    order = list(When)
+    expected = {each.pod: order.index(each.when) for each in without.evictions}
+    for each in then.evictions:
+        yield replace(each, anyway=expected.get(each.pod, len(order)) <= order.index(each.when))
+
+
+def _in_pool(outlook: Forecast, pool: str) -> dict[str, Standing]:
+    return {node: each[pool] for node, each in outlook.standings.items() if pool in each}
+
+
+def _pool_changes(
+    world: World, proposal: Proposal, without: Forecast, then: Forecast
+) -> Iterator[PoolChange]:
+    def members(name: str) -> int:
+        return sum(standing.member for standing in _in_pool(without, name).values())
+
+    for name, pool in proposal.pools.items():
+        live = world.pools.get(name)
+        action = "create" if live is None else "keep" if live == pool else "update"
+        status = summarise(pool, _in_pool(then, name), None)
+        counts = (status.ready, status.pending, status.refused, status.suspect, status.drifted)
+        yield PoolChange(name, action, members(name), status.nodes, *counts)
+    for name in proposal.deletions:
+        yield PoolChange(name, "delete", members(name))
+
+
+def _notes(
+    snapshot: Snapshot, proposal: Proposal, without: Forecast, then: Forecast
+) -> Iterator[str]:
+    for name, pool in proposal.pools.items():
+        status = summarise(pool, _in_pool(then, name), None)
+        if not status.nodes:
+            yield f"pool {name}: {status.conditions[0].message}"
+        if pool.spec.mode == "Preview":
+            yield f"pool {name} is in Preview, so it changes nothing"
+        if pool.spec.inject:
+            yield f"pool {name} injects its toleration into new pods, which is not counted here"
+        if name in then.halts:
+            yield f"pool {name} evicts nothing more: {then.halts[name].message}"
+        elif name in then.halts_if_accepted:
+            halt = then.halts_if_accepted[name]
+            yield f"if pool {name} is accepted, its evictions halt: {halt.message}"
+    for name in proposal.deletions:
+        live = snapshot.world.pools[name]
+        if isinstance(live, Pool) and live.spec.on_delete == "Retain":
+            yield f"pool {name} has onDelete: Retain, so its labels and dedicated taints stay"
+    if spared := {e.pod for e in without.evictions} - {e.pod for e in then.evictions}:
+        yield f"this spares {count_of(len(spared), 'pod')} that would otherwise be evicted"
+    if behind := sum(bool(_change(snapshot.nodes[n], node)) for n, node in without.nodes.items()):
+        yield f"the operator has yet to patch {count_of(behind, 'node')}; that is included here"
+    if snapshot.operator_running is False:
+        yield f"no operator is running, so nothing happens until one is; {FIND_THE_OPERATOR}"

@@ -1,0 +1,95 @@
+"""What changed labels and taints mean for the pods and DaemonSets that are there."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from nodeward_cli.commands.plan.forecast import Eviction, When
+from nodeward_cli.commands.plan.workloads import Workloads
+from nodeward_cli.scheduling.model import Node, Pod
+from nodeward_cli.scheduling.node_rules import (
+    barring_taints,
+    label_obstacles,
+    taint_obstacles,
+    wants,
+)
+
+Changed = Mapping[str, tuple[Node, Node]]  # before and after
+
+
+@dataclass(frozen=True, slots=True)
+class Stranded:
+    """It keeps running, but its replacement could not come back."""
+
+    pod: str
+    node: str
+    obstacles: tuple[str, ...]
+    fits_elsewhere: bool  # by labels and taints alone
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonSetEffect:
+    daemon_set: str
+    loses_pods: tuple[str, ...]  # each is a list of nodes
+    locked_out: tuple[str, ...]
+    taints: tuple[str, ...]  # those that lock it out
+    gains_pods: tuple[str, ...]
+
+
+def stranded_pods(
+    changed: Changed, every: Collection[Node], workloads: Workloads, gone: Collection[str]
+) -> Iterator[Stranded]:
+    elsewhere: dict[object, bool] = {}  # replicas ask the same question
+    for name, (old, new) in changed.items():
+        for each in workloads.by_node.get(name, ()):
+            pod = each.placement
+            if each.daemon_set or each.pod.static or str(pod) in gone:
+                continue
+            if not (after := _rules(pod, new)):
+                continue
+            if fresh := tuple(rule for rule in after if rule not in _rules(pod, old)):
+                demands = (
+                    pod.tolerations,
+                    pod.node_selector,
+                    pod.node_affinity,
+                    *pod.topology_keys,
+                )
+                if demands not in elsewhere:
+                    elsewhere[demands] = any(_is_open(pod, node) for node in every)
+                yield Stranded(str(pod), name, fresh, elsewhere[demands])
+
+
+def _rules(pod: Pod, node: Node) -> list[str]:
+    obstacles = (*taint_obstacles(pod, node), *label_obstacles(pod, node))
+    missing = (f"topology key {key}" for key in pod.topology_keys if key not in node.labels)
+    return [*(each.rule for each in obstacles), *missing]
+
+
+def _is_open(pod: Pod, node: Node) -> bool:
+    return wants(pod, node) and not _rules(pod, node)
+
+
+def daemon_set_effects(
+    changed: Changed, workloads: Workloads, evictions: Iterable[Eviction]
+) -> Iterator[DaemonSetEffect]:
+    evicted = {each.pod for each in evictions if each.when is When.NOW}
+    running = {
+        (each.daemon_set, node): str(each.pod)
+        for node, pods in workloads.by_node.items()
+        for each in pods
+        if each.daemon_set
+    }
+    for name, daemon in workloads.daemon_sets.items():
+        loses = sorted(n for (of, n), pod in running.items() if of == name and pod in evicted)
+        locked, taints, gains = [], set[str](), []
+        for node, (old, new) in changed.items():
+            if daemon.node not in ("", node) or not wants(daemon, new):
+                continue
+            barring, barred = (barring_taints(daemon, each.taints) for each in (new, old))
+            was_wanted = wants(daemon, old)
+            if barring and not (was_wanted and barred):
+                locked.append(node)
+                taints.update(map(str, barring))
+            elif not barring and (barred or not was_wanted) and (name, node) not in running:
+                gains.append(node)
+        if loses or locked or gains:
+            yield DaemonSetEffect(name, (*loses,), (*locked,), (*sorted(taints),), (*gains,))

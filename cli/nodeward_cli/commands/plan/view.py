@@ -1,0 +1,154 @@
+"""A plan as tables, for the terminal and the dashboard. Nodes with the same fate share a row."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from nodeward_cli.commands.plan.changes import Marks, Plan, Remark
+from nodeward_cli.commands.plan.forecast import BY_DAEMON_SET, Eviction, When
+from nodeward_cli.terminal.output import count_of, print_heading, print_line, print_table, some_of
+
+_MOST_ROWS = 20
+_WIDEST = 40
+_WHEN = {When.NOW: "now", When.LATER: "if it keeps failing", When.IF_ACCEPTED: "if you accept"}
+_HOW = {
+    "Evict": "pool {} taints its node NoExecute, which ignores PodDisruptionBudgets",
+    "Drain": "pool {} drains its node, as far as PodDisruptionBudgets allow",
+    BY_DAEMON_SET: "DaemonSet {} no longer selects its node",
+}
+
+Row = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    title: str
+    header: Row
+    rows: tuple[Row, ...]
+    left_out: int = 0  # rows
+
+
+def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
+    def section(title: str, header: Row, entries: Iterable[tuple[str, Row]]) -> Section:
+        """Each entry is a name, and the cells that follow it. A cell may have several lines."""
+        if everything:
+            return Section(title, header, tuple((name, *cells) for name, cells in entries))
+        groups: dict[Row, list[str]] = defaultdict(list)
+        for name, cells in entries:
+            groups[cells].append(name)
+        rows = [
+            (_a_few(sorted(names)), *cells)
+            for cells, names in sorted(groups.items(), key=lambda group: -len(group[1]))
+        ]
+        shown = rows[:_MOST_ROWS]
+        return Section(title, header, tuple(shown), len(rows) - len(shown))
+
+    def remarks(title: str, column: str, found: Iterable[Remark]) -> Section:
+        return section(
+            title, ("NODES", "POOL", column), ((r.node, (r.pool, r.message)) for r in found)
+        )
+
+    changes = (
+        (each.node, ("\n".join((*_lines("+", each.gains), *_lines("-", each.loses))),))
+        for each in plan.nodes
+    )
+    refused = (
+        (each.node, (each.pool, each.state, "\n".join(filter(None, (each.message, each.outlook)))))
+        for each in plan.refused
+    )
+    drifting = ((each.node, (each.pool, _WHEN[each.when], each.action)) for each in plan.drifting)
+    stranded = (
+        (each.pod, ("yes" if each.fits_elsewhere else "NO", "\n".join(each.obstacles)))
+        for each in plan.stranded
+    )
+    found = (
+        _pools(plan),
+        section("Labels and taints", ("NODES", "CHANGE"), changes),
+        section("Nodes that are not Ready", ("NODES", "POOL", "STATE", "WHY"), refused),
+        section("Nodes that drift", ("NODES", "POOL", "WHEN", "ACTION"), drifting),
+        section("Pods that are evicted", ("PODS", "WHEN", "WHY"), map(_eviction, plan.evicted)),
+        section(
+            "Pods that keep running, but could not be scheduled there again",
+            ("PODS", "FITS ELSEWHERE", "OBSTACLE"),
+            stranded,
+        ),
+        section("DaemonSets", ("NODES", "DAEMONSET", "EFFECT"), _daemon_sets(plan)),
+        remarks("Conflicts", "CONFLICT", plan.conflicts),
+        remarks("Repairs that are blocked", "PROBLEM", plan.repair_blocked),
+        remarks("What mode: Enforce would change", "CHANGE", plan.if_enforced),
+    )
+    return [each for each in found if each.rows]
+
+
+def _a_few(names: list[str]) -> str:
+    text = some_of(names, 2)
+    if len(text) > _WIDEST and len(names) > 1:
+        return f"{names[0]} and {len(names) - 1:,} more"
+    return text
+
+
+def _pools(plan: Plan) -> Section:
+    header = ("POOL", "ACTION", "NODES", "READY", "PENDING", "REFUSED", "SUSPECT", "DRIFTED")
+    rows = tuple(
+        (
+            each.name,
+            each.action,
+            f"{each.nodes_before} -> " * (each.nodes_before != each.nodes) + str(each.nodes),
+            *map(str, (each.ready, each.pending, each.refused, each.suspect, each.drifted)),
+        )
+        for each in plan.pools
+    )
+    return Section("Pools", header, rows)
+
+
+def _lines(sign: str, marks: Marks) -> Iterator[str]:
+    yield from (f"{sign} label {key}={value}" for key, value in marks.labels.items())
+    yield from (f"{sign} taint {taint}" for taint in marks.taints)
+
+
+def _eviction(each: Eviction) -> tuple[str, Row]:
+    anyway = "; this happens without the change too" * each.anyway
+    return each.pod, (_WHEN[each.when], _HOW[each.by].format(each.cause) + anyway)
+
+
+def _daemon_sets(plan: Plan) -> Iterator[tuple[str, Row]]:
+    for each in plan.daemon_sets:
+        locked = f"is locked out by {', '.join(each.taints)}; no pod starts or is replaced"
+        for nodes, effect in (
+            (each.loses_pods, "loses its pod"),
+            (each.locked_out, locked),
+            (each.gains_pods, "starts a pod"),
+        ):
+            yield from ((node, (each.daemon_set, effect)) for node in nodes)
+
+
+def headline(plan: Plan) -> str:
+    evicted = [each.when for each in plan.evicted if not each.anyway]
+    counts = {
+        "{} would change": (len(plan.nodes), "node"),
+        "{} newly not Ready": (len({e.node for e in plan.refused if not e.anyway}), "node"),
+        "{} evicted": (len(evicted) - evicted.count(When.IF_ACCEPTED), "pod"),
+        "{} evicted if you accept": (evicted.count(When.IF_ACCEPTED), "pod"),
+        "{} unable to return": (len(plan.stranded), "pod"),
+        "{} hurt": (sum(bool(e.loses_pods or e.locked_out) for e in plan.daemon_sets), "DaemonSet"),
+        "{} newly in conflict": (len({e.node for e in plan.conflicts if not e.anyway}), "node"),
+    }
+    parts = [text.format(count_of(*amount)) for text, amount in counts.items() if amount[0]]
+    return "; ".join(parts if plan.nodes else ["No label or taint would change", *parts]) + "."
+
+
+def print_plan(plan: Plan, *, everything: bool) -> None:
+    print_line(f"{headline(plan)} Nothing was written.")
+    for section in sections(plan, everything=everything):
+        print_heading(section.title)
+        rows: list[Row] = []
+        for *cells, last in section.rows:
+            first, *more = last.split("\n")
+            rows += [(*cells, first), *((*[""] * len(cells), line) for line in more)]
+        print_table(section.header, rows, "  ")
+        if section.left_out:
+            print_line(f"and {count_of(section.left_out, 'more row')}; pass --all", "  ")
+    if plan.notes:
+        print_heading("Notes")
+    for note in plan.notes:
+        print_line(note, "  ")

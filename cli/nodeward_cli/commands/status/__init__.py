@@ -1,0 +1,69 @@
+"""`nodeward status`."""
+
+import click
+
+from nodeward_cli.completion import pool_names
+from nodeward_cli.terminal.options import (
+    FINDING,
+    cluster_flags,
+    duration,
+    object_name,
+    on_cluster,
+    output_flag,
+)
+
+
+@click.command()
+@click.argument("pools", metavar="[POOL]...", nargs=-1, shell_complete=pool_names)
+@click.option("-w", "--watch", is_flag=True, help="Show each change, until interrupted.")
+@click.option("--wait", is_flag=True, help="Return once there is no finding.")
+@click.option(
+    "--for",
+    "goal",
+    type=click.Choice(["ready", "rollout"]),
+    help="What --wait waits for. ready (the default): every member is Ready. "
+    "rollout: the current specs are in force, whatever single nodes do.",
+)
+@click.option("--timeout", metavar="5m", callback=duration, help="When --wait gives up.")
+@output_flag
+@cluster_flags
+def status(
+    pools: tuple[str, ...],
+    watch: bool,
+    wait: bool,
+    goal: str | None,
+    timeout: int | None,
+    output: str | None,
+) -> int:
+    """Show each pool, and each node that needs attention.
+
+    The exit status is 1 unless an operator is running and every pool and member is Ready.
+    """
+    from nodeward_cli.cluster.lookup import no_such_pool
+    from nodeward_cli.commands.status import watch as following
+    from nodeward_cli.commands.status.overview import awaited, read_overview
+
+    for pool in pools:
+        object_name(None, None, pool)
+    if not wait and (goal or timeout is not None):
+        raise click.UsageError("--for and --timeout belong to --wait; add it")
+    if wait:
+        arrived = on_cluster(
+            lambda cluster: following.wait(
+                cluster,
+                pools,
+                output,
+                seconds=300 if timeout is None else timeout,
+                rollout_only=goal == "rollout",
+                watching=watch,
+            )
+        )
+        return 0 if arrived else FINDING
+    if watch:
+        on_cluster(lambda cluster: following.watch(cluster, pools, output))
+        return 0
+    overview = on_cluster(lambda cluster: read_overview(cluster, pools))
+    if missing := overview.get("missing"):
+        raise no_such_pool(missing[0])
+    following.show(overview, output)
+    return FINDING if awaited(overview) else 0

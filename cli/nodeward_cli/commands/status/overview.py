@@ -1,0 +1,122 @@
+"""What `status` shows: each pool as the operator last described it."""
+
+from collections.abc import Collection
+
+import click
+
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.names import POOLS_PATH
+from nodeward_api.status import ConditionType, State
+from nodeward_cli.cluster.leader import FIND_THE_OPERATOR, read_leader
+from nodeward_cli.terminal.output import print_table
+from nodeward_cli.terminal.text import printable
+
+_COUNTS = ("nodes", "ready", "pending", "refused", "suspect", "drifted", "gpus")
+_ECHOES_OF_READY = ("Reconciling", "Stalled")  # the same news again, for kstatus
+
+
+async def read_overview(cluster: Cluster, only: Collection[str] = ()) -> Json:
+    """Of the pools named in `only`, those that do not exist are listed under `missing`."""
+    pools = [
+        pool_overview(body)
+        async for body in cluster.items(POOLS_PATH)
+        if not only or body["metadata"]["name"] in only
+    ]
+    overview = {"operatorRunning": (await read_leader(cluster)).running, "pools": pools}
+    missing = sorted(set(only) - {pool["name"] for pool in pools})
+    return overview | ({"missing": missing} if missing else {})
+
+
+def pool_overview(body: Json) -> Json:
+    metadata = body["metadata"]
+    return {
+        "name": metadata["name"],
+        "generation": metadata["generation"],
+        **body.get("status", {}),
+    }
+
+
+def pool_summary(pool: Json) -> str:
+    return str(pool.get("summary", "")) if _is_seen(pool) else "NotSeenYet"
+
+
+def _is_seen(pool: Json) -> bool:
+    return bool(pool.get("observedGeneration") == pool["generation"])
+
+
+def _alarms(pool: Json) -> list[Json]:
+    return [
+        condition
+        for condition in pool.get("conditions", ())
+        if (condition["status"] == "True") != (condition["type"] == ConditionType.READY)
+        and condition["type"] not in _ECHOES_OF_READY
+    ]
+
+
+def awaited(overview: Json, *, rollout_only: bool = False) -> list[str]:
+    """What is not as it should be. With `rollout_only`, single nodes and alarms do not count."""
+    reasons = ["no operator is running"] if overview["operatorRunning"] is False else []
+    reasons += [f"there is no pool {name}" for name in overview.get("missing", ())]
+    for pool in overview["pools"]:
+        if not _is_seen(pool):
+            reasons.append(f"the operator has not seen pool {pool['name']} yet")
+            continue
+        troubles = [
+            each["type"] if each["status"] == "True" else each.get("reason", "")
+            for each in _alarms(pool)
+            if not rollout_only or each["type"] == ConditionType.READY
+        ]
+        troubles += [
+            f"{pool[state.lower()]} {state}"
+            for state in State
+            if not rollout_only and state is not State.READY and pool.get(state.lower())
+        ]
+        if troubles:
+            reasons.append(f"pool {pool['name']}: {', '.join(troubles)}")
+    return reasons
+
+
+def print_overview(overview: Json, indent: str = "") -> None:
+    pools = overview["pools"]
+    if pools:
+        rows = (
+            [
+                pool["name"],
+                *(pool.get(count, "-") for count in _COUNTS),
+                pool_summary(pool),
+            ]
+            for pool in pools
+        )
+        print_table(["POOL", *map(str.upper, _COUNTS), "STATUS"], rows, indent)
+    elif "missing" not in overview:
+        click.echo(f"{indent}There are no pools. Apply a NodePool with kubectl.")
+    problems = [
+        [pool["name"], *(problem.get(key, "") for key in ("node", "state", "reason", "message"))]
+        for pool in pools
+        for problem in pool.get("problems", ())
+    ]
+    if problems:
+        click.echo()
+        print_table(["POOL", "NODE", "STATE", "REASON", "MESSAGE"], problems, indent)
+    notes = [f"{pool['name']}: {note}" for pool in pools for note in pool_notes(pool)]
+    notes += [f"There is no pool {name} yet" for name in overview.get("missing", ())]
+    if overview["operatorRunning"] is False:
+        notes.append(f"No operator is running, so this may be out of date; {FIND_THE_OPERATOR}")
+    if notes:
+        click.echo("\n" + "\n".join(indent + printable(note) for note in notes))
+
+
+def pool_notes(pool: Json) -> list[str]:
+    notes = [
+        f"{each['type'] if each['status'] == 'True' else each.get('reason')}: {each.get('message')}"
+        for each in _alarms(pool)
+    ]
+    if not pool.get("nodes"):
+        conditions = pool.get("conditions", ())
+        notes += [
+            c["message"] for c in conditions if c["type"] == "Ready" and c["status"] == "True"
+        ]
+    if preview := pool.get("preview"):
+        notes.append(f"Enforce would change {preview['nodes']} of its nodes")
+        notes += [f"{each['node']}: {each['change']}" for each in preview["changes"]]
+    return notes

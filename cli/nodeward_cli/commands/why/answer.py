@@ -1,0 +1,86 @@
+"""The model's explanation, with what the pod's history adds to it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from nodeward_cli.commands.why.history import History
+from nodeward_cli.scheduling.explanation import Explanation
+from nodeward_cli.scheduling.obstacle import BY_LABEL
+
+NEVER_MODELLED = (
+    "volumes",
+    "resource claims",
+    "preemption",
+    "scheduler profiles and extenders",
+    "scores for free room, images and ScheduleAnyway spread",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    explanation: Explanation
+    history: History
+    unread: Mapping[str, str]  # what the caller could not read, and why
+
+    @property
+    def stuck(self) -> bool:
+        return self.history.phase not in ("Running", "Succeeded")
+
+    @property
+    def headline(self) -> str:
+        pod, phase = self.explanation.pod, self.history.phase
+        if not pod.node:
+            return f"Pod {pod} is {phase}. {self.explanation.headline}."
+        return f"Pod {pod} is {phase} on {pod.node}. Made anew: it fits {self.explanation.share}."
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        pod = self.explanation.pod
+        placement = self._placed() if pod.node else self._waiting()
+        return (*placement, *self._injection(), *self._blind_spots())
+
+    def _waiting(self) -> Iterator[str]:
+        explanation, pod = self.explanation, self.explanation.pod
+        if pod.terminating or pod.finished:
+            yield "It is being deleted or has ended, so the scheduler passes it over"
+        elif pod.nominated_node:
+            yield f"It has preempted pods on {pod.nominated_node}, and waits for them to end"
+        elif not explanation.obstacles:
+            yield "The cluster has no nodes"
+        elif explanation.fitting and not pod.gates:
+            if self.history.scheduler_message:
+                yield (
+                    "The scheduler refused it, so the cause is one that is not modelled, "
+                    "or it has gone since the last attempt"
+                )
+            else:
+                yield "No scheduler has tried it yet; if this lasts, check that its scheduler runs"
+
+    def _placed(self) -> Iterator[str]:
+        node = self.explanation.pod.node
+        if self.history.bypassed:
+            yield (
+                f"It bypassed the scheduler through nodeName: {node}. NoSchedule taints and "
+                "cordons did not apply; the kubelet can still reject it, and NoExecute evicts it"
+            )
+        if self.history.kubelet_message:
+            yield f"The kubelet says: {self.history.kubelet_message}"
+        if node not in self.explanation.obstacles:
+            yield f"There is no node {node}, so the pod will be deleted"
+        elif found := self.explanation.obstacles[node]:
+            labels = any(each.kind in BY_LABEL for each in found)
+            stays = ". A label change never moves a running pod" * (labels and not self.stuck)
+            obstacles = "; ".join(map(str, found))
+            yield f"The scheduler would not put it on {node} now: {obstacles}{stays}"
+
+    def _injection(self) -> Iterator[str]:
+        if self.history.ignored_pool and not self.history.bypassed and self.stuck:
+            yield (
+                f"It names the pool {self.history.ignored_pool}, but got no toleration from it; "
+                "check that the pool's inject selects this namespace, then create the pod again"
+            )
+
+    def _blind_spots(self) -> Iterator[str]:
+        for why in dict.fromkeys(self.unread.values()):
+            what = " and ".join(name for name, text in self.unread.items() if text == why)
+            yield f"This answer goes without the {what}: {why}"

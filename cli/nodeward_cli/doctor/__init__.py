@@ -1,1 +1,0 @@
-"""`nodeward doctor`: the cluster is read once, and each check is a pure function of that."""

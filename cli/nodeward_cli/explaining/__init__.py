@@ -1,1 +1,0 @@
-"""`explain`: everything about one node. `account` is pure, `reading` and `view` are its edges."""

@@ -1,0 +1,15 @@
+"""Kubernetes objects from YAML and JSON files, read as kubectl reads them, with their lines."""
+
+from nodeward_cli.files.document import Document, Path, Place, path_text
+from nodeward_cli.files.paths import read_documents
+from nodeward_cli.files.stream import MAX_BYTES, documents_from_text
+
+__all__ = [
+    "MAX_BYTES",
+    "Document",
+    "Path",
+    "Place",
+    "documents_from_text",
+    "path_text",
+    "read_documents",
+]

@@ -1,0 +1,34 @@
+"""NodePools from files, checked as the API server would check them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from nodeward_api.errors import NodewardError
+from nodeward_api.names import API_VERSION
+from nodeward_api.pool import Pool
+from nodeward_cli.commands.lint.pool_schema import checked_pool, is_pool
+from nodeward_cli.files import Document, path_text, read_documents
+
+
+def read_pools(path: Path | str) -> list[Pool]:
+    """`path` is a file, a folder, or - for standard input."""
+    return [pool for pool, _ in pools_in(read_documents([path]), str(path))]
+
+
+def pools_in(documents: Iterable[Document], source: str) -> list[tuple[Pool, Document]]:
+    """Other kinds are passed over. Of two pools with one name the later counts, as in kubectl."""
+    pools = {}
+    for document in filter(is_pool, documents):
+        pool, violations = checked_pool(document)
+        if violations or pool is None:
+            first = violations[0]
+            where = f"{document.source}:{document.at(first.path).line}"
+            raise NodewardError(
+                ": ".join(filter(None, (where, path_text(first.path), first.message)))
+            )
+        pools[pool.name] = (pool, document)
+    if not pools:
+        raise NodewardError(
+            f"{source} holds no NodePool; it needs kind: NodePool and apiVersion: {API_VERSION}"
+        )
+    return list(pools.values())

@@ -1,1 +1,0 @@
-"""Mistakes in pools and workloads, found before they are applied."""

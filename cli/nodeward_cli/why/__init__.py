@@ -1,1 +1,0 @@
-"""`nodeward why`: one pod against the live cluster."""
