@@ -2,7 +2,7 @@ import pytest
 
 from nodeward_cli.sandbox.binaries import cache_folder
 from tests.agent.rig import Rig
-from tests.in_process import call
+from tests.support.in_process import call
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nodeward_cli.sandbox.processes import Process
 from tests.agent.rig import CONFIG, SOCKET, TABLES
-from tests.lab import wait
+from tests.support.lab import wait
 
 _SNAPSHOTTERS = ("aufs", "btrfs", "devmapper", "overlayfs", "zfs")
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nodeward_cli.sandbox.processes import Process, free_ports
-from tests.lab import wait
+from tests.support.lab import wait
 
 
 def make_key(path, kind="ed25519", passphrase=""):

@@ -8,7 +8,7 @@ import pytest
 
 from nodeward_agent.config import CustomProbe
 from tests.agent.rig import verdict
-from tests.lab import wait
+from tests.support.lab import wait
 
 SUCCEEDED, INCONCLUSIVE = "Pass CommandSucceeded", "Unknown CommandInconclusive"
 

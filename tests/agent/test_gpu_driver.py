@@ -8,7 +8,7 @@ import pytest
 from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION
 from nodeward_cli.sandbox.hosts.tree import Link
 from tests.agent.rig import FIRST, LIBRARIES, statuses, verdict
-from tests.lab import wait
+from tests.support.lab import wait
 
 NVML = f"{LIBRARIES}/libnvidia-ml.so.1"
 

@@ -7,8 +7,8 @@ import yaml
 
 from tests.agent.rig import CONFIG, with_nvidia
 from tests.agent.smi import document, gpu
-from tests.builders import gpu_pool, pool
-from tests.lab import run_nodeward
+from tests.support.builders import gpu_pool, pool
+from tests.support.lab import run_nodeward
 
 NEW_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["580"]}]
 

@@ -18,9 +18,9 @@ from tests.agent.containerd import contained, real_containerd
 from tests.agent.rig import CONFIG, FIRST, LIBRARIES, SECOND, Rig, with_nvidia, xid
 from tests.agent.smi import install_smi
 from tests.agent.sshd import make_key, running_sshd
-from tests.builders import gpu_pool
-from tests.in_process import on_a_terminal
-from tests.lab import wait
+from tests.support.builders import gpu_pool
+from tests.support.in_process import on_a_terminal
+from tests.support.lab import wait
 
 BOTH = [FIRST, SECOND]
 

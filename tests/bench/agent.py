@@ -18,7 +18,7 @@ from nodeward_api.names import REPORTS_PATH
 from nodeward_cli.sandbox.processes import Process, free_ports, nodeward
 from tests.agent.rig import FIRST, Rig, crowd, xid
 from tests.agent.scrape import scrape
-from tests.lab import open_lab, wait
+from tests.support.lab import open_lab, wait
 
 PROBES = "nodeward_agent_probe_duration_seconds_count"
 SECONDS = "nodeward_agent_probe_duration_seconds_sum"

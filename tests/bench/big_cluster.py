@@ -9,10 +9,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests import builders
 from tests.bench import fleet
 from tests.bench.scale import standing_pools
-from tests.lab import DAEMON_SETS, PODS, file_report, open_lab, wait
+from tests.support import builders
+from tests.support.lab import DAEMON_SETS, PODS, file_report, open_lab, wait
 
 PODS_A_NODE = 4
 PENDING_POD = "pending-0"

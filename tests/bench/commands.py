@@ -22,7 +22,7 @@ from playwright.sync_api import sync_playwright
 from tests.bench import fleet
 from tests.bench.big_cluster import PENDING_POD, big_cluster
 from tests.bench.scale import mebibytes
-from tests.builders import pool
+from tests.support.builders import pool
 
 NODEWARD = Path(sys.executable).with_name("nodeward")
 

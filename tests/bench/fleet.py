@@ -6,8 +6,8 @@ import hashlib
 from nodeward_cli.sandbox import kubelets
 from nodeward_cli.sandbox.fleet import GPU_MACHINE
 from nodeward_cli.sandbox.hosts import Machine
-from tests import builders
-from tests.lab import file_report
+from tests.support import builders
+from tests.support.lab import file_report
 
 RACKS = 12
 _FEATURES = [f"feature_{number}" for number in range(150)]

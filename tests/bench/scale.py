@@ -21,8 +21,8 @@ from nodeward_api.names import NODES_PATH, POOLS_PATH
 from nodeward_api.units import format_time, parse_time
 from nodeward_cli.sandbox.processes import Process
 from tests.bench import fleet
-from tests.builders import gpu_pool, pool
-from tests.lab import file_report, open_lab, wait
+from tests.support.builders import gpu_pool, pool
+from tests.support.lab import file_report, open_lab, wait
 
 SERIAL = itertools.count()
 

@@ -17,7 +17,7 @@ from tests.agent.link import Link
 from tests.agent.rig import CONFIG, Rig, with_nvidia
 from tests.agent.smi import install_smi
 from tests.agent.sshd import running_sshd
-from tests.lab import run_nodeward
+from tests.support.lab import run_nodeward
 
 
 def main():

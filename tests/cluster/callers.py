@@ -2,8 +2,8 @@
 
 import json
 
-from tests.in_process import call
-from tests.lab import wait
+from tests.support.in_process import call
+from tests.support.lab import wait
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab import open_lab
+from tests.support.lab import open_lab
 
 
 @pytest.fixture(scope="session")

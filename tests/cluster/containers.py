@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 from nodeward_api.names import CONFIG_MAPS_PATH, NAMESPACE, NODES_PATH
 from nodeward_cli.sandbox.processes import Process, free_ports, nodeward
 from tests.deploy.programs import pod_spec
-from tests.lab import wait
+from tests.support.lab import wait
 
 OWN_PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 OPERATOR = f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/nodeward-operator"

@@ -12,8 +12,8 @@ from nodeward_cli.sandbox.hosts import Machine, boot_id, break_host, fix_host
 from nodeward_cli.sandbox.processes import Process, free_ports, nodeward
 from tests.agent.link import Link
 from tests.agent.scrape import get, scrape
-from tests.builders import pool
-from tests.lab import run_nodeward, wait
+from tests.support.builders import pool
+from tests.support.lab import run_nodeward, wait
 
 NODE = "gpu-1"
 MACHINE = Machine(gpus=1)

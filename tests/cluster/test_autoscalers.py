@@ -8,8 +8,8 @@ from nodeward_api.names import (
     AUTOSCALER_UNREADY_TAINT,
     CRDS_PATH,
 )
-from tests.builders import DEDICATED, DRIFT, gpu_pool, karpenters_crd
-from tests.lab import wait
+from tests.support.builders import DEDICATED, DRIFT, gpu_pool, karpenters_crd
+from tests.support.lab import wait
 
 STARTUP = {"key": f"{AUTOSCALER_STARTUP_PREFIX}nodeward", "effect": "NoSchedule"}
 

@@ -2,8 +2,8 @@
 
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, NODES_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
-from tests.builders import DRIFT, UNREADY, daemon_set, gpu_pod, gpu_pool, pod
-from tests.lab import BUDGETS, DAEMON_SETS, PODS, wait
+from tests.support.builders import DRIFT, UNREADY, daemon_set, gpu_pod, gpu_pool, pod
+from tests.support.lab import BUDGETS, DAEMON_SETS, PODS, wait
 
 DEDICATED = "dedicated=gpu:NoSchedule"
 BROKEN = {"failing": ["gpu.driver"]}

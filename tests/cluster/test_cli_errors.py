@@ -5,9 +5,9 @@ import socket
 import pytest
 
 from nodeward_cli.sandbox.processes import free_ports
-from tests.builders import gpu_pool
-from tests.in_process import call
-from tests.lab import run_nodeward
+from tests.support.builders import gpu_pool
+from tests.support.in_process import call
+from tests.support.lab import run_nodeward
 
 COMMANDS = [("install",), ("uninstall",), ("status",), ("hold", "n"), ("accept", "n")]
 

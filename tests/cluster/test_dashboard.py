@@ -13,9 +13,9 @@ from playwright.sync_api import expect, sync_playwright
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.processes import nodeward
 from tests.bench import fleet
-from tests.builders import gpu_pool, pod, pool
 from tests.cluster.callers import EVERYTHING_READ, ask, reader
-from tests.lab import PODS
+from tests.support.builders import gpu_pool, pod, pool
+from tests.support.lab import PODS
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -8,7 +8,8 @@ from nodeward_cli.commands.doctor.checks import run_checks
 from nodeward_cli.commands.doctor.reading import observe
 from nodeward_cli.sandbox.hosts import Machine
 from nodeward_cli.terminal.progress import unseen
-from tests.builders import (
+from tests.cluster.callers import EVERYTHING_READ, reader
+from tests.support.builders import (
     DEDICATED,
     STARTUP,
     daemon_set,
@@ -18,9 +19,8 @@ from tests.builders import (
     pod,
     pool,
 )
-from tests.cluster.callers import EVERYTHING_READ, reader
-from tests.in_process import call
-from tests.lab import DAEMON_SETS, open_lab, wait
+from tests.support.in_process import call
+from tests.support.lab import DAEMON_SETS, open_lab, wait
 
 CPU = {"machine": Machine(), "gpus": 0}
 ROLE = "node-role.kubernetes.io/control-plane"

@@ -10,9 +10,9 @@ import yaml
 
 from nodeward_api.names import POOLS_PATH
 from nodeward_cli.sandbox.processes import nodeward
-from tests.builders import STARTUP, gpu_pool, pod, pool
 from tests.cluster.callers import ask, kubectl_apply, reader
-from tests.lab import PODS, wait
+from tests.support.builders import STARTUP, gpu_pool, pod, pool
+from tests.support.lab import PODS, wait
 
 HDD = [{"fact": "disk.type", "operator": "In", "values": ["hdd"]}]
 

@@ -3,9 +3,9 @@
 import asyncio
 
 from nodeward_api.names import CRDS_PATH, NAMESPACE, NODES_PATH, POOL_CRD, POOLS_PATH
-from tests.builders import gpu_pool, pool
-from tests.faults.proxy import Proxy
-from tests.lab import LEASE, wait
+from tests.long.faults.proxy import Proxy
+from tests.support.builders import gpu_pool, pool
+from tests.support.lab import LEASE, wait
 
 SECRETS = f"/api/v1/namespaces/{NAMESPACE}/secrets"
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.faults import checker
-from tests.faults.acts import ACTS
-from tests.faults.recorder import Recorder
-from tests.faults.run import play
-from tests.faults.scene import job
-from tests.lab import PODS
+from tests.long.faults import checker
+from tests.long.faults.acts import ACTS
+from tests.long.faults.recorder import Recorder
+from tests.long.faults.run import play
+from tests.long.faults.scene import job
+from tests.support.lab import PODS
 
 BROKEN = {"failing": ["gpu.driver"]}
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from nodeward_api.names import NODES_PATH, POOLS_PATH
 from nodeward_cli.cluster.manifests import DEPLOY, object_path, read_objects, shipped_objects
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
-from tests.builders import gpu_pool, pool
 from tests.deploy.argocd import health
 from tests.deploy.programs import helm, succeeded
-from tests.lab import open_lab, wait
+from tests.support.builders import gpu_pool, pool
+from tests.support.lab import open_lab, wait
 
 T4_FACTS = {
     "gpu.vendor": "nvidia",

@@ -11,9 +11,9 @@ from nodeward_api.names import (
     REPORTS_PATH,
     STATE_ANNOTATION,
 )
-from tests import builders
-from tests.builders import gpu_pool
-from tests.lab import wait
+from tests.support import builders
+from tests.support.builders import gpu_pool
+from tests.support.lab import wait
 
 HOSTILE = '\x1b]0;owned\x07\x1b[2J"},"spec":{"taints":null}}\n$(reboot) [bold]<script>'
 

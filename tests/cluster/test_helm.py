@@ -12,7 +12,6 @@ from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.binaries import KUBERNETES
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH
-from tests.builders import DRIFT, STARTUP, UNREADY, gpu_pool
 from tests.cluster.containers import (
     OPERATOR,
     OWN_PODS,
@@ -32,7 +31,8 @@ from tests.deploy.programs import (
     render,
     succeeded,
 )
-from tests.lab import LIMITS, open_lab, wait
+from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pool
+from tests.support.lab import LIMITS, open_lab, wait
 
 OLDEST = "{}.{}".format(*OLDEST_KUBERNETES)
 DEDICATED = "dedicated=gpu:NoSchedule"

@@ -5,8 +5,8 @@ import sys
 
 from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.processes import Process
-from tests.builders import gpu_pool
-from tests.lab import wait
+from tests.support.builders import gpu_pool
+from tests.support.lab import wait
 
 AS_A_NAMELESS_USER = """
 import pwd

@@ -7,8 +7,8 @@ from nodeward_api.names import INJECTED_ANNOTATION, POOL_LABEL
 from nodeward_cli.sandbox.processes import free_ports
 from nodeward_operator.webhook.certificate import issue
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH
-from tests.builders import gpu_pool, pod, pool
-from tests.lab import PODS, wait
+from tests.support.builders import gpu_pool, pod, pool
+from tests.support.lab import PODS, wait
 
 IN_DEFAULT = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "default"}}}
 TOLERATION = {"key": "dedicated", "operator": "Equal", "value": "gpu", "effect": "NoSchedule"}

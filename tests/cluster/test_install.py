@@ -9,11 +9,11 @@ from nodeward_api.cluster import ApiError
 from nodeward_api.names import CONFIG_MAPS_PATH, CRDS_PATH, NODE_CONDITION, NODES_PATH
 from nodeward_cli.cluster.manifests import DEPLOY, object_path, shipped_objects
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH
-from tests.builders import STARTUP, gpu_pool, karpenters_crd
 from tests.cluster.containers import AGENT, OPERATOR, OWN_PODS
 from tests.cluster.traces import traces
 from tests.deploy.programs import pod_spec, render, succeeded
-from tests.lab import LIMITS, open_lab, run_nodeward, wait
+from tests.support.builders import STARTUP, gpu_pool, karpenters_crd
+from tests.support.lab import LIMITS, open_lab, run_nodeward, wait
 
 IMAGE = "registry.example.com:5000/team/nodeward:1.2"
 WEBHOOK = {

@@ -15,10 +15,10 @@ from nodeward_cli.commands.lint.pod_schema import PLACEMENT
 from nodeward_cli.commands.lint.run import lint_documents
 from nodeward_cli.files import documents_from_text
 from nodeward_cli.sandbox.hosts import Machine
-from tests.builders import DEDICATED, STARTUP, gpu_pool, pool
-from tests.cli.manifests import EVERY_POD_FIELD, EVERY_POOL_FIELD, paths_in, pod
-from tests.in_process import call
-from tests.lab import PODS
+from tests.support.builders import DEDICATED, STARTUP, gpu_pool, pool
+from tests.support.in_process import call
+from tests.support.lab import PODS
+from tests.unit.cli.manifests import EVERY_POD_FIELD, EVERY_POOL_FIELD, paths_in, pod
 
 GONE = object()
 WORDS_EACH = 4  # tried at each place

@@ -11,8 +11,8 @@ from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member, fleet
 from nodeward_cli.sandbox.hosts import break_host, fix_host
 from nodeward_operator.cache.parse import node_from_json
-from tests.builders import DRIFT, STARTUP, UNREADY, gpu_pod, gpu_pool, pool
-from tests.lab import PODS, wait
+from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pod, gpu_pool, pool
+from tests.support.lab import PODS, wait
 
 DEDICATED = "dedicated=gpu:NoSchedule"
 

@@ -5,8 +5,8 @@ import json
 from prometheus_client.parser import text_string_to_metric_families
 
 from nodeward_api.names import EVENTS_PATH, NODE_CONDITION, NODES_PATH, POOLS_PATH
-from tests.builders import gpu_pool
-from tests.lab import wait
+from tests.support.builders import gpu_pool
+from tests.support.lab import wait
 
 CLUSTER_ROLES = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
 

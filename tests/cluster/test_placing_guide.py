@@ -7,8 +7,8 @@ import pytest
 
 from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import fleet
-from tests.builders import DEDICATED
-from tests.lab import PODS, wait
+from tests.support.builders import DEDICATED
+from tests.support.lab import PODS, wait
 
 WORKLOADS = DEPLOY / "workloads"
 

@@ -3,7 +3,6 @@
 import yaml
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH
-from tests.builders import DEDICATED, daemon_set, gpu_pod, gpu_pool, pod, pool
 from tests.cluster.callers import (
     EVERYTHING_READ,
     as_file,
@@ -12,8 +11,9 @@ from tests.cluster.callers import (
     plan_of,
     reader,
 )
-from tests.in_process import on_a_terminal
-from tests.lab import DAEMON_SETS, PODS, wait
+from tests.support.builders import DEDICATED, daemon_set, gpu_pod, gpu_pool, pod, pool
+from tests.support.in_process import on_a_terminal
+from tests.support.lab import DAEMON_SETS, PODS, wait
 
 ON_GPU_1 = {"kubernetes.io/hostname": "gpu-1"}
 

@@ -13,9 +13,9 @@ import pytest
 
 from nodeward_api.names import ACCEPT_ANNOTATION, NODES_PATH, POOLS_PATH
 from nodeward_operator.cache.parse import node_from_json
-from tests.builders import HAS_A_GPU, STARTUP, daemon_set, pod, pool
 from tests.cluster.callers import kubectl_apply, plan_of
-from tests.lab import DAEMON_SETS, PODS, wait
+from tests.support.builders import HAS_A_GPU, STARTUP, daemon_set, pod, pool
+from tests.support.lab import DAEMON_SETS, PODS, wait
 
 SEEDS = os.environ.get("PLAN_SEEDS", "1").split(",")
 PLANS = 16

@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 from nodeward_cli.cluster.manifests import read_objects
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.processes import Process, free_ports
-from tests.builders import gpu_pool
 from tests.cluster.containers import fetch, start_agent, start_operator
 from tests.deploy.programs import CHART, render
-from tests.lab import wait
+from tests.support.builders import gpu_pool
+from tests.support.lab import wait
 
 DASHBOARD = json.loads((CHART / "files" / "dashboard.json").read_text())
 RULES = CHART / "files" / "alerts.yaml"

@@ -3,8 +3,8 @@
 import json
 import re
 
-from tests.builders import DRIFT, daemon_set, gpu_pod, gpu_pool
-from tests.lab import DAEMON_SETS, PODS, wait
+from tests.support.builders import DRIFT, daemon_set, gpu_pod, gpu_pool
+from tests.support.lab import DAEMON_SETS, PODS, wait
 
 INSTALLER = "nvidia-driver-daemonset"
 GPU_OPERATORS_DEFAULT = [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}]

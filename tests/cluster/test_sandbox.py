@@ -9,8 +9,8 @@ from pathlib import Path
 
 from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.processes import nodeward
-from tests.in_process import call
-from tests.lab import run_nodeward, wait
+from tests.support.in_process import call
+from tests.support.lab import run_nodeward, wait
 
 
 def programs_in(folder):

@@ -6,7 +6,7 @@ import yaml
 from nodeward_api.cluster import ApiError
 from nodeward_api.names import POOLS_PATH
 from nodeward_api.pool import Spec, pool_from_json
-from tests.builders import pool
+from tests.support.builders import pool
 
 MISTAKES = [
     ("labels: {gpu: true}", "spec.labels.gpu", "string"),

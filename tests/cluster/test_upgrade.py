@@ -8,9 +8,9 @@ import yaml
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.record import record_from_text, record_to_text
 from nodeward_cli.sandbox import kubelets
-from tests import builders
-from tests.builders import gpu_pool
-from tests.lab import file_report
+from tests.support import builders
+from tests.support.builders import gpu_pool
+from tests.support.lab import file_report
 
 RELEASES = sorted((Path(__file__).parent.parent / "stored").iterdir())
 

@@ -5,10 +5,10 @@ import yaml
 
 from nodeward_cli.sandbox.hosts import Machine
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
-from tests.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
 from tests.cluster.callers import reader
-from tests.in_process import call, on_a_terminal
-from tests.lab import PODS, wait
+from tests.support.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
+from tests.support.in_process import call, on_a_terminal
+from tests.support.lab import PODS, wait
 
 CPU = {"machine": Machine(), "gpus": 0}
 DRIVER = ["gpu.driver"]

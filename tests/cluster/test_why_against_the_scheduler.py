@@ -14,9 +14,9 @@ from nodeward_cli.sandbox.processes import Process
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
 from nodeward_cli.scheduling.parse import node_from_json, pod_from_json
-from tests import builders
 from tests.cluster.random_clusters import GATE_NAMESPACE, NAMESPACES, random_cluster
-from tests.lab import open_lab
+from tests.support import builders
+from tests.support.lab import open_lab
 
 CLUSTERS, PODS_IN_EACH = 500, 3
 NOW = {"gracePeriodSeconds": 0}

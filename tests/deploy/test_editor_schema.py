@@ -8,7 +8,7 @@ from jsonschema import Draft7Validator
 from nodeward_api.checks import CHECKS
 from nodeward_api.facts import FACTS
 from nodeward_cli.cluster.manifests import DEPLOY, read_objects
-from tests.builders import gpu_pool
+from tests.support.builders import gpu_pool
 
 SCHEMA = json.loads((DEPLOY / "schema" / "nodepool.json").read_text())
 

@@ -2,7 +2,7 @@
 
 from nodeward_cli.cluster.manifests import DEPLOY
 from tests.deploy.programs import program, run, succeeded
-from tests.lab import run_nodeward
+from tests.support.lab import run_nodeward
 
 GITHUB = DEPLOY.parent / ".github"
 

@@ -24,7 +24,7 @@ from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.processes import free_ports, nodeward
 from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH
-from tests import builders
+from tests.support import builders
 
 PODS = "/api/v1/namespaces/default/pods"
 DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"

@@ -10,11 +10,11 @@ from nodeward_api.names import NODES_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.hosts import break_host, fix_host
 from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
-from tests.builders import DEDICATED, gpu_pod, gpu_pool, pool
-from tests.faults import checker, skewed
-from tests.faults.proxy import Proxy
-from tests.faults.recorder import Recorder
-from tests.lab import PODS, wait
+from tests.long.faults import checker, skewed
+from tests.long.faults.proxy import Proxy
+from tests.long.faults.recorder import Recorder
+from tests.support.builders import DEDICATED, gpu_pod, gpu_pool, pool
+from tests.support.lab import PODS, wait
 
 MAX_CONCURRENT, HALT_ABOVE = 1, 2
 PATIENCE = 240  # seconds, for a loaded machine with a hostile proxy

@@ -3,7 +3,7 @@
 from nodeward_cli.files import documents_from_text
 from nodeward_cli.files.pools import pools_in
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
-from tests import builders
+from tests.support import builders
 
 
 def pod(namespace=None, **more):

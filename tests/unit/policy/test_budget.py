@@ -5,8 +5,8 @@ import pytest
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from nodeward_api.units import format_time
 from nodeward_operator.policy.readiness import readiness
-from tests.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pod
-from tests.policy.model import DEDICATED, GRACE, Model
+from tests.support.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pod
+from tests.unit.policy.model import DEDICATED, GRACE, Model
 
 GPU_OPERATOR = [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}]
 

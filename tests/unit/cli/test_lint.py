@@ -19,10 +19,16 @@ from nodeward_cli.commands.lint.run import lint_documents
 from nodeward_cli.files import documents_from_text
 from nodeward_cli.main import nodeward
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
-from tests import builders
-from tests.builders import DEDICATED, HAS_A_GPU, gpu_pool, pool
-from tests.cli.manifests import EVERY_POD_FIELD, EVERY_POOL_FIELD, paths_in, pod, pools_from_text
-from tests.in_process import call, on_a_terminal
+from tests.support import builders
+from tests.support.builders import DEDICATED, HAS_A_GPU, gpu_pool, pool
+from tests.support.in_process import call, on_a_terminal
+from tests.unit.cli.manifests import (
+    EVERY_POD_FIELD,
+    EVERY_POOL_FIELD,
+    paths_in,
+    pod,
+    pools_from_text,
+)
 
 GPU = {"hardware": "gpu"}
 SSD = pool("ssd", labels={"disktype": "ssd", "example.com/fast": "true"})

@@ -6,9 +6,9 @@ from nodeward_cli.commands.suggest.meanings import meaning_of
 from nodeward_cli.commands.suggest.suggestion import suggest_pools
 from nodeward_cli.terminal.output import yaml_text
 from nodeward_operator.policy.world import Taint
-from tests.builders import DEDICATED, gpu_pool
-from tests.cli.manifests import pools_from_text
-from tests.cli.snapshots import machine, snapshot
+from tests.support.builders import DEDICATED, gpu_pool
+from tests.unit.cli.manifests import pools_from_text
+from tests.unit.cli.snapshots import machine, snapshot
 
 SMALL, LARGE = {"memory.total": "64Gi"}, {"memory.total": "512Gi"}
 

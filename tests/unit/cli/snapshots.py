@@ -6,7 +6,7 @@ from nodeward_api.report import report_from_json
 from nodeward_cli.cluster.leader import Leader
 from nodeward_cli.cluster.snapshot import Snapshot, world_of
 from nodeward_operator.policy.world import FiledReport, Node
-from tests import builders
+from tests.support import builders
 
 NOW = 1_800_000_000.0
 

@@ -7,7 +7,7 @@ import pytest
 
 from nodeward_cli.completion import complete_for_kubectl
 from nodeward_cli.main import COMMANDS
-from tests.in_process import call
+from tests.support.in_process import call
 
 POOL = "apiVersion: nodeward.io/v1alpha1\nkind: NodePool\nmetadata: {name: a}\n"
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))

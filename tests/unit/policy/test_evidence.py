@@ -3,8 +3,8 @@
 import pytest
 
 from nodeward_api.names import ACCEPT_ANNOTATION
-from tests.builders import DRIFT, UNREADY, gpu_pool, pool
-from tests.policy.model import DEDICATED, Model
+from tests.support.builders import DRIFT, UNREADY, gpu_pool, pool
+from tests.unit.policy.model import DEDICATED, Model
 
 NEW_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
 SSD = [{"fact": "disk.type", "operator": "In", "values": ["ssd"]}]

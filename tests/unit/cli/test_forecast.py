@@ -10,8 +10,8 @@ from nodeward_cli.commands.plan.forecast import forecast
 from nodeward_cli.commands.plan.view import headline, sections
 from nodeward_cli.commands.plan.workloads import workload_from_json, workloads_of
 from nodeward_cli.terminal.progress import unseen
-from tests.builders import gpu_pool, pod, pool
-from tests.cli.snapshots import machine, snapshot
+from tests.support.builders import gpu_pool, pod, pool
+from tests.unit.cli.snapshots import machine, snapshot
 
 NEWER_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
 

@@ -12,7 +12,7 @@ from nodeward_cli.scheduling.model import Node
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json
 from nodeward_operator.policy.world import Taint
-from tests.builders import pod
+from tests.support.builders import pod
 
 NODES = [Node(zone, {"zone": zone}, allocatable={"pods": 9, "cpu": 1000}) for zone in "ab"]
 

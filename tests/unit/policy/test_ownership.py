@@ -3,8 +3,8 @@
 import pytest
 
 from nodeward_api.names import STATE_ANNOTATION
-from tests.builders import DRIFT, STARTUP, UNREADY, gpu_pool, pool
-from tests.policy.model import DEDICATED, Model
+from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pool, pool
+from tests.unit.policy.model import DEDICATED, Model
 
 SSD = [{"fact": "disk.type", "operator": "In", "values": ["ssd"]}]
 

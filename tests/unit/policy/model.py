@@ -14,7 +14,7 @@ from nodeward_operator.policy.repair import is_repairer
 from nodeward_operator.policy.selectors import tolerates
 from nodeward_operator.policy.world import FiledReport, World
 from nodeward_operator.reconcile.patch import node_patch
-from tests import builders
+from tests.support import builders
 
 DEDICATED = "dedicated=gpu:NoSchedule"
 GRACE = 30  # seconds that a deleted pod takes to go

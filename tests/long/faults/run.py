@@ -1,6 +1,6 @@
 """The fault run: every act, in a seeded order, and then the checker's counts.
 
-python -m tests.faults.run [--rounds 5] [--seed 1] [--nodes 6]
+python -m tests.long.faults.run [--rounds 5] [--seed 1] [--nodes 6]
 """
 
 import argparse
@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.faults.acts import ACTS
-from tests.faults.scene import Scene
-from tests.lab import open_lab
+from tests.long.faults.acts import ACTS
+from tests.long.faults.scene import Scene
+from tests.support.lab import open_lab
 
 
 def play(lab, acts, *, seed, nodes):

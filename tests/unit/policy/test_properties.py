@@ -7,8 +7,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from nodeward_api.names import HOLD_ANNOTATION, STATE_ANNOTATION
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
-from tests.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pool
-from tests.policy.model import Model
+from tests.support.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pool
+from tests.unit.policy.model import Model
 
 WORKERS = [f"n{number}" for number in range(4)]
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from nodeward_api.cluster import ApiError
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import NODES_PATH, REPORTS_PATH
-from tests.lab import PODS, wait
+from tests.support.lab import PODS, wait
 
 PATHS = (NODES_PATH, REPORTS_PATH, PODS)
 

@@ -6,7 +6,7 @@ from http.client import HTTPConnection
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.units import parse_time
-from tests.builders import UNREADY, pool
+from tests.support.builders import UNREADY, pool
 
 
 def kill_the_leader_mid_rollout(scene):
