@@ -23,7 +23,7 @@ main(*sys.argv[3:])
 
 
 def child_command(module: str, *arguments: str) -> list[str]:
-    code = _START.format(f"nodeward_agent.probes.gpu.{module}")
+    code = _START.format(f"nodeward_agent.probes.gpu.nvidia.{module}")
     return [sys.executable, "-I", "-S", "-c", code, *_import_path(), *arguments]
 
 
