@@ -1,4 +1,4 @@
-# Made by `python -m nodeward_api.schema`. Edit the code there, not this file.
+# Made by `scripts/generate`. Edit the code there, not this file.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -41,7 +41,7 @@ spec:
       jsonPath: .status.gpus
     - name: Status
       type: string
-      jsonPath: .status.summary
+      jsonPath: .status.headline
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -742,6 +742,10 @@ spec:
                       && !(self in ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'])))
                     message: this key belongs to Kubernetes or to nodeward; use your own prefix, or node-restriction.kubernetes.io/,
                       node-role.kubernetes.io/ or topology.kubernetes.io/
+              closeRefused:
+                type: boolean
+                description: Also close a member that fails a check and was never admitted. After afterRestart
+                  its startup taints are lifted, so that an autoscaler stops waiting for it.
               onDrift:
                 type: object
                 description: What happens when an admitted node starts to fail.
@@ -749,7 +753,7 @@ spec:
                   action:
                     type: string
                     description: Evict taints the node NoExecute, which ignores PodDisruptionBudgets.
-                      Drain uses the Eviction API, which honours them. Quarantine only withdraws the labels.
+                      Drain uses the Eviction API, which honours them. Quarantine evicts nothing.
                     maxLength: 10
                     enum:
                     - Evict
@@ -785,8 +789,8 @@ spec:
                     maxLength: 24
                     default: 2m
                     x-kubernetes-validations:
-                    - rule: self.matches('^([0-9]{1,6}[hms]){1,3}$')
-                      message: write a duration like 30s, 2m or 1h30m
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
                   afterRestart:
                     type: string
                     description: How long a failure must last following a reboot or an announced driver
@@ -794,16 +798,16 @@ spec:
                     maxLength: 24
                     default: 25m
                     x-kubernetes-validations:
-                    - rule: self.matches('^([0-9]{1,6}[hms]){1,3}$')
-                      message: write a duration like 30s, 2m or 1h30m
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
                   recoverAfter:
                     type: string
                     description: How long a node must pass again. Doubles for a node that flaps.
                     maxLength: 24
                     default: 60s
                     x-kubernetes-validations:
-                    - rule: self.matches('^([0-9]{1,6}[hms]){1,3}$')
-                      message: write a duration like 30s, 2m or 1h30m
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
                   maxConcurrent:
                     x-kubernetes-int-or-string: true
                     description: 'How many nodes are emptied at once: a number, or a percentage of the
@@ -822,12 +826,28 @@ spec:
                     x-kubernetes-validations:
                     - rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
                       message: write a number of nodes without quotes, or a percentage like 10%
+                  deadline:
+                    type: string
+                    description: 'Once a drain has lasted this long, pods that a disruption budget or
+                      a webhook kept are deleted. Absent: never.'
+                    maxLength: 24
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
+                  exclusive:
+                    type: boolean
+                    description: On this pool's members, no other pool's action goes further than this
+                      one's.
                 default: {}
                 x-kubernetes-validations:
                 - rule: self.?drainPods.orValue('All') == 'All' || self.action == 'Drain'
                   message: 'only Drain can choose pods, because NoExecute evicts them all; set action:
                     Drain'
                   fieldPath: .drainPods
+                - rule: '!has(self.deadline) || self.action != ''Quarantine'''
+                  message: 'Quarantine deletes no pod, so it has no deadline; remove it, or set action:
+                    Drain'
+                  fieldPath: .deadline
               onDelete:
                 type: string
                 description: Remove puts each node back as it was. Retain leaves labels and dedicated
@@ -969,12 +989,22 @@ spec:
                 type: string
                 description: The conditions in one word.
                 maxLength: 63
+              headline:
+                type: string
+                description: 'What kubectl shows: summary, or Degraded or Paused.'
+                maxLength: 63
               nodes:
                 type: integer
                 description: Nodes known to be members.
               ready:
                 type: integer
                 description: Members that passed and carry the labels.
+              available:
+                type: integer
+                description: Ready members that are not closed, held, cordoned or NotReady.
+              held:
+                type: integer
+                description: Members that are held.
               pending:
                 type: integer
                 description: Nodes waiting for evidence, also those that may not be members.
@@ -986,7 +1016,7 @@ spec:
                 description: Admitted members that are closed to new pods.
               drifted:
                 type: integer
-                description: Members whose labels are withdrawn.
+                description: Members whose failure has lasted, so that onDrift applies.
               gpus:
                 type: integer
                 description: GPUs on Ready members.
@@ -1001,7 +1031,7 @@ spec:
                     type:
                       type: string
                       description: One of Ready, Conflict, EvictionHalted, EvictionBlocked, RepairBlocked,
-                        Reconciling, Stalled.
+                        Degraded, Reconciling, Stalled.
                       maxLength: 63
                     status:
                       type: string

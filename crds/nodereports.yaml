@@ -1,4 +1,4 @@
-# Made by `python -m nodeward_api.schema`. Edit the code there, not this file.
+# Made by `scripts/generate`. Edit the code there, not this file.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -148,6 +148,36 @@ spec:
                       type: string
                       description: What to do.
                       maxLength: 1024
+                    devices:
+                      type: array
+                      description: 'The GPUs at fault. Absent: the whole node.'
+                      maxItems: 64
+                      items:
+                        type: object
+                        description: One GPU.
+                        properties:
+                          uuid:
+                            type: string
+                            description: Its UUID.
+                            maxLength: 256
+                          address:
+                            type: string
+                            description: Its PCI address.
+                            maxLength: 256
+                    closeOnly:
+                      type: boolean
+                      description: Running pods are unharmed, so this failure closes the node and never
+                        evicts.
+                    remedy:
+                      type: string
+                      description: 'One of RestartRuntime, ResetGPU, Reboot, Replace. Absent: a person
+                        must look.'
+                      maxLength: 63
+                    run:
+                      type: string
+                      description: 'Names the run behind a cached result. Absent: the check ran for this
+                        report.'
+                      maxLength: 63
                   required:
                   - name
                   - status

@@ -1,6 +1,6 @@
 """Rewrites every file in deploy/ that is made from the chart or from the CRDs.
 
-Run it as `python deploy/generate.py`. With `--check`, it only names the files that are stale.
+`scripts/generate` runs it. With `--check`, it only names the files that are stale.
 """
 
 import asyncio
@@ -17,22 +17,23 @@ import click
 import yaml
 
 from nodeward_api.errors import NodewardError
+from nodeward_api.schema.__main__ import crd_files
 from nodeward_api.schema.nodepool import nodepool_crd
 from nodeward_cli.cluster.installation import OLDEST_KUBERNETES
-from nodeward_cli.cluster.manifests import CRDS, LOCAL_REPOSITORY
+from nodeward_cli.cluster.manifests import LOCAL_REPOSITORY
 from nodeward_cli.files.editor_schema import editor_schema
 from nodeward_cli.sandbox.binaries import package_programs
 
 DEPLOY = Path(__file__).parent
 HELM = "4.2"
 
-_HEADER = "# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.\n"
+_HEADER = "# Made by `scripts/generate`. Edit deploy/chart, not this file.\n"
 _WHOLLY_GENERATED = ("chart/files/crds", "manifests", "schema")
 
 
 def generated_files() -> dict[Path, str]:
     """By their paths under deploy/."""
-    crds = {Path("chart/files/crds", p.name): p.read_text() for p in CRDS.glob("*.yaml")}
+    crds = {Path("chart/files/crds", p.name): text for p, text in crd_files().items()}
     manifests = _manifests(crds)
     base = {
         "apiVersion": "kustomize.config.k8s.io/v1beta1",
@@ -98,7 +99,7 @@ def generate(check: bool) -> None:
     stale = sorted(path for path in {*wanted, *found} if wanted.get(path) != found.get(path))
     for path in stale:
         if check:
-            click.echo(f'deploy/{path} is stale; run "python deploy/generate.py"')
+            click.echo(f'deploy/{path} is stale; run "scripts/generate"')
         elif path in wanted:
             _write(DEPLOY, {path: wanted[path]})
         else:

@@ -1,4 +1,4 @@
-# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

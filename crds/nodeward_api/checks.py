@@ -32,6 +32,23 @@ class Status(StrEnum):
     SKIPPED = "Skipped"
 
 
+class Remedy(StrEnum):
+    """What repairs a failure, mildest first."""
+
+    RESTART_RUNTIME = "RestartRuntime"
+    RESET_GPU = "ResetGPU"
+    REBOOT = "Reboot"
+    REPLACE = "Replace"
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    """A GPU at fault. One that the driver cannot reach has no UUID."""
+
+    uuid: str = ""
+    address: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Check:
     """One verdict. The message says what was found and where; the hint says what to do."""
@@ -41,3 +58,7 @@ class Check:
     reason: str = ""
     message: str = ""
     hint: str = ""
+    devices: tuple[Device, ...] = ()  # none: the whole node
+    close_only: bool = False  # running pods are unharmed, so this failure never evicts
+    remedy: Remedy | None = None  # None: a person must look
+    run: str = ""  # names the run behind a cached result; empty if it ran for this report

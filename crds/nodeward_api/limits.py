@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from nodeward_api.names import (
@@ -10,6 +10,7 @@ from nodeward_api.names import (
     AUTOSCALER_UNREADY_TAINT,
     DRIFT_TAINT,
     LIMITS_CONFIG_MAP,
+    NAMESPACE,
     UNREADY_TAINT,
 )
 from nodeward_api.units import Limit, parse_limit
@@ -21,7 +22,7 @@ class Limits:
     halt_above: Limit = Limit(100, percent=True)  # noqa: RUF009 - frozen
     paused: bool = False
     autoscaler_taints: bool = False
-    repair_daemon_sets: tuple[str, ...] | None = None  # None: NVIDIA's
+    repair_daemon_sets: tuple[str, ...] | None = None  # None: the known GPU vendors'
     problem: str = ""
 
     @property
@@ -31,6 +32,15 @@ class Limits:
     @property
     def drift_taint(self) -> str:
         return AUTOSCALER_DRIFT_TAINT if self.autoscaler_taints else DRIFT_TAINT
+
+
+def missing_limits(last_seen: Limits) -> Limits:
+    """The limits while the ConfigMap is gone. It may have held a pause, so evictions are paused."""
+    problem = (
+        f"ConfigMap {LIMITS_CONFIG_MAP}, which is missing; "
+        f'run "kubectl -n {NAMESPACE} create configmap {LIMITS_CONFIG_MAP}", with your limits'
+    )
+    return replace(last_seen, paused=True, problem=problem)
 
 
 def _switch(text: str) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -24,9 +25,9 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from nodeward_api.checks import GPU_CHECKS, GPU_GROUP
+from nodeward_api.checks import GPU_CHECKS, GPU_GROUP, REQUIRE
 from nodeward_api.names import ACCEPT_ANNOTATION
-from nodeward_api.units import Limit, parse_duration, parse_limit
+from nodeward_api.units import Limit, parse_duration, parse_limit, parse_time
 
 PLACEHOLDER = re.compile(r"\{([^{}:]+)(?::(?:MiB|major|minor))?\}")  # its group is the fact
 
@@ -75,6 +76,12 @@ class Requirement(_Part):
             raise ValueError(f"{self.operator} takes {wanted}")
         return self
 
+    @cached_property
+    def key(self) -> str:
+        """The requirement's name in a node's proof. It is stored on Nodes: keep it."""
+        text = json.dumps([self.fact, self.operator.value, *sorted(self.values)])
+        return f"{REQUIRE}:{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
     def __str__(self) -> str:
         return f"{self.fact} {self.operator} {', '.join(self.values)}".rstrip()
 
@@ -116,6 +123,8 @@ class OnDrift(_Part):
     recover_after: _Seconds = 60
     max_concurrent: _Limit = Limit(10, percent=True)
     halt_above: _Limit = Limit(20, percent=True)
+    deadline: _Seconds | None = None
+    exclusive: StrictBool = False
 
     def evicts_for(self, check: str) -> bool:
         return self.evict_for is None or check in expand(self.evict_for)
@@ -136,6 +145,7 @@ class Spec(_Part):
     member_labels: Mapping[str, str] = {}
     taints: tuple[DedicatedTaint, ...] = ()
     startup_taints: tuple[str, ...] = ()
+    close_refused: StrictBool = False
     on_drift: OnDrift = OnDrift()
     on_delete: Literal["Remove", "Retain"] = "Remove"
     mode: Literal["Enforce", "Preview"] = "Enforce"
@@ -165,6 +175,11 @@ class Spec(_Part):
         return expand(default if self.checks is None else self.checks)
 
     @cached_property
+    def proof_keys(self) -> frozenset[str]:
+        """Everything that a member can fail, by its name in a node's proof."""
+        return frozenset((*self.check_names, *(requirement.key for requirement in self.require)))
+
+    @cached_property
     def injected_resources(self) -> tuple[str, ...]:
         if self.inject is None:
             return ()
@@ -181,7 +196,7 @@ class Spec(_Part):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Covers what a member can fail, and nothing else. It is stored on Nodes: keep it."""
+        """A hash of what a member can fail. 0.1.0 stored it on Nodes as their proof: keep it."""
         require = sorted([r.fact, r.operator.value, *sorted(r.values)] for r in self.require)
         text = json.dumps([sorted(self.check_names), require])
         return hashlib.sha256(text.encode()).hexdigest()[:10]
@@ -193,6 +208,7 @@ class Pool:
     spec: Spec
     generation: int = 1
     accepted: bool = False  # the admin accepts that nodes which fail this generation drift
+    accepted_at: float = inf  # only the members of that moment are covered
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,8 +243,27 @@ def pool_from_json(body: Mapping[str, Any]) -> Pool | UnreadablePool:
         listed = raw.get("startupTaints") if isinstance(raw, dict) else None
         keys = tuple(map(str, listed)) if isinstance(listed, list) else ()
         return UnreadablePool(name, _first_problem(error), generation, keys)
-    accepted = (metadata.get("annotations") or {}).get(ACCEPT_ANNOTATION) == str(generation)
-    return Pool(name, spec, generation, accepted)
+    annotated = (metadata.get("annotations") or {}).get(ACCEPT_ANNOTATION) == str(generation)
+    if annotated and (moment := _accepted_at(metadata)):
+        return Pool(name, spec, generation, accepted=True, accepted_at=moment)
+    return Pool(name, spec, generation)
+
+
+def _accepted_at(metadata: Mapping[str, Any]) -> float | None:
+    """When the accept annotation was set, by the API server's clock.
+
+    None if it was written together with the spec, or before the pool was created. It then comes
+    from a backup, and the generation that it names was another spec's.
+    """
+    if not (created := metadata.get("creationTimestamp")):
+        return inf  # a file, which has no history
+    for write in metadata.get("managedFields") or ():
+        written = write.get("fieldsV1", {})
+        annotations = written.get("f:metadata", {}).get("f:annotations", {})
+        alone = f"f:{ACCEPT_ANNOTATION}" in annotations and "f:spec" not in written
+        if alone and write.get("time", "") >= created:
+            return parse_time(write["time"])
+    return None
 
 
 _PLAIN_WORDS = {

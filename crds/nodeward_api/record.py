@@ -45,13 +45,13 @@ class Entry:
     since: _Number
     retain: bool = False  # the pool's onDelete, which cannot be read once the pool is gone
 
-    # What the node last passed with.
+    # 0.1.0 kept proof here, for each pool. These are read once, into `Record.proof`.
     spec: str = ""
     gpus: _Number = 0
     boot: str = ""
 
     # The current failure.
-    fault: bool = False  # it has failed a spec that it had passed, and is not yet Ready again
+    fault: bool = False  # it has failed a check that it had passed, and is not yet Ready again
     severe: bool = False  # the failure is one that the pool evicts for
     restart: bool = False  # it follows a reboot or an announced driver upgrade
     failing_since: _Number | None = None
@@ -63,6 +63,24 @@ class Entry:
     action_since: _Number = 0
     slot: bool = False
 
+    unknown_since: _Number | None = None  # the report in which the failing check turned Unknown
+    harmless: bool = False  # all that fails is closeOnly
+    joined: _Number = 0  # when it became a member, if it has never been Ready since
+    exclusive: bool = False  # onDrift.exclusive, which also holds while the pool is not in force
+
+
+@_stored
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """What the node has shown, to whichever pool."""
+
+    passed: tuple[str, ...] = ()  # checks by name, and requirements by key
+    gpus: _Number = 0  # how many it was admitted with
+    boot: str = ""  # the last boot that a pool has seen
+
+
+NO_PROOF = Proof()
+
 
 @_stored
 @dataclass(frozen=True, slots=True)
@@ -72,10 +90,16 @@ class Record:
     pools: dict[str, Entry] = field(default_factory=dict)
     labels: dict[str, Mark] = field(default_factory=dict)
     taints: dict[str, Mark] = field(default_factory=dict)
+    proof: Proof = NO_PROOF
+    # The checks that keep the node closed, each with the run in which it was first seen to fail.
+    failing: dict[str, str] = field(default_factory=dict)
+    cordon: Mark | None = None
+    upgrading: bool = False  # a driver upgrade is announced in the node's labels
+    upgraded_at: _Number = 0  # when that announcement last ended
 
     @property
     def empty(self) -> bool:
-        return not (self.pools or self.labels or self.taints)
+        return not (self.pools or self.labels or self.taints or self.failing or self.cordon)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nodeward_api.checks import Check, Status
+from nodeward_api.checks import Check, Device, Remedy, Status
 from nodeward_api.facts import Facts, FactValue
 from nodeward_api.sharing import shared
 
@@ -51,7 +51,8 @@ class Report:
         return any(check.status is Status.FAIL for check in self.checks)
 
 
-_CHECK_TEXTS = ("name", "reason", "message", "hint")
+_CHECK_TEXTS = ("name", "reason", "message", "hint", "run")
+_REMEDIES = {remedy.value: remedy for remedy in Remedy}
 _GPU_TEXTS = ("address", "vendor", "driver", "uuid", "product", "memory", "problem")
 
 
@@ -61,16 +62,7 @@ def report_to_json(report: Report) -> dict[str, Any]:
         "bootID": _clip(report.boot_id, MAX_NAME),
         "facts": {name: _fact_to_json(value) for name, value in facts[:MAX_FACTS]},
         "gpus": [_gpu_to_json(gpu) for gpu in report.gpus[:MAX_GPUS]],
-        "checks": [
-            {
-                "name": _clip(check.name, MAX_NAME),
-                "status": check.status.value,
-                "reason": _clip(check.reason, MAX_NAME),
-                "message": _clip(check.message, MAX_MESSAGE),
-                "hint": _clip(check.hint, MAX_MESSAGE),
-            }
-            for check in report.checks[:MAX_CHECKS]
-        ],
+        "checks": [_check_to_json(check) for check in report.checks[:MAX_CHECKS]],
     }
 
 
@@ -83,10 +75,39 @@ def report_from_json(body: Mapping[str, Any]) -> Report:
             Gpu(mig_devices=gpu.get("migDevices"), **_texts(gpu, _GPU_TEXTS))
             for gpu in body.get("gpus", ())
         ),
-        checks=tuple(
-            shared(Check(status=_status(check), **_texts(check, _CHECK_TEXTS)))
-            for check in body.get("checks", ())
+        checks=tuple(shared(_check_from_json(check)) for check in body.get("checks", ())),
+    )
+
+
+def _check_to_json(check: Check) -> dict[str, object]:
+    optional = {
+        "devices": [
+            {"uuid": _clip(device.uuid, MAX_TEXT), "address": _clip(device.address, MAX_TEXT)}
+            for device in check.devices[:MAX_GPUS]
+        ],
+        "closeOnly": check.close_only,
+        "remedy": check.remedy and check.remedy.value,
+        "run": _clip(check.run, MAX_NAME),
+    }
+    return {
+        "name": _clip(check.name, MAX_NAME),
+        "status": check.status.value,
+        "reason": _clip(check.reason, MAX_NAME),
+        "message": _clip(check.message, MAX_MESSAGE),
+        "hint": _clip(check.hint, MAX_MESSAGE),
+        **{name: value for name, value in optional.items() if value},
+    }
+
+
+def _check_from_json(body: Mapping[str, Any]) -> Check:
+    return Check(
+        status=_status(body),
+        devices=tuple(
+            Device(**_texts(each, ("uuid", "address"))) for each in body.get("devices", ())
         ),
+        close_only=body.get("closeOnly", False),
+        remedy=_REMEDIES.get(body.get("remedy", "")),
+        **_texts(body, _CHECK_TEXTS),
     )
 
 

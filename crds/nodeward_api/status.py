@@ -24,6 +24,7 @@ class ConditionType(StrEnum):
     EVICTION_HALTED = "EvictionHalted"
     EVICTION_BLOCKED = "EvictionBlocked"
     REPAIR_BLOCKED = "RepairBlocked"
+    DEGRADED = "Degraded"
     # For kstatus, which Flux uses. These two are present only while they hold.
     RECONCILING = "Reconciling"
     STALLED = "Stalled"
@@ -49,6 +50,8 @@ class Reason(StrEnum):
     HELD = "Held"
     RECORD_UNREADABLE = "RecordUnreadable"
     PATCH_FAILED = "PatchFailed"
+    LEFTOVER_TAINT = "LeftoverTaint"
+    STARTUP_TAINT = "StartupTaint"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +84,6 @@ class PoolStatus:
     gpus: int = 0
     problems: tuple[Problem, ...] = ()
     preview: tuple[tuple[str, str], ...] | None = None  # each node that would change, and how
+    available: int = 0
+    held: int = 0
+    headline: str = ""  # what `kubectl get` shows: the summary, or Degraded or Paused

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 
-DURATION_PATTERN = r"^([0-9]{1,6}[hms]){1,3}$"
+DURATION_PATTERN = r"^([0-9]{1,6}[dhms]){1,4}$"
 QUANTITY_PATTERN = r"^([0-9]+([.][0-9]+)?)([KMGTPE]i|[kMGTPE])?$"
 VERSION_PATTERN = r"^v?[0-9]+([.][0-9]+)*"
 PERCENT_PATTERN = r"^(100|[1-9]?[0-9])%$"
 
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def parse_duration(text: str) -> int:
     if not re.fullmatch(DURATION_PATTERN, text):
-        raise ValueError(f"{text!r} is not a duration; write it like 30s, 2m or 1h30m")
+        raise ValueError(f"{text!r} is not a duration; write it like 30s, 2m, 1h30m or 7d")
     return sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+)(\w)", text))
 
 

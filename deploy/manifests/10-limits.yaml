@@ -1,4 +1,4 @@
-# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
 # Settings for the whole cluster. Every upgrade puts back the keys that it applies, so it applies
 # none unasked: an on-call engineer's `paused: "true"` stays.
 apiVersion: v1
@@ -14,4 +14,4 @@ metadata:
       maxConcurrent: "100%"      nodes being emptied at once, over all pools
       haltAbove: "100%"          no further node is emptied while more than these are failing
       autoscalerTaints: "false"  "true" uses taint keys that cluster-autoscaler understands
-      repairDaemonSets           name patterns of driver installers; default: NVIDIA's
+      repairDaemonSets           name patterns of driver installers; default: the known ones

@@ -1,4 +1,4 @@
-# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
 # A node speaks only for itself. These come before the RBAC, so the agent is never unguarded.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

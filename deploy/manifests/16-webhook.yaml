@@ -1,4 +1,4 @@
-# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
 # No `data`: the operator makes and rotates the certificate.
 apiVersion: v1
 kind: Secret

@@ -1,4 +1,4 @@
-# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -25,16 +25,20 @@ rules:
   - apiGroups: [nodeward.io]
     resources: [nodepools/status]
     verbs: [patch]
-  # To see whether a drifted node is empty yet, and to drain it.
+  # To see whether a drifted node is empty yet, to drain it, and to enforce onDrift.deadline.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list]
+    verbs: [list, delete]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
   # To withhold a taint that would lock a driver installer out.
   - apiGroups: [apps]
     resources: [daemonsets]
+    verbs: [list, watch]
+  # To ignore an installer in a namespace that may not run privileged pods.
+  - apiGroups: [""]
+    resources: [namespaces]
     verbs: [list, watch]
   # To stop writing while one of nodeward's CRDs is being deleted.
   - apiGroups: [apiextensions.k8s.io]

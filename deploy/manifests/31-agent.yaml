@@ -1,4 +1,4 @@
-# Made by `python deploy/generate.py`. Edit deploy/chart, not this file.
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
 # The agent reads this when it starts.
 apiVersion: v1
 kind: ConfigMap

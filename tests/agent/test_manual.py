@@ -12,7 +12,7 @@ from tests.agent.rig import verdict
 def test_tables_are_current():
     page = PAGE.read_text()
 
-    assert page == filled(page), 'run "python -m tests.agent.manual"'
+    assert page == filled(page), "run scripts/generate"
 
 
 def test_every_reason_of_the_agent_is_listed_and_no_reason_is_made_up():

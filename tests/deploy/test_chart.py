@@ -63,7 +63,7 @@ def test_edited_manifest_and_stray_file_are_found_and_put_right(tmp_path):
     deploy = shutil.copytree(DEPLOY, tmp_path / "deploy")
     rbac, stray = deploy / "manifests/20-rbac.yaml", deploy / "manifests/99-stray.yaml"
     before = rbac.read_text()
-    rbac.write_text(before.replace("[list]", "[list, delete]"))
+    rbac.write_text(before.replace("[get]", "[get, delete]"))
     stray.touch()
 
     checked = run(sys.executable, deploy / "generate.py", "--check")

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import yaml
 
-import nodeward_api
 from nodeward_api.cluster import Json
 
 _HERE = Path(__file__).parents[1]
 # A wheel carries a copy of deploy/. An editable install sees only the repository's.
 DEPLOY = _HERE / "deploy" if (_HERE / "deploy").is_dir() else _HERE.parent.parent / "deploy"
-CRDS = Path(nodeward_api.__file__).parent / "crds"
+CRDS = DEPLOY / "chart/files/crds"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 LOCAL_REPOSITORY = "localhost/nodeward"  # no image is published
@@ -23,7 +22,6 @@ def read_objects(path: Path) -> list[Json]:
 
 def shipped_objects(image: str | None = None) -> list[Json]:
     """In the order in which they are applied."""
-    # The manifests' CRDs are a copy. These are the ones that this code's types are tested against.
     others = (p for p in (DEPLOY / "manifests").glob("*.yaml") if not p.stem.endswith("-crds"))
     paths = (*sorted(CRDS.glob("*.yaml")), *sorted(others))
     objects = [body for path in paths for body in read_objects(path)]

@@ -15,8 +15,8 @@ class _Dumper(yaml.SafeDumper):
 
 
 def crd_files() -> dict[Path, str]:
-    folder = Path(__file__).parent.parent / "crds"
-    header = "# Made by `python -m nodeward_api.schema`. Edit the code there, not this file.\n"
+    folder = Path(__file__).parents[2]
+    header = "# Made by `scripts/generate`. Edit the code there, not this file.\n"
     return {
         folder / f"{crd['spec']['names']['plural']}.yaml": header
         + yaml.dump(crd, Dumper=_Dumper, sort_keys=False, width=100)

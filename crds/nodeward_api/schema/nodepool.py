@@ -16,6 +16,7 @@ from nodeward_api.schema.parts import (
     integer,
     keyed,
     mapping,
+    optional_switch,
     ruled,
     switch,
     text,
@@ -102,7 +103,7 @@ def _on_drift() -> Schema:
     properties = {
         "action": choice(
             "Evict taints the node NoExecute, which ignores PodDisruptionBudgets. Drain uses the "
-            "Eviction API, which honours them. Quarantine only withdraws the labels.",
+            "Eviction API, which honours them. Quarantine evicts nothing.",
             Action,
             default="Evict",
         ),
@@ -134,9 +135,22 @@ def _on_drift() -> Schema:
             "or a percentage, rounded up.",
             "20%",
         ),
+        "deadline": ruled(
+            text(
+                "Once a drain has lasted this long, pods that a disruption budget or a webhook "
+                "kept are deleted. Absent: never.",
+                24,
+            ),
+            rules.DURATION,
+        ),
+        "exclusive": optional_switch(
+            "On this pool's members, no other pool's action goes further than this one's."
+        ),
     }
     description = "What happens when an admitted node starts to fail."
-    return ruled(fields(description, properties, default={}), rules.DRAIN_ONLY)
+    return ruled(
+        fields(description, properties, default={}), rules.DRAIN_ONLY, rules.DEADLINE_EVICTS
+    )
 
 
 def _inject() -> Schema:
@@ -190,6 +204,10 @@ def _spec() -> Schema:
             16,
             ruled(startup_key, rules.KEY, rules.free_key_or(AUTOSCALER_STARTUP_PREFIX)),
         ),
+        "closeRefused": optional_switch(
+            "Also close a member that fails a check and was never admitted. After afterRestart "
+            "its startup taints are lifted, so that an autoscaler stops waiting for it."
+        ),
         "onDrift": _on_drift(),
         "onDelete": choice(
             "Remove puts each node back as it was. Retain leaves labels and dedicated taints.",
@@ -238,12 +256,15 @@ def _status() -> Schema:
         {
             "observedGeneration": integer("The generation that this status describes."),
             "summary": text("The conditions in one word.", MAX_NAME),
+            "headline": text("What kubectl shows: summary, or Degraded or Paused.", MAX_NAME),
             "nodes": integer("Nodes known to be members."),
             "ready": integer("Members that passed and carry the labels."),
+            "available": integer("Ready members that are not closed, held, cordoned or NotReady."),
+            "held": integer("Members that are held."),
             "pending": integer("Nodes waiting for evidence, also those that may not be members."),
             "refused": integer("Members that failed and were never admitted."),
             "suspect": integer("Admitted members that are closed to new pods."),
-            "drifted": integer("Members whose labels are withdrawn."),
+            "drifted": integer("Members whose failure has lasted, so that onDrift applies."),
             "gpus": integer("GPUs on Ready members."),
             "conditions": keyed(array("Ready means the spec is in force.", 16, condition), "type"),
             "problems": array("The worst first.", MAX_PROBLEMS, problem),
@@ -266,4 +287,4 @@ def nodepool_crd() -> Schema:
         {"spec": _spec(), "status": _status()},
     )
     columns = [column(name, "integer", f".status.{name.lower()}") for name in counts]
-    return crd("NodePool", "nwp", root, [*columns, column("Status", "string", ".status.summary")])
+    return crd("NodePool", "nwp", root, [*columns, column("Status", "string", ".status.headline")])

@@ -1,6 +1,6 @@
 """The NodeReport CRD. Fact and check names are open, so that agents and operator can differ."""
 
-from nodeward_api.checks import Status
+from nodeward_api.checks import Remedy, Status
 from nodeward_api.report import (
     MAX_CHECKS,
     MAX_FACTS,
@@ -19,6 +19,7 @@ from nodeward_api.schema.parts import (
     fields,
     integer,
     mapping,
+    optional_switch,
     text,
 )
 
@@ -52,6 +53,10 @@ def _gpu() -> Schema:
 
 
 def _check() -> Schema:
+    device = fields(
+        "One GPU.",
+        {"uuid": text("Its UUID.", MAX_TEXT), "address": text("Its PCI address.", MAX_TEXT)},
+    )
     return fields(
         "One verdict.",
         {
@@ -60,6 +65,15 @@ def _check() -> Schema:
             "reason": text("Why, in one word.", MAX_NAME),
             "message": text("What was found, and where.", MAX_MESSAGE),
             "hint": text("What to do.", MAX_MESSAGE),
+            "devices": array("The GPUs at fault. Absent: the whole node.", MAX_GPUS, device),
+            "closeOnly": optional_switch(
+                "Running pods are unharmed, so this failure closes the node and never evicts."
+            ),
+            "remedy": text(f"One of {', '.join(Remedy)}. Absent: a person must look.", MAX_NAME),
+            "run": text(
+                "Names the run behind a cached result. Absent: the check ran for this report.",
+                MAX_NAME,
+            ),
         },
         required=["name", "status"],
     )

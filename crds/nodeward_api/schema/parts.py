@@ -22,7 +22,12 @@ def integer(description: str, **more: Any) -> Schema:
 
 
 def switch(description: str) -> Schema:
-    return {"type": "boolean", "description": description, "default": False}
+    return {**optional_switch(description), "default": False}
+
+
+def optional_switch(description: str) -> Schema:
+    """A boolean with no default. An older operator cannot read a pool that has a newer field."""
+    return {"type": "boolean", "description": description}
 
 
 def array(description: str, limit: int, items: Schema, **more: Any) -> Schema:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from nodeward_api.schema.nodepool import nodepool_crd
 from nodeward_api.schema.parts import Schema
 
-MARKER = "<!-- The rest is made by `python -m nodeward_api.schema`. -->\n"
+MARKER = "<!-- The rest is made by `scripts/generate`. -->\n"
 
 # These have the form of a field above them, so their own rows would only repeat it.
 _LIKE = {

@@ -127,7 +127,7 @@ READY_IS_NO_CHECK = rule(
     "a condition passes when it is False, so this one would fail every healthy node",
 )
 
-DURATION = rule(f"self.matches('{DURATION_PATTERN}')", "write a duration like 30s, 2m or 1h30m")
+DURATION = rule(f"self.matches('{DURATION_PATTERN}')", "write a duration like 30s, 2m, 1h30m or 7d")
 LIMIT = rule(
     f"type(self) == int ? self >= 0 : self.matches('{PERCENT_PATTERN}')",
     "write a number of nodes without quotes, or a percentage like 10%",
@@ -136,6 +136,11 @@ DRAIN_ONLY = rule(
     "self.?drainPods.orValue('All') == 'All' || self.action == 'Drain'",
     "only Drain can choose pods, because NoExecute evicts them all; set action: Drain",
 ) | {"fieldPath": ".drainPods"}
+
+DEADLINE_EVICTS = rule(
+    "!has(self.deadline) || self.action != 'Quarantine'",
+    "Quarantine deletes no pod, so it has no deadline; remove it, or set action: Drain",
+) | {"fieldPath": ".deadline"}
 
 NO_OVERLAP = (
     rule(

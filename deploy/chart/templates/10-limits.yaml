@@ -13,7 +13,7 @@ metadata:
       maxConcurrent: "100%"      nodes being emptied at once, over all pools
       haltAbove: "100%"          no further node is emptied while more than these are failing
       autoscalerTaints: "false"  "true" uses taint keys that cluster-autoscaler understands
-      repairDaemonSets           name patterns of driver installers; default: NVIDIA's
+      repairDaemonSets           name patterns of driver installers; default: the known ones
 {{- with .Values.limits }}
 data:
   {{- range $key, $value := . }}

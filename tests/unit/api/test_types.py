@@ -5,7 +5,7 @@ from dataclasses import fields
 import pytest
 from pydantic import TypeAdapter
 
-from nodeward_api.checks import GPU_CHECKS, Check, Status
+from nodeward_api.checks import GPU_CHECKS, Check, Device, Remedy, Status
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.pool import Spec
 from nodeward_api.report import MAX_MESSAGE, Gpu, Report, report_from_json, report_to_json
@@ -22,7 +22,7 @@ def section(crd, name):
 
 def test_generated_files_are_up_to_date():
     for path, content in generated_files().items():
-        assert path.read_text() == content, "run python -m nodeward_api.schema"
+        assert path.read_text() == content, "run scripts/generate"
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -46,7 +46,8 @@ def test_schema_and_types_have_the_same_fields():
 
 def test_report_has_the_schemas_fields_and_reads_back_whole():
     gpu = Gpu(**{f.name: "x" for f in fields(Gpu)} | {"mig_devices": 2})
-    check = Check("gpu.driver", Status.FAIL, "Why", "what", "fix")
+    devices = (Device("GPU-1", "0000:01:00.0"),)
+    check = Check("a", Status.FAIL, "Why", "what", "fix", devices, True, Remedy.REBOOT, "run-1")
     report = Report("boot", {"a": 1, "b": ("x",), "c": True}, (gpu,), (check,))
     body, schema = report_to_json(report), section(nodereport_crd(), "status")["properties"]
 
