@@ -52,8 +52,24 @@ agent:
   priorityClassName: system-node-critical
   nodeSelector: {kubernetes.io/os: linux}
   affinity: {}
+  # Replaces this list. Keep nodeward's own taints and your startup taints tolerated: a node
+  # with no agent never reopens.
+  tolerations:
+    - operator: Exists
   podLabels: {}
   podAnnotations: {}
+  # The nodes without GPUs, as one node selector requirement. They run the agent unprivileged.
+  unprivilegedOn: {} # such as {key: example.com/hardware, operator: In, values: [cpu]}
+  # Host folders that the agent cannot see. Change them if the kubelet's or the runtime's folder
+  # is elsewhere. One that is missing is created on the host.
+  hiddenFolders:
+    - /var/lib/kubelet/pods
+    - /var/lib/kubelet/plugins/kubernetes.io
+    - /run/containerd/io.containerd.runtime.v2.task
+  # As in a pod's spec, for example for a custom probe's script.
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
 
 # For clusters that admit pods of the system-*-critical classes only under a ResourceQuota.
 criticalPodsQuota: false

@@ -81,9 +81,13 @@ spec:
           ports:
             - {name: http, containerPort: 8080}
             - {name: webhook, containerPort: 9443}
+          startupProbe: # ten minutes, for a node that is busy starting all its pods
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 300
           livenessProbe:
             httpGet: {path: /healthz, port: http}
-            initialDelaySeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:

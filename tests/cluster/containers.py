@@ -76,7 +76,7 @@ def _moved(arguments, places):
 
 
 def _probed(process, container, places):
-    for kind in container.keys() & {"livenessProbe", "readinessProbe"}:
+    for kind in container.keys() & {"startupProbe", "livenessProbe", "readinessProbe"}:
         probe = container[kind]["httpGet"]
         target = (places[_port(container, probe["port"])], probe["path"])
         wait(lambda target=target: process.check() or fetch(*target), f"{kind} passes")

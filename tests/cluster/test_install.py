@@ -46,7 +46,10 @@ def still(api_lab):
 
 
 def images(lab):
-    return {pod_spec(lab.api.get(path))["containers"][0]["image"] for path in (OPERATOR, AGENT)}
+    pods = [pod_spec(lab.api.get(path)) for path in (OPERATOR, AGENT)]
+    return {
+        c["image"] for pod in pods for c in (*pod["containers"], *pod.get("initContainers", ()))
+    }
 
 
 def contents(lab):

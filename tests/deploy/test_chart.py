@@ -186,6 +186,62 @@ def test_agent_shares_no_namespace_with_its_host_and_writes_to_two_of_its_folder
     assert paths == {"/dev", "/run/nodeward"}
 
 
+def test_no_mount_that_holds_a_driver_or_a_volume_is_cut_off_from_the_hosts_unmounts():
+    spec = pod_spec(render()[AGENT])
+    paths = {v["name"]: v["hostPath"]["path"] for v in spec["volumes"] if "hostPath" in v}
+    mounts = [m for c in (*spec["initContainers"], *spec["containers"]) for m in c["volumeMounts"]]
+    private = {paths.get(m["name"]) for m in mounts if "mountPropagation" not in m}
+    assert private - {None} == {"/sys", "/proc", "/dev", "/run/nodeward"}
+
+
+def test_each_hidden_folder_is_made_on_the_host_and_then_covered():
+    spec = pod_spec(render(agent={"hiddenFolders": ["/data/kubelet/pods"]})[AGENT])
+    volumes = {volume["name"]: volume for volume in spec["volumes"]}
+    [made] = spec["initContainers"][0]["volumeMounts"]
+    [cover] = (m for m in spec["containers"][0]["volumeMounts"] if "emptyDir" in volumes[m["name"]])
+    wanted = {"path": "/data/kubelet/pods", "type": "DirectoryOrCreate"}
+    assert volumes[made["name"]]["hostPath"] == wanted
+    assert (cover["mountPath"], cover["readOnly"]) == ("/host/data/kubelet/pods", True)
+    assert "initContainers" not in pod_spec(render(agent={"hiddenFolders": []})[AGENT])
+
+
+def test_slow_start_is_not_taken_for_a_hang():
+    objects = render()
+    for name in (OPERATOR, AGENT):
+        probe = container(objects, name)["startupProbe"]
+        assert probe["periodSeconds"] * probe["failureThreshold"] >= 600
+
+
+def test_unprivileged_agent_takes_its_nodes_from_the_privileged_one():
+    cpu = {"key": "hardware", "operator": "In", "values": ["cpu"]}
+    objects = render(f"--values={CHART / 'presets/eks.yaml'}", agent={"unprivilegedOn": cpu})
+
+    def requirements(name):
+        affinity = pod_spec(objects[name])["affinity"]["nodeAffinity"]
+        [term] = affinity["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+        return [(each["operator"], *each["values"]) for each in term["matchExpressions"]]
+
+    assert requirements(AGENT) == [("NotIn", "fargate"), ("NotIn", "cpu")]
+    assert requirements(f"{AGENT}-unprivileged") == [("NotIn", "fargate"), ("In", "cpu")]
+    unprivileged = container(objects, f"{AGENT}-unprivileged")
+    assert "privileged" not in unprivileged["securityContext"]
+    assert unprivileged["securityContext"]["capabilities"] == {"drop": ["ALL"]}
+    assert "/dev" not in [mount["mountPath"] for mount in unprivileged["volumeMounts"]]
+
+
+def test_agent_takes_tolerations_volumes_and_environment():
+    given = {
+        "tolerations": [{"key": "a", "operator": "Exists"}],
+        "extraEnv": [{"name": "A", "value": "{{ b }}"}],
+        "extraVolumes": [{"name": "scripts", "configMap": {"name": "scripts"}}],
+        "extraVolumeMounts": [{"name": "scripts", "mountPath": "/scripts"}],
+    }
+    spec = pod_spec(render(agent=given)[AGENT])
+    [agent] = spec["containers"]
+    found = spec["tolerations"], agent["env"][-1:], spec["volumes"][-1:], agent["volumeMounts"][-1:]
+    assert found == tuple(given.values())
+
+
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
 def test_preset_gives_settings_that_agent_and_operator_accept(preset, tmp_path):
     objects = render(f"--values={preset}")

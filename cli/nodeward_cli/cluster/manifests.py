@@ -27,7 +27,9 @@ def shipped_objects(image: str | None = None) -> list[Json]:
     objects = [body for path in paths for body in read_objects(path)]
     for body in objects:
         if image and body["kind"] in WORKLOADS:
-            body["spec"]["template"]["spec"]["containers"][0]["image"] = image
+            pod = body["spec"]["template"]["spec"]
+            for container in (*pod.get("initContainers", ()), *pod["containers"]):
+                container["image"] = image
     return objects
 
 

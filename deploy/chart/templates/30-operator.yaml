@@ -45,11 +45,7 @@ spec:
             {{- if .Values.webhook.enabled }}
             - {name: webhook, containerPort: {{ .Values.webhook.port -}} }
             {{- end }}
-          livenessProbe:
-            httpGet: {path: /healthz, port: http}
-            initialDelaySeconds: 10
-            timeoutSeconds: 5
-            failureThreshold: 6
+          {{- include "nodeward.healthProbes" . | nindent 10 }}
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5

@@ -25,7 +25,7 @@ rules:
   # To stop the operator first, or it would mark the nodes again.
   - apiGroups: [apps]
     resources: [deployments, daemonsets]
-    resourceNames: [nodeward-operator, nodeward-agent]
+    resourceNames: [nodeward-operator, nodeward-agent, nodeward-agent-unprivileged]
     verbs: [delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings]

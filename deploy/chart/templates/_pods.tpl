@@ -61,8 +61,23 @@ securityContext:
 {{- with .Values.operator.resources }}
 resources: {{- toYaml . | nindent 2 }}
 {{- end }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
+securityContext: {{- include "nodeward.noPrivileges" . | nindent 2 }}
+{{- end }}
+
+{{- define "nodeward.noPrivileges" -}}
+allowPrivilegeEscalation: false
+readOnlyRootFilesystem: true
+capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "nodeward.healthProbes" -}}
+startupProbe: # ten minutes, for a node that is busy starting all its pods
+  httpGet: {path: /healthz, port: http}
+  periodSeconds: 2
+  timeoutSeconds: 5
+  failureThreshold: 300
+livenessProbe:
+  httpGet: {path: /healthz, port: http}
+  timeoutSeconds: 5
+  failureThreshold: 6
 {{- end }}
