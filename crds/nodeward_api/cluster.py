@@ -1,22 +1,27 @@
 """Plain JSON calls to the API server, through the Kubernetes client.
 
 The client brings kubeconfig, credentials and TLS. Its generated models are left out: they cost
-four times the CPU of `json.loads`, and 20 MiB in every agent.
+four times the CPU of plain JSON, and 20 MiB in every agent.
 """
 
-import json
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import aiohttp
+import msgspec
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
 
-from nodeward_api.errors import NodewardError
+from nodeward_api.api_errors import ApiError as ApiError
+from nodeward_api.api_errors import NotInstalledError as NotInstalledError
+from nodeward_api.api_errors import UnreachableError as UnreachableError
+from nodeward_api.clock import ServerClock
 from nodeward_api.names import GROUP
+from nodeward_api.retry import is_overload, is_transient, retrying
 
 Json = dict[str, Any]
+Decode = Callable[[bytes], Any]
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -28,27 +33,22 @@ _PAGE_SIZE = 250
 _MAX_RETRY_AFTER = 60.0
 
 
-class UnreachableError(NodewardError):
-    """The API server gave no answer. A write may or may not have happened."""
+class WatchEvent(msgspec.Struct):
+    """One event of a watch. Its object is not decoded yet, since many are never read."""
+
+    type: str
+    object: msgspec.Raw
 
 
-class ApiError(NodewardError):
-    """The API server answered with an error."""
-
-    def __init__(self, status: int, message: str, *, retry_after: float = 0.0) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after = retry_after
-
-
-class NotInstalledError(ApiError):
-    """One of nodeward's CRDs is missing. Unlike other 404s, this says nothing of any object."""
+decode_json: Decode = msgspec.json.Decoder(Json).decode
+_decode_event = msgspec.json.Decoder(WatchEvent).decode
 
 
 class Cluster:
-    """Each call is made once and has a deadline. `nodeward_api.retry` adds the retries."""
+    """A client whose calls have a deadline. Only lists retry; see `nodeward_api.retry`."""
 
     def __init__(self, client: ApiClient, *, timeout: float) -> None:
+        self.clock = ServerClock()
         self._client = client
         self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 5))
 
@@ -57,7 +57,7 @@ class Cluster:
         configuration: Configuration = self._client.configuration
         return configuration
 
-    def session(self, middleware: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+    def session(self, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
         """For a library that makes its own requests: the same TLS, and always the newest token."""
         configuration = self.configuration
 
@@ -71,8 +71,8 @@ class Cluster:
 
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=self._client.rest_client.ssl_context),
-            headers={"User-Agent": self._client.user_agent},
-            middlewares=(middleware, authorise),
+            headers=self._client.default_headers,
+            middlewares=(*middlewares, authorise),
             proxy=configuration.proxy,
         )
 
@@ -93,11 +93,20 @@ class Cluster:
             response = await self._send("GET", "/readyz", None, {}, {}, self._timeout)
             return await response.read() == b"ok"
 
-    async def pages(self, path: str, *, accept: str = JSON, **query: str) -> AsyncIterator[Json]:
-        """Each page is emptied before the next is fetched, so only one is ever in memory."""
+    async def pages(
+        self, path: str, *, accept: str = JSON, decode: Decode = decode_json, **query: str
+    ) -> AsyncIterator[Json]:
+        """Lists page by page, and asks again for a page that fails, after any Retry-After.
+
+        The first page is retried only for a busy server, so an unreachable one is reported at
+        once. Each page is emptied before the next is fetched, so only one is ever in memory.
+        """
         query.setdefault("limit", str(_PAGE_SIZE))
         while True:
-            page = await self.get(path, accept=accept, **query)
+            retry = retrying(when=is_transient if "continue" in query else is_overload)
+            page: Json = await retry(
+                self.call, "GET", path, accept=accept, query=query, decode=decode
+            )
             token = page["metadata"].get("continue")
             yield page
             page.clear()
@@ -106,7 +115,7 @@ class Cluster:
             query["continue"] = token
 
     async def items(self, path: str, **query: str) -> AsyncIterator[Json]:
-        async for page in self.pages(path, **query):
+        async for page in self.pages(path, decode=decode_json, **query):
             for item in page["items"]:
                 yield item
 
@@ -143,30 +152,31 @@ class Cluster:
         content_type: str = JSON,
         accept: str = JSON,
         query: Mapping[str, str] | None = None,
+        decode: Decode = decode_json,
     ) -> Json:
         headers = {"Content-Type": content_type, "Accept": accept}
         with self._reaching():
             response = await self._send(method, path, body, headers, query or {}, self._timeout)
-            try:
-                answer: Json = json.loads(await response.read())
-            except ValueError:
-                raise UnreachableError(
-                    f"{self.configuration.host} does not answer like a Kubernetes API server; "
-                    "check --kubeconfig and --context"
-                ) from None
+            answer: Json = decode(await response.read())
         return answer
 
     async def watch(self, path: str, *, seconds: int = 300, **query: str) -> AsyncIterator[Json]:
         """The events of one watch, which ends after `seconds`. A 410 is an ApiError."""
-        query |= {"watch": "true", "timeoutSeconds": str(seconds)}
+        async with self.watching(path, seconds=seconds, query=query) as events:
+            async for event in events:
+                yield {"type": event.type, "object": msgspec.json.decode(event.object)}
+
+    @asynccontextmanager
+    async def watching(
+        self, path: str, *, seconds: int, query: Mapping[str, str], accept: str = JSON
+    ) -> AsyncIterator[AsyncIterator[WatchEvent]]:
+        """Like `watch`, but entered once the server has accepted the watch."""
+        query = {**query, "watch": "true", "timeoutSeconds": str(seconds)}
         timeout = aiohttp.ClientTimeout(total=seconds + 10, sock_connect=5)
+        headers = {"Accept": accept}
         with self._reaching():
-            async with await self._send("GET", path, None, {}, query, timeout) as response:
-                async for line in response.content:
-                    event = json.loads(line)
-                    if event["type"] == "ERROR":
-                        raise ApiError(event["object"]["code"], event["object"]["message"])
-                    yield event
+            async with await self._send("GET", path, None, headers, query, timeout) as response:
+                yield _events(response.content)
 
     async def _send(
         self,
@@ -184,8 +194,11 @@ class Cluster:
             header_params=headers,
             auth_settings=["BearerToken"],
         )
+        sent = self.clock.monotonic()
         answer = await self._client.call_api(method, url, headers, body, _request_timeout=timeout)
         response: aiohttp.ClientResponse = answer.response
+        date = response.headers.get("Date", "")
+        self.clock.observe(date, sent=sent, received=self.clock.monotonic())
         if response.status >= 300:
             raise _error(path, response, await response.read())
         return response
@@ -200,17 +213,34 @@ class Cluster:
                 f"cannot reach the cluster at {self.configuration.host} ({cause}); "
                 "check that it is up, and check --kubeconfig and --context"
             ) from error
+        except msgspec.DecodeError:
+            raise UnreachableError(
+                f"{self.configuration.host} does not answer like a Kubernetes API server; "
+                "check --kubeconfig and --context"
+            ) from None
+
+
+async def _events(stream: aiohttp.StreamReader) -> AsyncIterator[WatchEvent]:
+    unfinished = b""
+    async for chunk in stream.iter_any():
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        for line in lines:
+            event = _decode_event(line)
+            if event.type == "ERROR":
+                status = msgspec.json.decode(event.object)
+                raise ApiError(status["code"], status["message"])
+            yield event
 
 
 def _error(path: str, response: aiohttp.ClientResponse, raw: bytes) -> ApiError:
     status = response.status
     try:
-        body = json.loads(raw)
+        body = decode_json(raw)
         details = body.get("details") or {}
         message, named = str(body["message"]), bool(details.get("name"))
         if status == 429:  # only the causes name the PodDisruptionBudget that refused an eviction
             message = " ".join([message, *(c["message"] for c in details.get("causes", ()))])
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (msgspec.DecodeError, KeyError, TypeError, AttributeError):
         message, named = f"the API server answered {status} {response.reason} for {path}", False
     if status == 404 and not named and path.startswith(f"/apis/{GROUP}/"):
         return NotInstalledError(
