@@ -25,7 +25,7 @@ _PROBES = (machine_facts, memory_facts, disk_facts, network_facts)
 
 
 @dataclass(frozen=True, slots=True)
-class Blind:
+class ProbeError:
     """Stands in for the evidence that a probe could not get."""
 
     reason: reasons.Reason
@@ -33,11 +33,11 @@ class Blind:
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class HostEvidence:
     boot_id: str
     facts: Facts
-    gpus: GpuSurvey | Blind
-    runtime: RuntimeSurvey | Blind | None
+    gpus: GpuSurvey | ProbeError
+    runtime: RuntimeSurvey | ProbeError | None
     logged: Logged = Logged()  # noqa: RUF009
     trials: Mapping[str, Check] | None = None  # None where `gpu.compute` is not run
     custom: tuple[CustomResult, ...] = ()
@@ -53,26 +53,28 @@ class Overrides:
     runtime_files: Host | None = None  # where that file is, if not on the host
 
 
-def gather(host: Host, config: Config, read_driver: DriverReader, overrides: Overrides) -> Evidence:
+def gather(
+    host: Host, config: Config, read_driver: DriverReader, overrides: Overrides
+) -> HostEvidence:
     boot_id = value_of(host, "/proc/sys/kernel/random/boot_id")
     gpus = overrides.gpus or _guarded(survey_gpus, host, read_driver, config.gpu.driver_folders)
     runtime_config = overrides.runtime_config or config.runtime_config
     runtime = _guarded(survey_runtime, host, runtime_config, overrides.runtime_files)
     facts: dict[str, FactValue] = {}
     for probe in _PROBES:
-        if not isinstance(found := _guarded(probe, host), Blind):
+        if not isinstance(found := _guarded(probe, host), ProbeError):
             facts |= found
-    return Evidence(
+    return HostEvidence(
         boot_id, facts, gpus, runtime, config_in_question=bool(overrides.runtime_config)
     )
 
 
-def _guarded(probe: Callable[..., _T], *arguments: object) -> _T | Blind:
+def _guarded(probe: Callable[..., _T], *arguments: object) -> _T | ProbeError:
     try:
         return probe(*arguments)
     except Exception as error:
         if isinstance(error, UnreadableError) and probe is survey_gpus:
-            return Blind(reasons.BUS_UNREADABLE, str(error))
+            return ProbeError(reasons.BUS_UNREADABLE, str(error))
         message = f"{probe.__name__} raised {type(error).__name__}: {error}"
         _log.error("%s", message)
-        return Blind(reasons.PROBE_FAILED, message)
+        return ProbeError(reasons.PROBE_FAILED, message)

@@ -6,7 +6,7 @@ from nodeward_agent.checks.driver import check_driver
 from nodeward_agent.checks.health import check_health
 from nodeward_agent.checks.runtime import check_config, check_live
 from nodeward_agent.config import GpuConfig
-from nodeward_agent.evidence import Blind, Evidence
+from nodeward_agent.evidence import HostEvidence, ProbeError
 from nodeward_agent.probes.gpu.bus import NVIDIA
 from nodeward_agent.probes.gpu.survey import GpuSurvey, gpu_details, gpu_facts
 from nodeward_agent.probes.runtime.survey import RuntimeSurvey, runtime_facts
@@ -17,7 +17,7 @@ from nodeward_api.report import Report
 CHECK_NAMES = (*GPU_CHECKS, "gpu.compute")
 
 
-def judge(evidence: Evidence, config: GpuConfig) -> Report:
+def judge(evidence: HostEvidence, config: GpuConfig) -> Report:
     gpus, runtime = evidence.gpus, evidence.runtime
     facts = dict(evidence.facts)
     if isinstance(gpus, GpuSurvey):
@@ -37,7 +37,7 @@ def judge(evidence: Evidence, config: GpuConfig) -> Report:
     )
 
 
-def _applicable(evidence: Evidence, config: GpuConfig) -> list[Check]:
+def _applicable(evidence: HostEvidence, config: GpuConfig) -> list[Check]:
     gpus = evidence.gpus
     if isinstance(gpus, GpuSurvey) and gpus.bus.vendor == NVIDIA:
         return [
@@ -51,17 +51,17 @@ def _applicable(evidence: Evidence, config: GpuConfig) -> list[Check]:
     return others + (_runtime_checks(evidence.runtime) if evidence.config_in_question else [])
 
 
-def _runtime_checks(runtime: RuntimeSurvey | Blind | None) -> list[Check]:
-    if isinstance(runtime, Blind):
+def _runtime_checks(runtime: RuntimeSurvey | ProbeError | None) -> list[Check]:
+    if isinstance(runtime, ProbeError):
         names = ("runtime.config", "runtime.live")
         return [runtime.reason.verdict(runtime.message, check=name) for name in names]
     config = check_config(runtime)
     return [config, check_live(runtime, config)]
 
 
-def _why_not(gpus: GpuSurvey | Blind) -> tuple[reasons.Reason, str]:
+def _why_not(gpus: GpuSurvey | ProbeError) -> tuple[reasons.Reason, str]:
     """The reason for each check that has no verdict of its own."""
-    if isinstance(gpus, Blind):
+    if isinstance(gpus, ProbeError):
         return gpus.reason, gpus.message
     if gpus.bus.gpus:
         return reasons.NOT_NVIDIA, f"the GPUs are from {gpus.bus.vendor}"

@@ -20,7 +20,7 @@ from nodeward_cli.sandbox.hosts.layout import (
     library_folder,
     pci_device,
 )
-from nodeward_cli.sandbox.hosts.machine import CONTAINERD_VERSION, Condition, Machine
+from nodeward_cli.sandbox.hosts.machine import CONTAINERD_VERSION, HostState, Machine
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE
 from nodeward_cli.sandbox.hosts.tree import Link, write_tree
 
@@ -81,7 +81,7 @@ class Rig:
         machine = machine or Machine(gpus=gpus)
         self._library_folder = library_folder(machine)
         self.write(fixed_files(machine))
-        self.write(changing_files(machine, Condition(**condition), stand_in_library()))
+        self.write(changing_files(machine, HostState(**condition), stand_in_library()))
         return self.write({"var/run": Link("/run")}).reboot()
 
     def write(self, tree):

@@ -10,8 +10,8 @@ COMPLETED = 3
 RECOVERED = "GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)"
 
 
-def glanced(prober):
-    return verdict(prober.glance(), HEALTH)
+def after_the_log(prober):
+    return verdict(prober.read_kernel_log(), HEALTH)
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_switches_that_the_driver_says_nothing_of_need_a_fabric_manager_in_sight
 def test_fatal_xid_fails_without_waiting_for_a_probe(rig, watching, number):
     rig.log(xid(number, SECOND))
 
-    check = watching.glance().check(HEALTH)
+    check = watching.read_kernel_log().check(HEALTH)
 
     assert (check.status, check.reason) == ("Fail", "FatalXid")
     assert f"XID {number}" in check.message
@@ -80,7 +80,7 @@ def test_fatal_xid_fails_without_waiting_for_a_probe(rig, watching, number):
 def test_each_way_of_saying_fallen_off_the_bus_fails(rig, watching, message):
     rig.log(message)
 
-    assert glanced(watching) == FATAL
+    assert after_the_log(watching) == FATAL
 
 
 def test_message_that_the_kernel_splits_into_three_records_fails(rig, watching):
@@ -89,21 +89,21 @@ def test_message_that_the_kernel_splits_into_three_records_fails(rig, watching):
         "NVRM: (PCI ID: 10de:26b5) installed in this system has",
     ):
         rig.log(line)
-        assert glanced(watching) == HEALTHY
+        assert after_the_log(watching) == HEALTHY
 
     rig.log("NVRM: fallen off the bus and is not responding to commands.")
 
-    assert glanced(watching) == FATAL
+    assert after_the_log(watching) == FATAL
 
 
 def test_applications_own_faults_change_nothing_in_the_report(rig, watching):
-    before = watching.glance()
+    before = watching.read_kernel_log()
 
     rig.log(*[xid(45)] * 5000, xid(13), xid(31), xid(43))
 
-    assert watching.glance() == before
+    assert watching.read_kernel_log() == before
     rig.log(xid(79))
-    assert glanced(watching) == FATAL
+    assert after_the_log(watching) == FATAL
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_applications_own_faults_change_nothing_in_the_report(rig, watching):
 def test_message_that_only_looks_like_a_fatal_xid_passes(rig, watching, message):
     rig.log(message)
 
-    assert glanced(watching) == HEALTHY
+    assert after_the_log(watching) == HEALTHY
 
 
 def test_disputed_xid_is_reported_and_the_admin_can_make_it_fatal(rig):
@@ -145,7 +145,7 @@ def test_fatal_xid_outlives_the_agent_and_the_log_but_not_the_boot(rig, tmp_path
 
 def test_reboot_under_a_running_prober_clears_the_xid(rig, watching):
     rig.log(xid(119))
-    assert glanced(watching) == FATAL
+    assert after_the_log(watching) == FATAL
 
     rig.reboot()
 
@@ -164,11 +164,11 @@ def test_reboot_under_a_running_prober_clears_the_xid(rig, watching):
 )
 def test_only_a_reset_of_that_gpu_clears_its_xid(rig, watching, message, expected):
     rig.log(xid(119))
-    assert glanced(watching) == FATAL
+    assert after_the_log(watching) == FATAL
 
     rig.log(message)
 
-    assert glanced(watching) == expected
+    assert after_the_log(watching) == expected
 
 
 def test_reset_that_only_the_driver_shows_stays_cleared_after_a_restart(rig, tmp_path):

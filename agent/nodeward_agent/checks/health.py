@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nodeward_agent.config import GpuConfig
-from nodeward_agent.probes.gpu.nvidia.readings import Answered, Device, Fabric
+from nodeward_agent.probes.gpu.nvidia.readings import Answered, Fabric, NvidiaGpu
 from nodeward_agent.probes.gpu.nvidia.xid import FALLEN_OFF
 from nodeward_agent.probes.gpu.survey import GpuSurvey, Logged
 from nodeward_api import reasons
@@ -42,7 +42,7 @@ def _xids(survey: GpuSurvey, logged: Logged, numbers: frozenset[int]) -> list[st
     ]
 
 
-def _faults(device: Device) -> Iterator[Check]:
+def _faults(device: NvidiaGpu) -> Iterator[Check]:
     gpu = f"GPU {device.address}"
     if device.remap_failed:
         yield reasons.ROW_REMAP_FAILED.verdict(f"{gpu} failed to remap a memory row")
@@ -66,7 +66,7 @@ def _fabric_doubt(survey: GpuSurvey) -> str:
     return ""
 
 
-def _notes(device: Device) -> Iterator[str]:
+def _notes(device: NvidiaGpu) -> Iterator[str]:
     if device.remap_pending:
         yield f"{device.address} will retire bad memory at its next reset"
     if device.fabric is Fabric.DEGRADED:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from nodeward_agent.hosts.host import Ending, Outcome
+from nodeward_agent.hosts.host import CommandResult, Ending
 
 _GRACE = 1.0
 _living: set["Child"] = set()
@@ -33,7 +33,7 @@ class Child:
             self._open.register(descriptor, selectors.EVENT_READ)
         _living.add(self)
 
-    def wait(self, seconds: float) -> Outcome:
+    def wait(self, seconds: float) -> CommandResult:
         """A child that timed out runs on, and can be waited for again."""
         deadline = time.monotonic() + seconds
         while self._open.get_map() and (left := deadline - time.monotonic()) > 0:
@@ -42,12 +42,12 @@ class Child:
             if not self._collect(0 if exited else min(left, 0.2)) and exited:
                 break
             if any(len(output) > self._limit for output in self._output.values()):
-                return self._outcome(Ending.TOO_MUCH_OUTPUT)
+                return self._result(Ending.TOO_MUCH_OUTPUT)
         try:
             self._process.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            return self._outcome(Ending.TIMED_OUT)
-        return self._outcome(Ending.EXITED)
+            return self._result(Ending.TIMED_OUT)
+        return self._result(Ending.EXITED)
 
     def stop(self) -> bool:
         """False while it is stuck in the kernel. TERM comes first: KILL can freeze a GPU."""
@@ -73,10 +73,10 @@ class Child:
                 self._open.unregister(key.fd)
         return bool(ready)
 
-    def _outcome(self, ending: Ending) -> Outcome:
+    def _result(self, ending: Ending) -> CommandResult:
         stdout, stderr = (bytes(output[: self._limit]) for output in self._output.values())
         status = self._process.returncode if ending is Ending.EXITED else None
-        return Outcome(ending, status, stdout, stderr)
+        return CommandResult(ending, status, stdout, stderr)
 
 
 class Runner:
@@ -86,19 +86,21 @@ class Runner:
         self._env = env
         self._stuck: dict[str, Child] = {}
 
-    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> Outcome:
+    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> CommandResult:
         self._stuck = {key: child for key, child in self._stuck.items() if not child.stop()}
         key = "\0".join(command)
         if key in self._stuck:
-            return Outcome(Ending.TIMED_OUT)
+            return CommandResult(Ending.TIMED_OUT)
         try:
             child = Child(command, limit=limit, env=self._env)
         except OSError as error:
-            return Outcome(Ending.NOT_STARTED, stderr=f"{command[0]}: {error.strerror}".encode())
-        outcome = child.wait(timeout)
+            return CommandResult(
+                Ending.NOT_STARTED, stderr=f"{command[0]}: {error.strerror}".encode()
+            )
+        result = child.wait(timeout)
         if not child.stop():
             self._stuck[key] = child
-        return outcome
+        return result
 
 
 def _reap_orphans(group: int) -> None:

@@ -37,20 +37,20 @@ class Ending(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CommandResult:
     ending: Ending
     status: int | None = None
     stdout: bytes = b""
     stderr: bytes = b""
 
     @property
-    def last_words(self) -> str:
+    def last_line(self) -> str:
         lines = (self.stderr.strip() or self.stdout.strip()).decode(errors="replace").splitlines()
         return lines[-1].strip() if lines else ""
 
 
 @dataclass(frozen=True, slots=True)
-class Process:
+class RunningProcess:
     pid: int
     name: str
 
@@ -69,10 +69,10 @@ class Host(Protocol):
     def resolve(self, path: str) -> str | None:
         """The path with every link followed inside the host root, if something is there."""
 
-    def processes(self, names: frozenset[str]) -> tuple[Process, ...]:
+    def processes(self, names: frozenset[str]) -> tuple[RunningProcess, ...]:
         """The running processes with one of these names, as /proc/PID/comm has them."""
 
-    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> Outcome:
+    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> CommandResult:
         """Run a program, with no shell and no input, and keep `limit` bytes of its output."""
 
     def call(self, socket: str, method: str, request: bytes) -> bytes:

@@ -9,9 +9,9 @@ from nodeward_agent.hosts import grpc
 from nodeward_agent.hosts.child import Runner
 from nodeward_agent.hosts.host import (
     CallError,
+    CommandResult,
     NotAFileError,
-    Outcome,
-    Process,
+    RunningProcess,
     UnreadableError,
 )
 
@@ -62,11 +62,11 @@ class LocalHost:
         except (OSError, ValueError):
             return None
 
-    def processes(self, names: frozenset[str]) -> tuple[Process, ...]:
+    def processes(self, names: frozenset[str]) -> tuple[RunningProcess, ...]:
         if not self._scanned:
             self._scan_processes()
         found = self._process_names.items()
-        return tuple(Process(int(pid), name) for pid, name in found if name in names)
+        return tuple(RunningProcess(int(pid), name) for pid, name in found if name in names)
 
     def _scan_processes(self) -> None:
         """A busy node has thousands, so a name that held for two scans is seldom read again."""
@@ -83,7 +83,7 @@ class LocalHost:
         found = self._process_names.items()
         self._settled = {pid for pid, name in found if before.get(pid) == name}
 
-    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> Outcome:
+    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> CommandResult:
         return self._runner.run(command, timeout=timeout, limit=limit)
 
     def call(self, socket: str, method: str, request: bytes) -> bytes:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from nodeward_agent.config import CustomProbe
-from nodeward_agent.hosts.host import Ending, Host, Outcome
+from nodeward_agent.hosts.host import CommandResult, Ending, Host
 from nodeward_api import reasons
 from nodeward_api.checks import Check
 from nodeward_api.facts import CUSTOM_PREFIX, Facts
@@ -20,30 +20,30 @@ class CustomResult:
 
 
 def run_custom(host: Host, probe: CustomProbe) -> CustomResult:
-    outcome = host.run(probe.command, timeout=probe.timeout, limit=probe.output_limit)
+    result = host.run(probe.command, timeout=probe.timeout, limit=probe.output_limit)
     name = CUSTOM_PREFIX + probe.name
-    reason, message = _judge(probe, outcome)
-    line = outcome.stdout.decode(errors="replace").strip().partition("\n")[0].strip()
+    reason, message = _judge(probe, result)
+    line = result.stdout.decode(errors="replace").strip().partition("\n")[0].strip()
     value = int(line) if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", line) else line
     facts = {name: value} if line and reason is reasons.COMMAND_SUCCEEDED else {}
     return CustomResult(reason.verdict(message, check=name), facts)
 
 
-def _judge(probe: CustomProbe, outcome: Outcome) -> tuple[reasons.Reason, str]:
+def _judge(probe: CustomProbe, result: CommandResult) -> tuple[reasons.Reason, str]:
     program = probe.command[0]
-    if outcome.ending is Ending.TIMED_OUT:
+    if result.ending is Ending.TIMED_OUT:
         return reasons.COMMAND_INCONCLUSIVE, f"{program} ran for more than {probe.timeout:g} s"
-    if outcome.ending is Ending.TOO_MUCH_OUTPUT:
+    if result.ending is Ending.TOO_MUCH_OUTPUT:
         return (
             reasons.COMMAND_INCONCLUSIVE,
             f"{program} printed more than {probe.output_limit} bytes",
         )
-    if outcome.status is None:
-        return reasons.COMMAND_INCONCLUSIVE, f"cannot start {outcome.last_words}"
-    if outcome.status == 0:
+    if result.status is None:
+        return reasons.COMMAND_INCONCLUSIVE, f"cannot start {result.last_line}"
+    if result.status == 0:
         return reasons.COMMAND_SUCCEEDED, f"{program} succeeded"
-    failed = 0 < outcome.status < _FIRST_SHELL_STATUS
-    message = f"{program} ended with status {outcome.status}: {outcome.last_words}"
+    failed = 0 < result.status < _FIRST_SHELL_STATUS
+    message = f"{program} ended with status {result.status}: {result.last_line}"
     return reasons.COMMAND_FAILED if failed else reasons.COMMAND_INCONCLUSIVE, message.removesuffix(
         ": "
     )

@@ -86,7 +86,7 @@ class _Agent:
         self._probes += 1
         if self._monitor:
             self._monitor.probed(time.monotonic() - began)
-        self._take(self._prober.glance())
+        self._take(self._prober.read_kernel_log())
         collect_garbage(first_time=self._probes == 1)
 
     def _take(self, report: Report) -> None:
@@ -108,7 +108,7 @@ class _Agent:
     async def _keep_glancing(self) -> NoReturn:
         while True:
             await asyncio.sleep(_GLANCE)
-            if (report := self._prober.glance()) is not self._report:
+            if (report := self._prober.read_kernel_log()) is not self._report:
                 self._take(report)
 
     async def _keep_writing(self) -> NoReturn:

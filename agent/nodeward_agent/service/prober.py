@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nodeward_agent.config import Config, CustomProbe
-from nodeward_agent.evidence import Evidence, Overrides, gather
+from nodeward_agent.evidence import HostEvidence, Overrides, gather
 from nodeward_agent.hosts.local import LocalHost
 from nodeward_agent.judge import judge
 from nodeward_agent.probes.custom import CustomResult, run_custom
@@ -28,7 +28,7 @@ _HARDWARE_CHECKS = ("gpu.driver", "gpu.devices", "gpu.health")
 
 
 class Prober:
-    """`probe` can block for as long as a sick driver does; `glance` is for another thread."""
+    """`probe` can block for as long as a sick driver does; `read_kernel_log` is for another thread."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Prober:
         self._lock = threading.RLock()
         self._journal: Journal | None = None
         self._watch: XidWatch | None = None
-        self._evidence: Evidence | None = None
+        self._evidence: HostEvidence | None = None
         self._report = Report()
 
     @property
@@ -78,7 +78,7 @@ class Prober:
             pass
         return report
 
-    def glance(self) -> Report:
+    def read_kernel_log(self) -> Report:
         """The last report, brought up to date with the kernel log. It never waits for a driver."""
         with self._lock:
             if self._evidence and (now := self._with_log(self._evidence)) != self._evidence:
@@ -86,7 +86,7 @@ class Prober:
                 self._save()
             return self._report
 
-    def _steady_evidence(self) -> Evidence:
+    def _steady_evidence(self) -> HostEvidence:
         """A probe that overlaps a change sees half of it, so a new verdict has to come twice."""
         before = _verdicts(self._report)
         for _ in range(_SECOND_LOOKS):
@@ -99,7 +99,7 @@ class Prober:
             before = _verdicts(report)
         return evidence
 
-    def _notice_boot_and_resets(self, evidence: Evidence) -> None:
+    def _notice_boot_and_resets(self, evidence: HostEvidence) -> None:
         with self._lock:
             if (
                 self._watch is None
@@ -114,7 +114,7 @@ class Prober:
             if survey := self._own_gpus(evidence):
                 self._watch.notice_resets(survey)
 
-    def _own_gpus(self, evidence: Evidence) -> GpuSurvey | None:
+    def _own_gpus(self, evidence: HostEvidence) -> GpuSurvey | None:
         """The survey, if it found NVIDIA GPUs on this very host."""
         survey = evidence.gpus
         if (
@@ -125,14 +125,14 @@ class Prober:
             return survey
         return None
 
-    def _with_log(self, evidence: Evidence) -> Evidence:
+    def _with_log(self, evidence: HostEvidence) -> HostEvidence:
         with self._lock:
             if self._watch is None or not self._own_gpus(evidence):
                 return evidence
             logged = self._watch.poll()
             return evidence if logged == evidence.logged else replace(evidence, logged=logged)
 
-    def _health(self, evidence: Evidence) -> Status:
+    def _health(self, evidence: HostEvidence) -> Status:
         checks = judge(self._with_log(evidence), self._config.gpu).checks
         statuses = {check.status for check in checks if check.name in _HARDWARE_CHECKS}
         return next(s for s in (Status.FAIL, Status.UNKNOWN, Status.PASS) if s in statuses)

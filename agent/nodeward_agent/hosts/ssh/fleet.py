@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 
 from nodeward_agent.config import Config
-from nodeward_agent.evidence import Evidence, Overrides, gather
+from nodeward_agent.evidence import HostEvidence, Overrides, gather
 from nodeward_agent.hosts.host import Host, UnreadableError
 from nodeward_agent.hosts.ssh.client_config import ClientConfig
 from nodeward_agent.hosts.ssh.connector import Connector
@@ -60,7 +60,7 @@ def probe_shell(shell: Shell, job: Job) -> Report:
     return judge(host.settle(lambda: _evidence(host, job)), job.config.gpu)
 
 
-def _evidence(host: Host, job: Job) -> Evidence:
+def _evidence(host: Host, job: Job) -> HostEvidence:
     config = job.config
     evidence = gather(
         host, config, SmiReader(config.gpu.timeout), Overrides(runtime_config=job.runtime_config)

@@ -16,10 +16,10 @@ from nodeward_agent.hosts import grpc
 from nodeward_agent.hosts.host import (
     MAX_FILE,
     CallError,
+    CommandResult,
     Ending,
     NotAFileError,
-    Outcome,
-    Process,
+    RunningProcess,
     UnreadableError,
 )
 from nodeward_api.errors import NodewardError
@@ -80,23 +80,23 @@ class RemoteHost:
     def resolve(self, path: str) -> str | None:
         return _decoded(self._answer("resolve", path)[1]) or None
 
-    def processes(self, names: frozenset[str]) -> tuple[Process, ...]:
+    def processes(self, names: frozenset[str]) -> tuple[RunningProcess, ...]:
         lines = _decoded(self._answer("processes", *sorted(names))[1]).splitlines()
         pairs = (line.partition(" ") for line in lines)
-        return tuple(Process(int(pid), name) for pid, _, name in pairs if pid.isdecimal())
+        return tuple(RunningProcess(int(pid), name) for pid, _, name in pairs if pid.isdecimal())
 
-    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> Outcome:
+    def run(self, command: Sequence[str], *, timeout: float, limit: int) -> CommandResult:
         limits = (str(math.ceil(timeout)), str(limit + _ROOM_FOR_ERRORS))
         word, content = self._answer("run", *limits, *command)
         stdout, split, rest = content.partition(self._split.encode())
         stderr, _, status = rest.rpartition(b" ")
         if word != "ok":
-            return Outcome(Ending.NOT_STARTED)
+            return CommandResult(Ending.NOT_STARTED)
         if len(stdout) > limit:
-            return Outcome(Ending.TOO_MUCH_OUTPUT, stdout=stdout[:limit])
+            return CommandResult(Ending.TOO_MUCH_OUTPUT, stdout=stdout[:limit])
         if not split or not status.isdigit() or int(status) in _TIMED_OUT:
-            return Outcome(Ending.TIMED_OUT)
-        return Outcome(Ending.EXITED, int(status), stdout, stderr)
+            return CommandResult(Ending.TIMED_OUT)
+        return CommandResult(Ending.EXITED, int(status), stdout, stderr)
 
     def call(self, socket: str, method: str, request: bytes) -> bytes:
         """Through curl: SSH's own socket forwarding would not run under sudo."""
@@ -104,10 +104,10 @@ class RemoteHost:
             raise CallError("no such socket")
         body = "".join(f"\\{byte:03o}" for byte in grpc.framed(request))
         command = ("sh", "-c", _CURL, "sh", self.root + path, method, body)
-        outcome = self.run(command, timeout=grpc.TIMEOUT, limit=MAX_FILE)
-        head, _, rest = outcome.stdout.partition(b"\r\n\r\n")
+        result = self.run(command, timeout=grpc.TIMEOUT, limit=MAX_FILE)
+        head, _, rest = result.stdout.partition(b"\r\n\r\n")
         if not head:
-            raise CallError(outcome.last_words or f"no answer within {grpc.TIMEOUT:g} s")
+            raise CallError(result.last_line or f"no answer within {grpc.TIMEOUT:g} s")
         pairs = (line.partition(":") for line in head.decode(errors="replace").splitlines())
         return grpc.unframed({name: value.strip() for name, _, value in pairs}, rest)
 

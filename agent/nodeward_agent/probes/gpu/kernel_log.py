@@ -77,7 +77,7 @@ def messages_so_far(host: Host) -> list[str] | None:
         return None
     # dd ends with an error when it has caught up, so only its words tell that from a refusal.
     script = 'LC_ALL=C dd if="$1" iflag=nonblock bs=8192 | grep -a -e ";NVRM:" -e ";nodeward:"'
-    outcome = host.run(("sh", "-c", script, "sh", host.root + path), timeout=10, limit=4 * MAX_FILE)
-    if outcome.status is None or b"records in" not in outcome.stderr:
-        raise UnreadableError(f"{KMSG} cannot be read: {outcome.last_words or 'no answer'}")
-    return [text for _, text in records(outcome.stdout)]
+    result = host.run(("sh", "-c", script, "sh", host.root + path), timeout=10, limit=4 * MAX_FILE)
+    if result.status is None or b"records in" not in result.stderr:
+        raise UnreadableError(f"{KMSG} cannot be read: {result.last_line or 'no answer'}")
+    return [text for _, text in records(result.stdout)]

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from nodeward_agent.hosts.host import Host
 from nodeward_agent.probes.gpu.bus import NVIDIA, Bus, read_bus
 from nodeward_agent.probes.gpu.nvidia.installation import Module, find_libraries, read_module
-from nodeward_agent.probes.gpu.nvidia.readings import Answered, Device, Library, Reading, code_name
+from nodeward_agent.probes.gpu.nvidia.readings import (
+    Answered,
+    Library,
+    NvidiaGpu,
+    Reading,
+    code_name,
+)
 from nodeward_agent.probes.gpu.nvidia.xid import Xids
 from nodeward_agent.probes.system.daemons import FABRIC_MANAGER, is_running
 from nodeward_agent.quantities import quantity, version_of
@@ -32,11 +38,11 @@ class GpuSurvey:
     reading: Reading | None = None  # None unless there is an NVIDIA GPU
     fabric_manager: bool = False
 
-    def device(self, address: str) -> Device | None:
+    def device(self, address: str) -> NvidiaGpu | None:
         return self.reading.at(address) if isinstance(self.reading, Answered) else None
 
     @property
-    def answering(self) -> list[Device]:
+    def answering(self) -> list[NvidiaGpu]:
         devices = (self.device(gpu.address) for gpu in self.bus.gpus)
         return [device for device in devices if device and not device.error]
 
@@ -77,7 +83,7 @@ def _shared(values: set[str]) -> str:
     return values.pop() if len(values) == 1 else ""
 
 
-def _problem(survey: GpuSurvey, device: Device | None) -> str:
+def _problem(survey: GpuSurvey, device: NvidiaGpu | None) -> str:
     if device or not isinstance(survey.reading, Answered):
         return code_name(device.error) if device and device.error else ""
     # A lost GPU may not even tell its address.
@@ -90,7 +96,7 @@ def gpu_details(survey: GpuSurvey) -> tuple[Gpu, ...]:
     for gpu in survey.bus.gpus:
         device = survey.device(gpu.address)
         problem = _problem(survey, device)
-        device = device or Device()
+        device = device or NvidiaGpu()
         memory = quantity(device.memory) if device.memory else ""
         details.append(
             Gpu(

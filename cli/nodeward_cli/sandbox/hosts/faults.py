@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from nodeward_cli.sandbox.hosts.machine import Condition
+from nodeward_cli.sandbox.hosts.machine import HostState
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
     description: str
-    apply: Callable[[Condition], Condition]
+    apply: Callable[[HostState], HostState]
     needs_gpu: bool = True
 
 
-def _on_a_gpu(**settings: int) -> Callable[[Condition], Condition]:
+def _on_a_gpu(**settings: int) -> Callable[[HostState], HostState]:
     return lambda c: replace(c, gpu_settings=(*c.gpu_settings, *settings.items()))
 
 

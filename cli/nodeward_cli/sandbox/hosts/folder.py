@@ -17,7 +17,7 @@ from pathlib import Path
 from nodeward_api.errors import NodewardError
 from nodeward_cli.sandbox.hosts.faults import FAULTS
 from nodeward_cli.sandbox.hosts.layout import changing_files, fixed_files, library_folder
-from nodeward_cli.sandbox.hosts.machine import Condition, Machine
+from nodeward_cli.sandbox.hosts.machine import HostState, Machine
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE
 from nodeward_cli.sandbox.hosts.tree import Link, Tree, write_tree
 
@@ -58,7 +58,7 @@ def boot_id(root: Path) -> str:
     return (root / _BOOT_ID).read_text().strip()
 
 
-def condition_of(root: Path) -> Condition:
+def condition_of(root: Path) -> HostState:
     return _condition(_faults(root))
 
 
@@ -98,8 +98,8 @@ def _faults(root: Path) -> list[str]:
     return (root / _CURRENT / "faults").read_text().split()
 
 
-def _condition(faults: Sequence[str]) -> Condition:
-    return reduce(lambda condition, name: FAULTS[name].apply(condition), faults, Condition())
+def _condition(faults: Sequence[str]) -> HostState:
+    return reduce(lambda condition, name: FAULTS[name].apply(condition), faults, HostState())
 
 
 def _change(root: Path, faults: Sequence[str]) -> None:

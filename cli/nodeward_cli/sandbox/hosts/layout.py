@@ -1,6 +1,6 @@
 """The files of a simulated host, as Linux, NVIDIA's packages and containerd lay them out."""
 
-from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION, Condition, Machine
+from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION, HostState, Machine
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE, stand_in_state
 from nodeward_cli.sandbox.hosts.tree import Link, Tree, link
 
@@ -82,7 +82,7 @@ def _disk(kind: str) -> Tree:
     }
 
 
-def changing_files(machine: Machine, condition: Condition, library: bytes) -> Tree:
+def changing_files(machine: Machine, condition: HostState, library: bytes) -> Tree:
     """What faults change."""
     handler = bool(machine.gpus) and condition.handler_in_file
     config = _CONTAINERD.format(default="nvidia" if handler else "runc") + _HANDLER * handler

@@ -22,7 +22,7 @@ class Machine:
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class HostState:
     """Healthy by default. What concerns one GPU concerns the last."""
 
     library: str = DRIVER_VERSION  # empty where none is installed

@@ -6,7 +6,7 @@ import uuid
 from pathlib import Path
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION, Condition, Machine
+from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION, HostState, Machine
 
 NVML_SOURCE = Path(__file__).with_name("stand_in.c")
 STATE_FILE = "stand-in.state"
@@ -38,7 +38,7 @@ def build_nvml(output: Path, *, compiler: str = "cc") -> None:
         raise NodewardError(f"{compiler} could not build {NVML_SOURCE}: {built.stderr.strip()}")
 
 
-def stand_in_state(machine: Machine, condition: Condition, addresses: list[str]) -> str:
+def stand_in_state(machine: Machine, condition: HostState, addresses: list[str]) -> str:
     """Lines of `key value`. Of two with the same key, the later one counts."""
     memory, architecture, capability = next(
         v for k, v in _MODELS.items() if k in machine.gpu_product

@@ -4,9 +4,9 @@ import json
 import posixpath
 from collections.abc import Mapping
 
-from nodeward_agent.hosts.host import MAX_FILE, Ending, Host, Outcome
+from nodeward_agent.hosts.host import MAX_FILE, CommandResult, Ending, Host
 from nodeward_agent.probes.gpu.nvidia.isolation import child_command
-from nodeward_agent.probes.gpu.nvidia.readings import HUNG_AFTER, Answered, Device, Library
+from nodeward_agent.probes.gpu.nvidia.readings import HUNG_AFTER, Answered, Library, NvidiaGpu
 from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
 from nodeward_api.checks import Check, Status
@@ -48,13 +48,13 @@ class ComputeTrials:
             self._verdicts, self._driver = {}, reading.driver_version
         for device in filter(self._is_due, survey.answering):
             command = child_command("compute_child", _cuda(host, reading.library), device.address)
-            outcome = host.run(command, timeout=self._timeout, limit=MAX_FILE)
-            self._verdicts = {**self._verdicts, device.address: _verdict(device.address, outcome)}
-            if outcome.ending is Ending.TIMED_OUT:
+            result = host.run(command, timeout=self._timeout, limit=MAX_FILE)
+            self._verdicts = {**self._verdicts, device.address: _verdict(device.address, result)}
+            if result.ending is Ending.TIMED_OUT:
                 break
         return dict(self._verdicts)
 
-    def _is_due(self, device: Device) -> bool:
+    def _is_due(self, device: NvidiaGpu) -> bool:
         if device.busy is not False or device.mig_devices is not None:
             return False
         last = self._verdicts.get(device.address)
@@ -73,13 +73,13 @@ def _correct(address: str) -> Check:
     return reasons.COMPUTE_CORRECT.verdict(f"GPU {address} gave the right answer")
 
 
-def _verdict(address: str, outcome: Outcome) -> Check:
-    if outcome.ending is Ending.TIMED_OUT:
+def _verdict(address: str, result: CommandResult) -> Check:
+    if result.ending is Ending.TIMED_OUT:
         return reasons.COMPUTE_FAILED.verdict(f"the kernel did not finish on GPU {address}")
     try:
-        answer = json.loads(outcome.stdout.splitlines()[-1])
+        answer = json.loads(result.stdout.splitlines()[-1])
     except (ValueError, IndexError):
-        answer = {"unloadable": f"CUDA's process ended with status {outcome.status}"}
+        answer = {"unloadable": f"CUDA's process ended with status {result.status}"}
     if "unloadable" in answer:
         return reasons.CUDA_UNAVAILABLE.verdict(answer["unloadable"])
     if "wrong" in answer:

@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nodeward_agent.hosts.child import Child
-from nodeward_agent.hosts.host import MAX_FILE, Ending, Host, Outcome
+from nodeward_agent.hosts.host import MAX_FILE, CommandResult, Ending, Host
 from nodeward_agent.probes.gpu.bus import pci_address
 from nodeward_agent.probes.gpu.nvidia.installation import NVML, Module
 from nodeward_agent.probes.gpu.nvidia.isolation import child_command
 from nodeward_agent.probes.gpu.nvidia.readings import (
     HUNG_AFTER,
     Answered,
-    Device,
     Fabric,
     Garbled,
     Late,
     Library,
     NotFound,
+    NvidiaGpu,
     Reading,
     Refused,
 )
@@ -68,8 +68,8 @@ class NvmlReader:
         return self._await(self._child)
 
     def _await(self, child: Child) -> Reading:
-        outcome = child.wait(self._timeout)
-        if outcome.ending is Ending.TIMED_OUT:
+        result = child.wait(self._timeout)
+        if result.ending is Ending.TIMED_OUT:
             # Until then the same child runs on: without persistence mode, a healthy start is slow.
             self._missed = min(self._missed + 1, HUNG_AFTER)
             if self._missed == HUNG_AFTER:
@@ -79,15 +79,15 @@ class NvmlReader:
         self._missed = 0
         self._abandoned = not child.stop()
         self._child = child if self._abandoned else None
-        return _reading(outcome, self._libraries)
+        return _reading(result, self._libraries)
 
 
-def _reading(outcome: Outcome, libraries: Sequence[Library]) -> Reading:
+def _reading(result: CommandResult, libraries: Sequence[Library]) -> Reading:
     """From the last line, as the library may print, too."""
     try:
-        answer = dict(ast.literal_eval(outcome.stdout.splitlines()[-1].decode()))
+        answer = dict(ast.literal_eval(result.stdout.splitlines()[-1].decode()))
     except (ValueError, IndexError, SyntaxError, TypeError):
-        return Garbled(f"NVML's process ended with status {outcome.status}: {outcome.last_words}")
+        return Garbled(f"NVML's process ended with status {result.status}: {result.last_line}")
     if "unloadable" in answer:
         return Garbled(answer["unloadable"]) if libraries[0].path else NotFound(NVML)
     library = libraries[answer["library"]]
@@ -102,12 +102,12 @@ def _reading(outcome: Outcome, libraries: Sequence[Library]) -> Reading:
     )
 
 
-def _device(raw: Mapping[str, Any]) -> Device:
+def _device(raw: Mapping[str, Any]) -> NvidiaGpu:
     address = pci_address(raw.get("address", ""))
     if "error" in raw:
-        return Device(address, raw["error"])
+        return NvidiaGpu(address, raw["error"])
     _, _, pending, failed = raw["rows"] or (0, 0, 0, 0)
-    return Device(
+    return NvidiaGpu(
         address,
         uuid=raw["uuid"] or "",
         product=raw["product"] or "",

@@ -41,7 +41,7 @@ class Fabric(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Device:
+class NvidiaGpu:
     """One GPU as the driver lists it. What the card does not support is empty or None."""
 
     address: str = ""  # empty where the GPU would not even say that
@@ -69,12 +69,12 @@ class Library:
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    devices: tuple[Device, ...]
+    devices: tuple[NvidiaGpu, ...]
     driver_version: str = ""
     cuda_version: str = ""
     library: Library = Library()
 
-    def at(self, address: str) -> Device | None:
+    def at(self, address: str) -> NvidiaGpu | None:
         return next((device for device in self.devices if device.address == address), None)
 
 

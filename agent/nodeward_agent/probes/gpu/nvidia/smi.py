@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from nodeward_agent.hosts.host import Ending, Host, Outcome, first_existing
+from nodeward_agent.hosts.host import CommandResult, Ending, Host, first_existing
 from nodeward_agent.probes.gpu.bus import NVIDIA, Bus, BusGpu, pci_address
 from nodeward_agent.probes.gpu.nvidia.installation import DRIVER_CONTAINER, Module
 from nodeward_agent.probes.gpu.nvidia.readings import (
     HUNG_AFTER,
     Answered,
     Code,
-    Device,
     Garbled,
     Late,
     Library,
     NotFound,
+    NvidiaGpu,
     Reading,
     Refused,
 )
@@ -74,16 +74,14 @@ class SmiReader:
         return self._with_capabilities(host, command, reading)
 
     def _query(self, host: Host, command: Sequence[str], library: Library) -> Reading:
-        outcome = host.run((*command, "-q", "-x"), timeout=self._timeout, limit=MAX_XML)
-        return (
-            Late(HUNG_AFTER) if outcome.ending is Ending.TIMED_OUT else _reading(outcome, library)
-        )
+        result = host.run((*command, "-q", "-x"), timeout=self._timeout, limit=MAX_XML)
+        return Late(HUNG_AFTER) if result.ending is Ending.TIMED_OUT else _reading(result, library)
 
     def _with_capabilities(self, host: Host, command: Sequence[str], reading: Answered) -> Answered:
         """The XML lacks them."""
         query = ("--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader")
-        outcome = host.run((*command, *query), timeout=self._timeout, limit=1 << 16)
-        rows = re.findall(r"(?m)^(\S+), (\d+\.\d+)\s*$", outcome.stdout.decode(errors="replace"))
+        result = host.run((*command, *query), timeout=self._timeout, limit=1 << 16)
+        rows = re.findall(r"(?m)^(\S+), (\d+\.\d+)\s*$", result.stdout.decode(errors="replace"))
         known = {pci_address(address): capability for address, capability in rows}
         devices = (replace(d, compute_capability=known.get(d.address, "")) for d in reading.devices)
         return replace(reading, devices=tuple(devices))
@@ -102,16 +100,16 @@ def _command(host: Host, library: Library) -> tuple[str, ...] | None:
     return (host.root + system,) if system else None
 
 
-def _reading(outcome: Outcome, library: Library) -> Reading:
-    stdout = outcome.stdout.decode(errors="replace")
-    words = stdout + outcome.stderr.decode(errors="replace")
+def _reading(result: CommandResult, library: Library) -> Reading:
+    stdout = result.stdout.decode(errors="replace")
+    words = stdout + result.stderr.decode(errors="replace")
     lost = tuple(
-        Device(pci_address(address), Code.GPU_IS_LOST if "is lost" in cause else Code.UNKNOWN)
+        NvidiaGpu(pci_address(address), Code.GPU_IS_LOST if "is lost" in cause else Code.UNKNOWN)
         for address, cause in _NO_HANDLE.findall(words)
     )
     parsed = parse_smi(_NO_HANDLE.sub("", stdout))
     if isinstance(parsed, Answered):
-        corrupt = outcome.status == Code.CORRUPTED_INFOROM
+        corrupt = result.status == Code.CORRUPTED_INFOROM
         devices = (
             replace(d, inforom_corrupt=corrupt and _blamed(d, words)) for d in parsed.devices
         )
@@ -120,11 +118,11 @@ def _reading(outcome: Outcome, library: Library) -> Reading:
         return Answered(lost, library=library)
     if code := next((code for text, code in _REFUSALS.items() if text in words), 0):
         return Refused(code, library)
-    if "Failed to initialize NVML" in words or outcome.status in tuple(Code):
-        known = outcome.status in tuple(Code)
-        return Refused(outcome.status if outcome.status and known else Code.UNKNOWN, library)
+    if "Failed to initialize NVML" in words or result.status in tuple(Code):
+        known = result.status in tuple(Code)
+        return Refused(result.status if result.status and known else Code.UNKNOWN, library)
     return Garbled(f"nvidia-smi's answer is {parsed.cause}")
 
 
-def _blamed(device: Device, words: str) -> bool:
+def _blamed(device: NvidiaGpu, words: str) -> bool:
     return f"inforom is corrupted at gpu {device.address}" in words.lower()

@@ -7,7 +7,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from nodeward_agent.probes.gpu.bus import pci_address
-from nodeward_agent.probes.gpu.nvidia.readings import Answered, Code, Device, Fabric, Garbled
+from nodeward_agent.probes.gpu.nvidia.readings import Answered, Code, Fabric, Garbled, NvidiaGpu
 from nodeward_agent.quantities import dotted
 
 MAX_XML = 16 << 20
@@ -60,14 +60,14 @@ def _number(element: Element, path: str) -> int:
     return int(found[0]) if found else 0
 
 
-def _device(gpu: Element) -> Device:
+def _device(gpu: Element) -> NvidiaGpu:
     address = pci_address(gpu.get("id", "")) or pci_address(_text(gpu, "pci/pci_bus_id"))
     texts = {text.strip() for text in gpu.itertext()}
     if error := next((code for text, code in _FAULT_TEXTS.items() if text in texts), 0):
-        return Device(address, error)
+        return NvidiaGpu(address, error)
     in_mig_mode = _text(gpu, "mig_mode/current_mig") == "Enabled"
     pending = ("remapped_rows/remapped_row_pending", "retired_pages/pending_retirement")
-    return Device(
+    return NvidiaGpu(
         address,
         uuid=_text(gpu, "uuid"),
         product=_text(gpu, "product_name"),
