@@ -21,7 +21,7 @@ from nodeward_api.report import report_to_json
 from nodeward_cli.sandbox.hosts.daemon import containerd_answers
 from tests.agent import rig as hosts
 from tests.agent.smi import document, gpu
-from tests.agent.test_config import FULL
+from tests.unit.agent.test_config import FULL
 
 _SPLINTERS = (
     *(bytes([byte]) for byte in b"\0\n\r\t \"'\\[]{}<>&*=:,.#-/%!?\xff"),

@@ -1,0 +1,3 @@
+from tests.agent.conftest import rig
+
+__all__ = ["rig"]
