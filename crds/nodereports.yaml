@@ -115,6 +115,24 @@ spec:
                       type: string
                       description: What is wrong with it.
                       maxLength: 256
+                    serial:
+                      type: string
+                      description: The board's serial number.
+                      maxLength: 256
+                    vbios:
+                      type: string
+                      description: Its VBIOS version.
+                      maxLength: 256
+                    pcieWidth:
+                      type: integer
+                      description: Lanes of the narrowest PCIe link between it and the CPU.
+                      minimum: 1
+                      maximum: 32
+                    partitions:
+                      type: integer
+                      description: The devices that an AMD card is split into.
+                      minimum: 1
+                      maximum: 1024
               checks:
                 type: array
                 description: The verdicts.

@@ -2,11 +2,24 @@
 
 import difflib
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
 import yaml
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
 
 from nodeward_api.errors import NodewardError
 from nodeward_api.facts import CUSTOM_NAME_PATTERN, CUSTOM_PREFIX
@@ -18,168 +31,186 @@ DISPUTED_XIDS = frozenset({63, 68, 94, 109})
 APPLICATION_XIDS = frozenset({13, 31, 43, 45})
 MAX_PROBES = 32
 
-
-@dataclass(frozen=True, slots=True)
-class GpuConfig:
-    timeout: float = 10.0
-    compute: bool = True
-    fatal_xids: frozenset[int] = FATAL_XIDS
-    reported_xids: frozenset[int] = DISPUTED_XIDS
-    driver_folders: tuple[str, ...] = ()
+_T = TypeVar("_T")
+_NULLS = (None, "", "~", "null")
 
 
-@dataclass(frozen=True, slots=True)
-class CustomProbe:
-    name: str
-    command: tuple[str, ...]
-    timeout: float = 5.0
-    every: float = 0.0
-    output_limit: int = 4096
+class _SettingError(ValueError):
+    """A mistake in one setting. The message follows the setting's name, as in "is missing"."""
 
 
-@dataclass(frozen=True, slots=True)
-class Config:
+class _UnknownKeyError(ValueError):
+    def __init__(self, key: str, known: list[str]) -> None:
+        close = difflib.get_close_matches(key, known, 1)
+        advice = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+        super().__init__(f"{key} is not a setting; {advice}")
+
+
+def _text(pattern: str, wanted: str, convert: Callable[[str], object] = str) -> PlainValidator:
+    """Accepts text that matches the pattern, and converts it. `wanted` describes the pattern."""
+
+    def validate(value: object) -> object:
+        if isinstance(value, str) and re.fullmatch(pattern, value, re.I | re.A):
+            return convert(value)
+        found = repr(value[:60]) if isinstance(value, str) else "nested"
+        raise _SettingError(f"is {'missing' if value is None else found}; it must be {wanted}")
+
+    return PlainValidator(validate)
+
+
+def _require_list(value: object) -> object:
+    if not isinstance(value, list):
+        raise _SettingError("must be a list")
+    return value
+
+
+def _require_command(value: object) -> object:
+    if not isinstance(value, list) or not value or not value[0]:
+        raise _SettingError('must be a list, such as [sh, -c, "test -d /data"]')
+    return value
+
+
+def _refuse_application_xids(xids: frozenset[int]) -> frozenset[int]:
+    if refused := sorted(xids & APPLICATION_XIDS):
+        raise _SettingError(
+            f"has {refused[0]}, which any faulty program can raise, and so could evict "
+            "its neighbours; move it to gpu.reportedXids"
+        )
+    return xids
+
+
+def _limit_probes(probes: list[object]) -> list[object]:
+    if len(probes) > MAX_PROBES:
+        raise _SettingError(f"has {len(probes)} entries; at most {MAX_PROBES} are allowed")
+    return probes
+
+
+def _require_unique_names(probes: "tuple[CustomProbe, ...]") -> "tuple[CustomProbe, ...]":
+    names = [probe.name for probe in probes]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"two probes are named {name}; rename one")
+    return probes
+
+
+def _without_prefix(name: object) -> object:
+    return name.removeprefix(CUSTOM_PREFIX) if isinstance(name, str) else name
+
+
+def _is_true(text: str) -> bool:
+    return text.lower() in ("true", "yes", "on")
+
+
+_List = Annotated[_T, BeforeValidator(_require_list)]
+_Seconds = Annotated[
+    float, _text(f"(?=.*[1-9])(?-i:{DURATION_PATTERN})", "a time such as 30s or 5m", parse_duration)
+]
+_Switch = Annotated[bool, _text("true|false|yes|no|on|off", "true or false", _is_true)]
+_HostPath = Annotated[str, _text(r"/[^\0]*", "an absolute path on the host")]
+_Xids = _List[frozenset[Annotated[int, _text("[0-9]{1,4}", "an XID number", int)]]]
+_Word = Annotated[str, _text(r"[^\0]*", "text in quotes")]
+
+
+@dataclass(frozen=True)
+class _Section:
+    """A mapping in the file. Its keys are the fields' names in camelCase."""
+
+    __pydantic_config__ = ConfigDict(alias_generator=to_camel)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, value: Any) -> dict[str, object]:
+        """Refuses unknown keys, and drops those with no value so that they get their default."""
+        known = [to_camel(field.name) for field in fields(cls)]
+        if value in _NULLS:
+            return {}
+        if not isinstance(value, dict):
+            raise _SettingError(f"must be a mapping with the keys {', '.join(known)}")
+        for key in value:
+            if key not in known:
+                raise _UnknownKeyError(key, known)
+        return {key: item for key, item in value.items() if item not in _NULLS}
+
+
+@dataclass(frozen=True)
+class GpuConfig(_Section):
+    timeout: _Seconds = 10.0
+    compute: _Switch = True
+    fatal_xids: Annotated[_Xids, AfterValidator(_refuse_application_xids)] = FATAL_XIDS
+    reported_xids: _Xids = DISPUTED_XIDS
+    driver_folders: _List[tuple[_HostPath, ...]] = ()
+
+
+@dataclass(frozen=True)
+class CustomProbe(_Section):
+    # The two required fields default to None, so that their validators word the message.
+    name: Annotated[
+        str,
+        _text(CUSTOM_NAME_PATTERN, "up to 48 letters, digits, -, _ or ."),
+        BeforeValidator(_without_prefix),
+        Field(default=None, validate_default=True),
+    ]
+    command: Annotated[
+        tuple[_Word, ...],
+        BeforeValidator(_require_command),
+        Field(default=None, validate_default=True),
+    ]
+    timeout: _Seconds = 5.0
+    every: _Seconds = 0.0
+    output_limit: Annotated[int, _text("[1-9][0-9]{0,5}", "1 to 999999 bytes", int)] = 4096
+
+
+@dataclass(frozen=True)
+class Config(_Section):
     gpu: GpuConfig = GpuConfig()
-    probes: tuple[CustomProbe, ...] = ()
-    runtime_config: str = ""
+    probes: _List[
+        Annotated[
+            tuple[CustomProbe, ...],
+            BeforeValidator(_limit_probes),
+            AfterValidator(_require_unique_names),
+        ]
+    ] = ()
+    runtime_config: _HostPath = ""
 
 
-class _MistakeError(Exception):
-    pass
+class _TextLoader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that `[true]` and `010` in a command are what was typed."""
 
-
-class _Loader(yaml.BaseLoader):
-    """Every scalar stays text, so `[true]` and `010` in a command are what was typed."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:  # type: ignore[type-arg]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
             if key.value in keys[:index]:
-                raise _MistakeError(f"line {key.start_mark.line + 1}: {key.value} is given twice")
+                raise NodewardError(f"line {key.start_mark.line + 1}: {key.value} is given twice")
         return super().construct_mapping(node, deep)
 
 
 def read_config(path: Path | None) -> Config:
     if path is None:
         return Config()
+    text = read_text(path)
     try:
-        return _config(yaml.load(read_text(path), _Loader))
+        return TypeAdapter(Config).validate_python(yaml.load(text, _TextLoader))
+    except ValidationError as error:
+        problem = _describe(error.errors()[0])
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise NodewardError(f"{path}: line {line}: not valid YAML: {error.problem}") from None
+        problem = f"line {line}: not valid YAML: {error.problem}"
     except (yaml.YAMLError, RecursionError):
-        raise NodewardError(f"{path}: not valid YAML; check that it is the right file") from None
-    except _MistakeError as error:
-        raise NodewardError(f"{path}: {error}") from None
+        problem = "not valid YAML; check that it is the right file"
+    except NodewardError as error:
+        problem = str(error)
+    raise NodewardError(f"{path}: {problem}")
 
 
-def _config(document: object) -> Config:
-    top = _fields(document, "", "gpu", "probes", "runtimeConfig")
-    items = _items(top.get("probes"), "probes")
-    if len(items) > MAX_PROBES:
-        raise _MistakeError(f"probes has {len(items)} entries; at most {MAX_PROBES} are allowed")
-    probes = tuple(_probe(item, f"probes[{index}]") for index, item in enumerate(items))
-    names = [probe.name for probe in probes]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise _MistakeError(f"two probes are named {twice}; rename one")
-    runtime_config = _path(top["runtimeConfig"], "runtimeConfig") if "runtimeConfig" in top else ""
-    return Config(_gpu(top.get("gpu")), probes, runtime_config)
-
-
-def _gpu(value: object) -> GpuConfig:
-    given = _fields(
-        value, "gpu.", "timeout", "compute", "fatalXids", "reportedXids", "driverFolders"
-    )
-    fatal = _xids(given, "fatalXids", FATAL_XIDS)
-    if own := sorted(fatal & APPLICATION_XIDS):
-        raise _MistakeError(
-            f"gpu.fatalXids has {own[0]}, which any faulty program can raise, and so could evict "
-            "its neighbours; move it to gpu.reportedXids"
-        )
-    compute = _text(
-        given.get("compute", "true"), "gpu.compute", "true|false|yes|no|on|off", "true or false"
-    )
-    folders = _items(given.get("driverFolders"), "gpu.driverFolders")
-    return GpuConfig(
-        timeout=_seconds(given, "gpu.", "timeout", GpuConfig().timeout),
-        compute=compute.lower() in ("true", "yes", "on"),
-        fatal_xids=fatal,
-        reported_xids=_xids(given, "reportedXids", DISPUTED_XIDS),
-        driver_folders=tuple(_path(folder, "gpu.driverFolders") for folder in folders),
-    )
-
-
-def _probe(value: object, field: str) -> CustomProbe:
-    given = _fields(value, f"{field}.", "name", "command", "timeout", "every", "outputLimit")
-    typed = given.get("name")
-    name = _text(
-        typed.removeprefix(CUSTOM_PREFIX) if isinstance(typed, str) else typed,
-        f"{field}.name",
-        CUSTOM_NAME_PATTERN,
-        "up to 48 letters, digits, -, _ or .",
-    )
-    words = given.get("command")
-    if not isinstance(words, list) or not words or not words[0]:
-        raise _MistakeError(f'{field}.command must be a list, such as [sh, -c, "test -d /data"]')
-    default = CustomProbe(name, ())
-    limit = given.get("outputLimit", str(default.output_limit))
-    return CustomProbe(
-        name,
-        tuple(_text(word, f"{field}.command", r"[^\0]*", "text in quotes") for word in words),
-        timeout=_seconds(given, f"{field}.", "timeout", default.timeout),
-        every=_seconds(given, f"{field}.", "every", default.every),
-        output_limit=int(
-            _text(limit, f"{field}.outputLimit", "[1-9][0-9]{0,5}", "1 to 999999 bytes")
-        ),
-    )
-
-
-def _is_null(value: object) -> bool:
-    return value in (None, "", "~", "null")
-
-
-def _fields(value: object, prefix: str, *known: str) -> Mapping[str, object]:
-    if _is_null(value):
-        return {}
-    if not isinstance(value, dict):
-        where = prefix.rstrip(".") or "the file"
-        raise _MistakeError(f"{where} must be a mapping with the keys {', '.join(known)}")
-    for key in value:
-        if key not in known:
-            close = difflib.get_close_matches(key, known, 1)
-            advice = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
-            raise _MistakeError(f"{prefix}{key} is not a setting; {advice}")
-    return {key: item for key, item in value.items() if not _is_null(item)}
-
-
-def _items(value: object, field: str) -> list[object]:
-    if value is not None and not isinstance(value, list):
-        raise _MistakeError(f"{field} must be a list")
-    return value or []
-
-
-def _text(value: object, field: str, pattern: str, wanted: str) -> str:
-    if isinstance(value, str) and re.fullmatch(pattern, value, re.I | re.A):
-        return value
-    found = repr(value[:60]) if isinstance(value, str) else "missing" if value is None else "nested"
-    raise _MistakeError(f"{field} is {found}; it must be {wanted}")
-
-
-def _path(value: object, field: str) -> str:
-    return _text(value, field, r"/[^\0]*", "an absolute path on the host")
-
-
-def _xids(given: Mapping[str, object], key: str, default: frozenset[int]) -> frozenset[int]:
-    if key not in given:
-        return default
-    field = f"gpu.{key}"
-    return frozenset(
-        int(_text(x, field, "[0-9]{1,4}", "an XID number")) for x in _items(given[key], field)
-    )
-
-
-def _seconds(given: Mapping[str, object], prefix: str, key: str, default: float) -> float:
-    if key not in given:
-        return default
-    pattern = f"(?=.*[1-9])(?-i:{DURATION_PATTERN})"
-    return parse_duration(_text(given[key], prefix + key, pattern, "a time such as 30s or 5m"))
+def _describe(details: ErrorDetails) -> str:
+    """Words pydantic's error, with the setting spelled as in `probes[0].command`."""
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
+    setting = path.removeprefix(".")
+    cause = details.get("ctx", {}).get("error", details["msg"])
+    if isinstance(cause, _UnknownKeyError):
+        return f"{setting}.{cause}".removeprefix(".")
+    if isinstance(cause, _SettingError):
+        if not re.fullmatch(r"probes\[\d+\]", setting):
+            setting = re.sub(r"\[\d+\]$", "", setting)  # the message quotes the list's item
+        return f"{setting or 'the file'} {cause}"
+    return str(cause)

@@ -18,11 +18,25 @@ CHECKS: Mapping[str, str] = {
     "runtime.live": "The running daemon agrees with that config",
     "gpu.advertised": "The Node's allocatable GPU resources cover its GPUs",
     "gpu.compute": "A small CUDA kernel gives the right answer on each GPU",
+    "gpu.links": (
+        "No GPU's PCIe link is narrower, and no NVLink that was up is down, compared with when the "
+        "node was admitted or with its sibling GPUs"
+    ),
+    "gpu.throttling": "No GPU is in lasting hardware, thermal or power-brake slowdown",
+    "rdma.ports": (
+        "Every port that was active at admission is active, at its rate, and not flapping"
+    ),
+    "disk.health": (
+        "The disks and filesystems behind the kubelet's and the runtime's folders are live, "
+        "with no error logged"
+    ),
 }
 
 # This group never grows: a pool that passes today must not evict after an upgrade.
 GPU_GROUP = "gpu"
 GPU_CHECKS = ("gpu.driver", "gpu.devices", "gpu.health", "runtime.config", "runtime.live")
+TRAINING_GROUP = "training"
+TRAINING_CHECKS = (*GPU_CHECKS, "gpu.links", "gpu.throttling", "rdma.ports", "disk.health")
 
 
 class Status(StrEnum):

@@ -34,6 +34,10 @@ class Gpu:
     memory: str = ""
     mig_devices: int | None = None  # None unless the GPU is in MIG mode
     problem: str = ""
+    serial: str = ""
+    vbios: str = ""
+    pcie_width: int | None = None  # lanes of the narrowest link between the GPU and its CPU
+    partitions: int | None = None  # the devices that an AMD card is split into; 1 if it is whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,18 @@ class Report:
 
 _CHECK_TEXTS = ("name", "reason", "message", "hint", "run")
 _REMEDIES = {remedy.value: remedy for remedy in Remedy}
-_GPU_TEXTS = ("address", "vendor", "driver", "uuid", "product", "memory", "problem")
+_GPU_TEXTS = (
+    "address",
+    "vendor",
+    "driver",
+    "uuid",
+    "product",
+    "memory",
+    "problem",
+    "serial",
+    "vbios",
+)
+_GPU_NUMBERS = {"migDevices": "mig_devices", "pcieWidth": "pcie_width", "partitions": "partitions"}
 
 
 def report_to_json(report: Report) -> dict[str, Any]:
@@ -71,10 +86,7 @@ def report_from_json(body: Mapping[str, Any]) -> Report:
     return Report(
         boot_id=body.get("bootID", ""),
         facts={sys.intern(name): value for name, value in facts.items() if value is not None},
-        gpus=tuple(
-            Gpu(mig_devices=gpu.get("migDevices"), **_texts(gpu, _GPU_TEXTS))
-            for gpu in body.get("gpus", ())
-        ),
+        gpus=tuple(_gpu_from_json(gpu) for gpu in body.get("gpus", ())),
         checks=tuple(shared(_check_from_json(check)) for check in body.get("checks", ())),
     )
 
@@ -124,7 +136,13 @@ def _fact_to_json(value: FactValue) -> object:
 
 def _gpu_to_json(gpu: Gpu) -> dict[str, object]:
     texts = {name: _clip(text, MAX_TEXT) for name in _GPU_TEXTS if (text := getattr(gpu, name))}
-    return {**texts, **({} if gpu.mig_devices is None else {"migDevices": gpu.mig_devices})}
+    numbers = {key: getattr(gpu, name) for key, name in _GPU_NUMBERS.items()}
+    return {**texts, **{key: number for key, number in numbers.items() if number is not None}}
+
+
+def _gpu_from_json(body: Mapping[str, Any]) -> Gpu:
+    numbers: dict[str, Any] = {name: body.get(key) for key, name in _GPU_NUMBERS.items()}
+    return Gpu(**_texts(body, _GPU_TEXTS), **numbers)
 
 
 def _texts(body: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

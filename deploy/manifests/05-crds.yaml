@@ -602,6 +602,17 @@ spec:
 
                   gpu.compute: A small CUDA kernel gives the right answer on each GPU
 
+                  gpu.links: No GPU''s PCIe link is narrower, and no NVLink that was up is down, compared
+                  with when the node was admitted or with its sibling GPUs
+
+                  gpu.throttling: No GPU is in lasting hardware, thermal or power-brake slowdown
+
+                  rdma.ports: Every port that was active at admission is active, at its rate, and not
+                  flapping
+
+                  disk.health: The disks and filesystems behind the kubelet''s and the runtime''s folders
+                  are live, with no error logged
+
                   custom.<name>: The admin''s own command succeeds
 
                   condition.<Type>: That Node condition is False'
@@ -612,9 +623,11 @@ spec:
                   maxLength: 63
                   x-kubernetes-validations:
                   - rule: self in ['gpu', 'gpu.driver', 'gpu.devices', 'gpu.health', 'runtime.config',
-                      'runtime.live', 'gpu.advertised', 'gpu.compute'] || self.matches('^(custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}|condition[.][A-Za-z][-A-Za-z0-9_./]{0,52})$')
+                      'runtime.live', 'gpu.advertised', 'gpu.compute', 'gpu.links', 'gpu.throttling',
+                      'rdma.ports', 'disk.health'] || self.matches('^(custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}|condition[.][A-Za-z][-A-Za-z0-9_./]{0,52})$')
                     message: unknown check; use gpu, gpu.driver, gpu.devices, gpu.health, runtime.config,
-                      runtime.live, gpu.advertised, gpu.compute, custom.<name> or condition.<Type>
+                      runtime.live, gpu.advertised, gpu.compute, gpu.links, gpu.throttling, rdma.ports,
+                      disk.health, custom.<name> or condition.<Type>
                   - rule: '!(self in [''condition.Ready'', ''condition.NodewardReady''])'
                     message: a condition passes when it is False, so this one would fail every healthy
                       node
@@ -781,9 +794,11 @@ spec:
                       maxLength: 63
                       x-kubernetes-validations:
                       - rule: self in ['gpu', 'gpu.driver', 'gpu.devices', 'gpu.health', 'runtime.config',
-                          'runtime.live', 'gpu.advertised', 'gpu.compute', 'require'] || self.matches('^(custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}|condition[.][A-Za-z][-A-Za-z0-9_./]{0,52})$')
+                          'runtime.live', 'gpu.advertised', 'gpu.compute', 'gpu.links', 'gpu.throttling',
+                          'rdma.ports', 'disk.health', 'require'] || self.matches('^(custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}|condition[.][A-Za-z][-A-Za-z0-9_./]{0,52})$')
                         message: unknown check; use gpu, gpu.driver, gpu.devices, gpu.health, runtime.config,
-                          runtime.live, gpu.advertised, gpu.compute, require, custom.<name> or condition.<Type>
+                          runtime.live, gpu.advertised, gpu.compute, gpu.links, gpu.throttling, rdma.ports,
+                          disk.health, require, custom.<name> or condition.<Type>
                   after:
                     type: string
                     description: How long a failure must last.
@@ -1237,6 +1252,24 @@ spec:
                       type: string
                       description: What is wrong with it.
                       maxLength: 256
+                    serial:
+                      type: string
+                      description: The board's serial number.
+                      maxLength: 256
+                    vbios:
+                      type: string
+                      description: Its VBIOS version.
+                      maxLength: 256
+                    pcieWidth:
+                      type: integer
+                      description: Lanes of the narrowest PCIe link between it and the CPU.
+                      minimum: 1
+                      maximum: 32
+                    partitions:
+                      type: integer
+                      description: The devices that an AMD card is split into.
+                      minimum: 1
+                      maximum: 1024
               checks:
                 type: array
                 description: The verdicts.

@@ -75,3 +75,15 @@ print(os.path.exists(f"/proc/{pid}"))
 """
 
     assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True) == "False\n"
+
+
+def test_cached_failure_keeps_its_run_and_is_soon_run_again(rig):
+    fails_once = shell('cd "$NODEWARD_HOST_ROOT"; ! mkdir ran', every=3600)
+    prober = rig.build(0).prober(probes=(fails_once,))
+
+    checks = [prober.probe().check("custom.x") for _ in range(8)]
+
+    assert [check.status for check in checks] == ["Fail"] * 3 + ["Pass"] * 5
+    assert [check.run for check in checks] == [checks[0].run] * 3 + [checks[3].run] * 5
+    restarted = rig.probe(probes=(fails_once,)).check("custom.x")
+    assert len({"", checks[0].run, checks[3].run, restarted.run}) == 4

@@ -107,3 +107,14 @@ def test_kernel_is_skipped_when_turned_off_or_in_mig_mode(rig):
     assert rig.build().verdict(COMPUTE, compute=False) == "Skipped ComputeNotRun"
     rig.build(machine=Machine(gpus=1, mig_devices=7))
     assert rig.verdict(COMPUTE, compute=True) == "Skipped ComputeNotRun"
+
+
+def test_run_changes_only_when_the_failing_gpu_is_tried_again(rig):
+    prober = rig.build(2).nvml(0, wrong=1).nvml(1, jobs=1).prober(compute=True)
+    first = prober.probe().check(COMPUTE).run
+    rig.nvml(1, jobs=0)
+
+    runs = [prober.probe().check(COMPUTE).run for _ in range(5)]
+
+    assert runs[:4] == [first] * 4
+    assert len({"", first, runs[4]}) == 3

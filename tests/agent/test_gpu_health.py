@@ -196,3 +196,17 @@ def test_damaged_state_file_is_passed_over(rig, tmp_path, content):
     (tmp_path / "boot.json").write_text(content)
 
     assert rig.build().log(xid(79)).verdict(HEALTH, state=tmp_path) == FATAL
+
+
+def test_xid_that_could_not_be_saved_is_saved_later(rig, tmp_path, caplog):
+    state = tmp_path / "state"
+    state.write_text("a file is in the folder's way")
+    prober = rig.build().log(xid(119)).prober(state=state)
+    prober.probe()
+    prober.probe()
+    assert len(caplog.records) == 1
+
+    state.unlink()
+    prober.probe()
+
+    assert rig.write({"dev/kmsg": ""}).verdict(HEALTH, state=state) == FATAL

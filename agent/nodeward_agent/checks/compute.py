@@ -1,6 +1,7 @@
 """`gpu.compute`, from the verdict of each GPU's own trial."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
@@ -21,8 +22,9 @@ def check_compute(survey: GpuSurvey, trials: Mapping[str, Check] | None) -> Chec
         for address in addresses
     ]
     for status in (Status.FAIL, Status.UNKNOWN):
-        if worst := next((check for check in verdicts if check.status is status), None):
-            return worst
-    return reasons.COMPUTE_CORRECT.verdict(
+        if found := [check for check in verdicts if check.status is status]:
+            return replace(found[0], run=max(check.run for check in found))
+    passed = reasons.COMPUTE_CORRECT.verdict(
         f"{len(verdicts)} of {len(verdicts)} GPUs gave the right answer"
     )
+    return replace(passed, run=max(check.run for check in verdicts))

@@ -1,22 +1,55 @@
 """The admin's own commands. Each gives a check, and a fact if it prints something."""
 
 import re
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from nodeward_agent.config import CustomProbe
 from nodeward_agent.hosts.host import CommandResult, Ending, Host
+from nodeward_agent.probes.runs import new_run
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, Status
 from nodeward_api.facts import CUSTOM_PREFIX, Facts
 
 # A shell's "cannot execute" and "not found", and above them death by a signal.
 _FIRST_SHELL_STATUS = 126
+_RETRY_AFTER = 3  # probes
 
 
 @dataclass(frozen=True, slots=True)
 class CustomResult:
     check: Check
     facts: Facts
+
+
+class CustomSchedule:
+    """Runs one custom probe as often as its `every` asks, and keeps the result in between.
+
+    A failure is run again sooner, because the operator acts only on two separate failing runs.
+    """
+
+    def __init__(self, probe: CustomProbe, clock: Callable[[], float] = time.monotonic) -> None:
+        self._probe = probe
+        self._clock = clock
+        self._result: CustomResult | None = None
+        self._ran_at = 0.0
+        self._probes_since = 0
+
+    def result(self, host: Host) -> CustomResult:
+        if not self._probe.every:
+            return run_custom(host, self._probe)
+        self._probes_since += 1
+        if self._result is None or self._is_due(self._result):
+            self._ran_at, self._probes_since = self._clock(), 0
+            fresh = run_custom(host, self._probe)
+            self._result = replace(fresh, check=replace(fresh.check, run=new_run()))
+        return self._result
+
+    def _is_due(self, last: CustomResult) -> bool:
+        if last.check.status is Status.FAIL and self._probes_since >= _RETRY_AFTER:
+            return True
+        return self._clock() >= self._ran_at + self._probe.every
 
 
 def run_custom(host: Host, probe: CustomProbe) -> CustomResult:
@@ -42,8 +75,9 @@ def _judge(probe: CustomProbe, result: CommandResult) -> tuple[reasons.Reason, s
         return reasons.COMMAND_INCONCLUSIVE, f"cannot start {result.last_line}"
     if result.status == 0:
         return reasons.COMMAND_SUCCEEDED, f"{program} succeeded"
-    failed = 0 < result.status < _FIRST_SHELL_STATUS
-    message = f"{program} ended with status {result.status}: {result.last_line}"
-    return reasons.COMMAND_FAILED if failed else reasons.COMMAND_INCONCLUSIVE, message.removesuffix(
-        ": "
-    )
+    message = f"{program} ended with status {result.status}"
+    if result.last_line:
+        message += f": {result.last_line}"
+    if 0 < result.status < _FIRST_SHELL_STATUS:
+        return reasons.COMMAND_FAILED, message
+    return reasons.COMMAND_INCONCLUSIVE, message

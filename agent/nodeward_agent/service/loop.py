@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 from tenacity import RetryCallState, retry_if_exception_type
 
-from nodeward_agent.service.cadence import Written, is_due
+from nodeward_agent.probes.runs import new_run
+from nodeward_agent.service.cadence import Written, is_due, with_failing_runs
 from nodeward_agent.service.footprint import collect_garbage
 from nodeward_agent.service.prober import Prober
 from nodeward_agent.service.publisher import Publisher
@@ -64,6 +65,7 @@ class _Agent:
         self._monitor = monitor
         self._report = Report()
         self._probes = 0
+        self._run = ""
         self._written: Written | None = None
         self._lost = False
         self._news = asyncio.Event()
@@ -84,6 +86,7 @@ class _Agent:
         began = time.monotonic()
         await _in_thread(self._prober.probe)
         self._probes += 1
+        self._run = new_run()
         if self._monitor:
             self._monitor.probed(time.monotonic() - began)
         self._take(self._prober.read_kernel_log())
@@ -125,7 +128,7 @@ class _Agent:
         self._lost = False
         attempt = Written(self._report, self._probes, time.monotonic())
         try:
-            await self._publisher.publish(attempt.report)
+            await self._publisher.publish(with_failing_runs(attempt.report, self._run))
             self._written = attempt
         finally:
             if self._monitor:

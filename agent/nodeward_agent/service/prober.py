@@ -1,21 +1,20 @@
 """Probes the local host again and again, and holds what must last from one probe to the next."""
 
 import threading
-import time
 from dataclasses import replace
 from pathlib import Path
 
-from nodeward_agent.config import Config, CustomProbe
+from nodeward_agent.config import Config
 from nodeward_agent.evidence import HostEvidence, Overrides, gather
 from nodeward_agent.hosts.local import LocalHost
 from nodeward_agent.judge import judge
-from nodeward_agent.probes.custom import CustomResult, run_custom
+from nodeward_agent.probes.custom import CustomSchedule
 from nodeward_agent.probes.gpu.bus import NVIDIA
 from nodeward_agent.probes.gpu.nvidia.compute import ComputeTrials
 from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
 from nodeward_agent.probes.gpu.nvidia.xid_watch import XidWatch
 from nodeward_agent.probes.gpu.survey import GpuSurvey
-from nodeward_agent.service.journal import Journal, load_journal, save_journal
+from nodeward_agent.service.journal import Journal, JournalFile
 from nodeward_api import reasons
 from nodeward_api.checks import GPU_CHECKS, Status
 from nodeward_api.errors import NodewardError
@@ -28,7 +27,7 @@ _HARDWARE_CHECKS = ("gpu.driver", "gpu.devices", "gpu.health")
 
 
 class Prober:
-    """`probe` can block for as long as a sick driver does; `read_kernel_log` is for another thread."""
+    """`probe` blocks for as long as a sick driver does, so other threads use `read_kernel_log`."""
 
     def __init__(
         self,
@@ -43,10 +42,10 @@ class Prober:
         self._host = LocalHost(root)
         self._config = config
         self._overrides = overrides or Overrides()
-        self._state_folder = state_folder
+        self._file = JournalFile(state_folder)
         self._nvml = NvmlReader(config.gpu.timeout)
         self._trials = ComputeTrials(config.gpu.timeout)
-        self._custom: dict[str, tuple[float, CustomResult]] = {}
+        self._custom = [CustomSchedule(probe) for probe in config.probes]
         self._lock = threading.RLock()
         self._journal: Journal | None = None
         self._watch: XidWatch | None = None
@@ -61,7 +60,7 @@ class Prober:
 
     def probe(self) -> Report:
         evidence = self._steady_evidence()
-        custom = tuple(map(self._run_custom, self._config.probes))
+        custom = tuple(schedule.result(self._host) for schedule in self._custom)
         evidence = replace(evidence, custom=custom)
         if self._config.gpu.compute and (survey := self._own_gpus(evidence)):
             trials = self._trials.run_due(self._host, survey, self._health(evidence))
@@ -108,7 +107,7 @@ class Prober:
             ):
                 if self._watch:
                     self._watch.close()
-                self._journal = journal = load_journal(self._state_folder, evidence.boot_id)
+                self._journal = journal = self._file.load(evidence.boot_id)
                 self._watch = XidWatch(self._host, journal.xids, journal.read_to)
                 self._trials.restore(journal.computed)
             if survey := self._own_gpus(evidence):
@@ -137,18 +136,12 @@ class Prober:
         statuses = {check.status for check in checks if check.name in _HARDWARE_CHECKS}
         return next(s for s in (Status.FAIL, Status.UNKNOWN, Status.PASS) if s in statuses)
 
-    def _run_custom(self, probe: CustomProbe) -> CustomResult:
-        last = self._custom.get(probe.name)
-        if last is None or time.monotonic() >= last[0] + probe.every:
-            last = self._custom[probe.name] = time.monotonic(), run_custom(self._host, probe)
-        return last[1]
-
     def _save(self) -> None:
-        if self._state_folder and self._journal and self._watch:
+        if self._journal and self._watch:
             now = replace(self._journal, xids=self._watch.xids, computed=self._trials.passed)
             if now != self._journal:
                 self._journal = replace(now, read_to=self._watch.read_to)
-                save_journal(self._state_folder, self._journal)
+            self._file.save(self._journal)
 
 
 def _verdicts(report: Report) -> list[str]:

@@ -48,6 +48,14 @@ def _gpu() -> Schema:
             "memory": text("Its memory, as a quantity.", MAX_TEXT),
             "migDevices": integer("Its MIG devices, in MIG mode only.", minimum=0, maximum=1024),
             "problem": text("What is wrong with it.", MAX_TEXT),
+            "serial": text("The board's serial number.", MAX_TEXT),
+            "vbios": text("Its VBIOS version.", MAX_TEXT),
+            "pcieWidth": integer(
+                "Lanes of the narrowest PCIe link between it and the CPU.", minimum=1, maximum=32
+            ),
+            "partitions": integer(
+                "The devices that an AMD card is split into.", minimum=1, maximum=1024
+            ),
         },
     )
 

@@ -3,11 +3,13 @@
 import json
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 
 from nodeward_agent.hosts.host import MAX_FILE, CommandResult, Ending, Host
 from nodeward_agent.probes.gpu.nvidia.isolation import child_command
 from nodeward_agent.probes.gpu.nvidia.readings import HUNG_AFTER, Answered, Library, NvidiaGpu
 from nodeward_agent.probes.gpu.survey import GpuSurvey
+from nodeward_agent.probes.runs import new_run
 from nodeward_api import reasons
 from nodeward_api.checks import Check, Status
 
@@ -33,7 +35,7 @@ class ComputeTrials:
         return dict.fromkeys(good, self._driver)
 
     def restore(self, passed: Mapping[str, str]) -> None:
-        self._verdicts = {address: _correct(address) for address in passed}
+        self._verdicts = {address: replace(_correct(address), run="0") for address in passed}
         self._driver = next(iter(passed.values()), "")
 
     def run_due(self, host: Host, survey: GpuSurvey, health: Status) -> Mapping[str, Check]:
@@ -49,7 +51,8 @@ class ComputeTrials:
         for device in filter(self._is_due, survey.answering):
             command = child_command("compute_child", _cuda(host, reading.library), device.address)
             result = host.run(command, timeout=self._timeout, limit=MAX_FILE)
-            self._verdicts = {**self._verdicts, device.address: _verdict(device.address, result)}
+            verdict = replace(_verdict(device.address, result), run=new_run())
+            self._verdicts = {**self._verdicts, device.address: verdict}
             if result.ending is Ending.TIMED_OUT:
                 break
         return dict(self._verdicts)
