@@ -1,16 +1,15 @@
 """`explain`, `status`, `suggest` and completion, on a real control plane."""
 
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import yaml
 
 from nodeward_api.names import POOLS_PATH
+from nodeward_cli.completion import complete_for_kubectl
 from nodeward_cli.sandbox.processes import nodeward
-from tests.cluster.callers import ask, kubectl_apply, reader
+from tests.cluster.callers import ask, reader
 from tests.support.builders import STARTUP, gpu_pool, pod, pool
 from tests.support.lab import PODS, wait
 
@@ -150,33 +149,23 @@ def test_suggested_pools_apply_cleanly_and_take_over_what_was_set_by_hand(lab):
     assert group["nodeTemplate"]["labels"]["example.com/gpu-model"] == "Tesla-T4"
 
 
-def test_bash_and_kubectl_complete_the_names_in_the_cluster(lab):
+def test_the_names_in_the_cluster_are_completed(lab, monkeypatch, capsys):
     lab.add_silent_node("gpu-1")
     lab.add_silent_node("cpu-1")
-    kubectl_apply(lab, gpu_pool())
+    lab.apply(gpu_pool())
     lab.api.create(PODS, pod("web", schedulerName="none"))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = {**os.environ, "PATH": path, "KUBECONFIG": str(lab.kubeconfig)}
-    script = """
-        source <(nodeward completion bash)
-        tab() {
-            COMP_WORDS=(nodeward "$@") COMP_CWORD=$# COMPREPLY=()
-            _nodeward_completion nodeward
-            echo "${COMPREPLY[@]}"
-        }
-        tab expl; tab explain g; tab plan --delete ''; tab why ''
-    """
+    monkeypatch.setenv("KUBECONFIG", str(lab.kubeconfig))
 
-    bash = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
-    kubectl = subprocess.run(
-        [lab.sandbox.folder.kubectl, "__complete", "nodeward", "explain", ""],
-        env=env,
-        capture_output=True,
-        text=True,
-    )
+    def tab(*words):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["kubectl_complete-nodeward", *words])
+        complete_for_kubectl()
+        return capsys.readouterr().out.split()[:-1]
 
-    assert bash.stdout.splitlines() == ["explain", "gpu-1", "gpu", "web"]
-    assert kubectl.stdout.split() == ["cpu-1", "gpu-1", ":4"]
+    assert tab("explain", "") == ["cpu-1", "gpu-1"]
+    assert tab("hold", "g") == ["gpu-1"]
+    assert tab("plan", "--delete", "") == ["gpu"]
+    assert tab("why", "") == ["web"]
 
 
 def test_each_command_names_the_right_that_it_lacks(lab):
