@@ -11,6 +11,14 @@ VERSION_PATTERN = r"^v?[0-9]+([.][0-9]+)*"
 PERCENT_PATTERN = r"^(100|[1-9]?[0-9])%$"
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_MULTIPLIERS = {
+    **{suffix: Decimal(1000) ** -power for power, suffix in enumerate("mun", 1)},
+    **{suffix: Decimal(1000) ** power for power, suffix in enumerate("kMGTPE", 1)},
+    **{f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPE", 1)},
+}
+_RESOURCE_QUANTITY = re.compile(
+    r"([-+]?(?:[0-9]+(?:[.][0-9]*)?|[.][0-9]+))([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?"
+)
 
 
 def parse_duration(text: str) -> int:
@@ -20,13 +28,18 @@ def parse_duration(text: str) -> int:
 
 
 def parse_quantity(text: str) -> Decimal | None:
-    if not (match := re.fullmatch(QUANTITY_PATTERN, text)):
-        return None
-    number, _, suffix = match.groups()
-    if not suffix:
-        return Decimal(number)
-    base = Decimal(1024 if suffix.endswith("i") else 1000)
-    return Decimal(number) * base ** ("KMGTPE".index(suffix[0].upper()) + 1)
+    """The value of a fact's quantity, such as `256Gi`. None unless it fits QUANTITY_PATTERN."""
+    return parse_resource_quantity(text) if re.fullmatch(QUANTITY_PATTERN, text) else None
+
+
+def parse_resource_quantity(text: str) -> Decimal:
+    """The value of any Kubernetes quantity, also `500m`, `.5` or `1e3`."""
+    if not (match := _RESOURCE_QUANTITY.fullmatch(text)):
+        raise ValueError(f"{text!r} is not a quantity; write it like 2, 500m or 4Gi")
+    number, suffix = match.groups()
+    if suffix in _MULTIPLIERS:
+        return Decimal(number) * _MULTIPLIERS[suffix]
+    return Decimal(text)
 
 
 def parse_version(text: str) -> tuple[int, ...] | None:

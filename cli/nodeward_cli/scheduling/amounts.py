@@ -5,8 +5,7 @@ from functools import lru_cache
 from math import ceil
 from typing import Any
 
-from kubernetes.utils.quantity import parse_quantity
-
+from nodeward_api.units import parse_resource_quantity
 from nodeward_cli.scheduling.model import Amounts
 
 _Json = Mapping[str, Any]
@@ -15,8 +14,9 @@ _BYTES = ("memory", "ephemeral-storage", "hugepages-")
 
 
 @lru_cache(maxsize=4096)
-def _thousandths(quantity: str) -> int:
-    return int(ceil(parse_quantity(quantity) * 1000))  # noqa: RUF046 - the library is untyped
+def _thousandths(quantity: str | float) -> int:
+    """The quantity in thousandths, rounded up. A file may hold a number where the API has text."""
+    return ceil(parse_resource_quantity(str(quantity)) * 1000)
 
 
 def _read(quantities: _Json) -> _Thousandths:
