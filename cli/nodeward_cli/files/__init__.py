@@ -1,7 +1,7 @@
 """Kubernetes objects from YAML and JSON files, read as kubectl reads them, with their lines."""
 
 from nodeward_cli.files.document import Document, Path, Place, path_text
-from nodeward_cli.files.paths import read_documents
+from nodeward_cli.files.paths import read_documents, read_what_is_readable
 from nodeward_cli.files.stream import MAX_BYTES, documents_from_text
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "documents_from_text",
     "path_text",
     "read_documents",
+    "read_what_is_readable",
 ]

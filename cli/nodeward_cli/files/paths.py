@@ -1,14 +1,14 @@
-"""The files that a command line names: plain files, folders, and - for standard input."""
+"""Reads the files that a command line names: plain files, folders, and - for standard input."""
 
-import codecs
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nodeward_api.errors import NodewardError
+from nodeward_api.textfile import cannot_read, read_stream, read_text
 from nodeward_cli.files.document import Document
-from nodeward_cli.files.stream import MAX_BYTES, check_size, documents_from_text
+from nodeward_cli.files.stream import MAX_BYTES, documents_from_text
 from nodeward_cli.terminal.progress import Advance, counted, unseen
 
 STANDARD_INPUT = "<stdin>"
@@ -16,27 +16,37 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def read_documents(names: Iterable[str | Path], advance: Advance = unseen) -> list[Document]:
-    """A folder may hold other YAML too, such as Helm values. A file that is named may not."""
+    """The objects in these files and folders. The first file that cannot be read is an error."""
+    files = counted(_expand_folders(names), "Reading files", advance)
+    return [document for file, in_folder in files for document in _read_file(file, in_folder)]
+
+
+def read_what_is_readable(
+    names: Iterable[str | Path], advance: Advance = unseen
+) -> tuple[list[Document], list[str]]:
+    """The objects in the files that can be read, and what is wrong with each of the others."""
+    documents, problems = [], []
+    for file, in_folder in counted(_expand_folders(names), "Reading files", advance):
+        try:
+            documents += _read_file(file, in_folder)
+        except NodewardError as error:
+            problems.append(str(error))
+    return documents, problems
+
+
+def _expand_folders(names: Iterable[str | Path]) -> list[tuple[str, bool]]:
+    """Each file once, with whether it was found in a folder."""
     files: dict[str, tuple[str, bool]] = {}
-    try:
-        for name in map(str, names):
-            in_folder = name != "-" and Path(name).is_dir()
-            for file in _files_in(name) if in_folder else [name]:
-                files.setdefault(file if file == "-" else os.path.realpath(file), (file, in_folder))
-        documents = []
-        for file, in_folder in counted(list(files.values()), "Reading files", advance):
-            source = STANDARD_INPUT if file == "-" else file
-            documents += documents_from_text(_text(file, source), source, skip_others=in_folder)
-    except OSError as error:
-        raise NodewardError(
-            f"cannot read {error.filename or 'the input'}: {error.strerror}; check the path"
-        ) from error
-    return documents
+    for name in map(str, names):
+        in_folder = name != "-" and os.path.isdir(name)  # noqa: PTH112 - this one never raises
+        for file in _files_in(name) if in_folder else [name]:
+            files.setdefault(file if file == "-" else os.path.realpath(file), (file, in_folder))
+    return list(files.values())
 
 
 def _files_in(folder: str) -> Iterator[str]:
     def fail(error: OSError) -> None:
-        raise error
+        raise cannot_read(error.filename, error)
 
     found = False
     for parent, folders, files in os.walk(folder, onerror=fail):
@@ -50,12 +60,15 @@ def _files_in(folder: str) -> Iterator[str]:
         raise NodewardError(f"{folder} holds no .yaml, .yml or .json file; check the path")
 
 
-def _text(file: str, source: str) -> str:
-    if file == "-":
-        raw = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
-    else:
-        with Path(file).open("rb") as opened:
-            raw = opened.read(MAX_BYTES + 1)
-    check_size(len(raw), source)
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return raw.decode("utf-16" if wide else "utf-8", errors="replace")
+def _read_file(file: str, in_folder: bool) -> list[Document]:
+    """The file's objects. Only in a folder is other YAML, such as Helm values, skipped.
+
+    Bytes that are not UTF-8 are replaced, as kubectl replaces them.
+    """
+    if file != "-":
+        text = read_text(file, MAX_BYTES, errors="replace")
+        return documents_from_text(text, file, skip_others=in_folder)
+    if sys.stdin is None:  # it was closed
+        return []
+    text = read_stream(sys.stdin.buffer, STANDARD_INPUT, MAX_BYTES, errors="replace")
+    return documents_from_text(text, STANDARD_INPUT)

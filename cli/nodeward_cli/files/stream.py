@@ -9,6 +9,7 @@ from typing import NoReturn
 import yaml
 
 from nodeward_api.errors import NodewardError
+from nodeward_api.textfile import check_size
 from nodeward_cli.files.document import Document, Place
 from nodeward_cli.files.scalars import json_number
 from nodeward_cli.files.tree import TOO_DEEP, BadYamlError, Tree, TreeBuilder
@@ -30,14 +31,9 @@ _FIXES = (
 )
 
 
-def check_size(size: int, source: str) -> None:
-    if size > MAX_BYTES:
-        raise NodewardError(f"{source} is over {MAX_BYTES >> 20} MiB; split it into smaller files")
-
-
 def documents_from_text(text: str, source: str, *, skip_others: bool = False) -> list[Document]:
     """Lists are opened. `skip_others` passes over YAML that is not meant for Kubernetes."""
-    check_size(len(text), source)
+    check_size(len(text), source, MAX_BYTES)
     builder = TreeBuilder()
     documents: list[Document] = []
     try:

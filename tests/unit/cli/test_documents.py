@@ -151,7 +151,7 @@ def levels(first, each):
         (levels("[x]", "[*]"), "nest over 100 deep"),
         (HEAD + "d: " + "[" * 10**5, "nest over 100 deep"),
         (JSON + ', "d": ' + "[" * 10**5 + "]" * 10**5 + "}", "nest over 100 deep"),
-        (HEAD + "#" * MAX_BYTES, "over 8 MiB"),
+        (HEAD + "#" * MAX_BYTES, "larger than 8 MiB"),
     ],
     ids=["lists", "merges", "long text", "documents", "chain", "deep", "deep json", "large"],
 )
@@ -161,7 +161,7 @@ def test_bombs_are_refused_before_they_grow(text, error):
 
 
 def test_an_endless_file_is_not_read_to_its_end():
-    with pytest.raises(NodewardError, match="/dev/zero is over 8 MiB"):
+    with pytest.raises(NodewardError, match="/dev/zero is larger than 8 MiB"):
         read_documents(["/dev/zero"])
 
 

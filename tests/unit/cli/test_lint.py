@@ -146,6 +146,20 @@ def test_bad_input_gets_one_line(arguments, stdin, words):
     assert words in call("lint", *arguments, stdin=stdin.encode()).error
 
 
+def test_a_file_that_is_not_yaml_is_named_and_the_others_are_still_checked(tmp_path):
+    (tmp_path / "a.yaml").write_text("kind: [")
+    (tmp_path / "b.yaml").write_text(MISTAKES)
+    expected = call("lint", tmp_path / "b.yaml", "-o", "json").data["findings"]
+
+    text, data = call("lint", tmp_path), call("lint", tmp_path, "-o", "json")
+
+    assert (text.status, data.status) == (2, 2)
+    assert data.data["findings"] == expected != []
+    assert data.data["unreadable"][0].startswith(f"{tmp_path}/a.yaml:1: ")
+    assert f"{tmp_path}/a.yaml:1: " in text.err
+    assert "1 file could not be read" in text.out
+
+
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job"])
 def test_the_pod_is_found_in_each_kind_and_in_a_list(kind):
     version = "batch/v1" if kind == "Job" else "apps/v1"

@@ -37,7 +37,8 @@ def lint(
     """Find placement mistakes in pools and workloads.
 
     FILE is YAML or JSON, a folder of such files, or - for standard input. The exit status is 1
-    when there is an error or a warning.
+    when there is an error or a warning. A file that cannot be read gives 2, after the findings in
+    the other files.
     """
     from dataclasses import replace
 
@@ -46,7 +47,7 @@ def lint(
     from nodeward_cli.commands.lint.live import read_setting
     from nodeward_cli.commands.lint.run import lint_documents
     from nodeward_cli.commands.lint.view import print_result
-    from nodeward_cli.files import read_documents
+    from nodeward_cli.files import read_what_is_readable
     from nodeward_cli.terminal.output import print_data
     from nodeward_cli.terminal.progress import progress
 
@@ -55,15 +56,21 @@ def lint(
     if live is None:
         live = bool(target().kubeconfig or target().context)
     with progress() as advance:
-        if not (documents := read_documents(files, advance)):
+        documents, unreadable = read_what_is_readable(files, advance)
+        if unreadable and not documents:
+            raise NodewardError("; ".join(unreadable))
+        if not documents:
             raise NodewardError(
                 f"there is no Kubernetes object in {', '.join(files)}; check the path"
             )
         setting = on_cluster(lambda cluster: read_setting(cluster, advance)) if live else None
         result = lint_documents(documents, setting, advance)
     result = replace(result, findings=tuple(f for f in result.findings if f.rule not in ignore))
+    result = replace(result, unreadable=tuple(unreadable))
     if output:
         print_data(result, output)
     else:
         print_result(result)
+    if unreadable:
+        raise NodewardError("; ".join(unreadable))
     return FINDING if result.findings else 0

@@ -32,6 +32,7 @@ class Result:
     workloads: int
     others: int  # objects of other kinds
     notes: tuple[str, ...]
+    unreadable: tuple[str, ...] = ()  # what is wrong with each file that was not checked
 
 
 def lint_documents(

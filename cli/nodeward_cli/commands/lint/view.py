@@ -18,6 +18,8 @@ def print_result(result: Result) -> None:
     read = f"{count_of(result.pools, 'pool')} and {count_of(result.workloads, 'workload')}"
     beside = f", beside {count_of(result.others, 'other object')}" if result.others else ""
     print_line(f"{found if result.findings else 'No findings'} in {read}{beside}.")
+    if result.unreadable:
+        print_line(f"{count_of(len(result.unreadable), 'file')} could not be read.")
     for note in result.notes:
         print_line(f"{note}.")
 
