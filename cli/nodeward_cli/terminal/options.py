@@ -99,3 +99,18 @@ def object_name(_context: object, _parameter: object, text: str) -> str:
             f"{text!r} is not a Kubernetes name, which has lower-case letters, digits, - and ."
         )
     return text
+
+
+selector_flag = click.option(
+    "-l", "--selector", metavar="SELECTOR", help="Instead of NODE: every node with these labels."
+)
+
+
+def check_node_or_selector(node: str | None, selector: str | None) -> None:
+    """Requires exactly one of the two. An empty selector, which matches all nodes, is refused."""
+    if (node is None) == (selector is None):
+        raise click.UsageError("name one node, or pass -l SELECTOR")
+    if node is not None:
+        object_name(None, None, node)
+    elif selector is not None and not selector.strip():
+        raise click.UsageError("the selector is empty; write it like -l rack=r1")

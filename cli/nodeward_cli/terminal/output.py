@@ -46,6 +46,14 @@ def print_data(data: object, output: str) -> None:
         click.echo(yaml_text(data), nl=False)
 
 
+def print_outcome(text: str, data: object, output: str | None) -> None:
+    """Prints what a command did: `text` for a person, or `data` if -o was given."""
+    if output:
+        print_data(data, output)
+    else:
+        print_line(text)
+
+
 def json_text(data: object, indent: int | None = None) -> str:
     """`data` is what JSON can hold, and dataclasses, whose field names become camelCase keys."""
     return json.dumps(data, indent=indent, default=_fields)

@@ -37,6 +37,12 @@ def test_help_imports_no_heavy_library():
         (["status", "--wait", "--timeout", "soon"], "write it like 30s"),
         (["suggest", "--node-group", ""], "not a Kubernetes name"),
         (["dashboard", "--port", "70000"], "0<=x<=65535"),
+        (["hold"], "name one node, or pass -l"),
+        (["hold", "a", "-l", "rack=r1"], "name one node, or pass -l"),
+        (["hold", "-l", " "], "the selector is empty"),
+        (["release", "-l", ""], "the selector is empty"),
+        (["hold", "a", "--for", "999999d999999d999999d"], "over 100 years"),
+        (["hold", "a", "--reason", "x" * 257], "over 256 characters"),
         (["pln"], "No such command"),
     ],
 )

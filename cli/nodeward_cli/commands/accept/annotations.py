@@ -1,0 +1,65 @@
+"""Sets the accept annotation on a node or a pool."""
+
+import asyncio
+import time
+
+from nodeward_api import names
+from nodeward_api.cluster import MERGE_PATCH, Cluster, Json
+from nodeward_api.errors import NodewardError
+from nodeward_api.record import NO_RECORD
+from nodeward_cli.cluster.lookup import get_node, get_pool
+from nodeward_operator.cache.parse import filed_report_from_json, node_from_json
+from nodeward_operator.policy.evidence import gather
+
+# A manager that writes nothing else, so the time of its managedFields entry is the annotation's.
+_FIELD_MANAGER = "nodeward-accept"
+
+
+async def accept_named(cluster: Cluster, kind: str, name: str) -> tuple[str, int]:
+    """Accepts a node or a pool. Returns its kind, and the accepted GPU count or generation."""
+    kind = kind or await _kind_of(cluster, name)
+    accept = _accept_node if kind == "node" else _accept_pool
+    return kind, await accept(cluster, name)
+
+
+async def _kind_of(cluster: Cluster, name: str) -> str:
+    paths = {"node": names.NODES_PATH, "pool": names.POOLS_PATH}
+    kinds = [kind for kind, path in paths.items() if await cluster.find(f"{path}/{name}")]
+    if not kinds:
+        raise NodewardError(f'there is no node or pool {name}; see "kubectl get nodes,nwp"')
+    if len(kinds) > 1:
+        raise NodewardError(f"{name} is a node and a pool; write node/{name} or pool/{name}")
+    return kinds[0]
+
+
+async def _accept_node(cluster: Cluster, name: str) -> int:
+    node = node_from_json(await get_node(cluster, name))
+    body = await cluster.find(f"{names.REPORTS_PATH}/{name}")
+    evidence = gather(node, NO_RECORD, filed_report_from_json(body) if body else None, time.time())
+    if evidence.gpus is None:
+        why = evidence.missing.message if evidence.missing else "its report has no gpu.count"
+        raise NodewardError(f"node {name} has no GPU count to accept: {why}; check its agent")
+    await _annotate(cluster, f"{names.NODES_PATH}/{name}", str(evidence.gpus))
+    return evidence.gpus
+
+
+async def _accept_pool(cluster: Cluster, name: str) -> int:
+    """Sets the annotation anew, because the operator goes by the time when it was set.
+
+    The API server keeps that time in whole seconds, and only members from an earlier second are
+    covered. The wait makes that every member of this moment.
+    """
+    path = f"{names.POOLS_PATH}/{name}"
+    generation: int = (await get_pool(cluster, name))["metadata"]["generation"]
+    await _annotate(cluster, path, None)
+    await asyncio.sleep(1)
+    stored = await _annotate(cluster, path, str(generation))
+    if stored["metadata"]["generation"] != generation:
+        raise NodewardError(f"pool {name} was edited just now; look at it, and accept it again")
+    return generation
+
+
+async def _annotate(cluster: Cluster, path: str, value: str | None) -> Json:
+    patch = {"metadata": {"annotations": {names.ACCEPT_ANNOTATION: value}}}
+    query = {"fieldManager": _FIELD_MANAGER}
+    return await cluster.call("PATCH", path, patch, content_type=MERGE_PATCH, query=query)

@@ -1,0 +1,54 @@
+"""`nodeward hold`."""
+
+import time
+
+import click
+
+from nodeward_cli.completion import node_names
+from nodeward_cli.terminal.options import (
+    check_node_or_selector,
+    cluster_flags,
+    duration,
+    on_cluster,
+    output_flag,
+    selector_flag,
+)
+
+_LONGEST_REASON = 256
+_LONGEST_HOLD = 36500 * 86400  # the end must be a date that the annotation can hold
+
+
+@click.command()
+@click.argument("node", required=False, shell_complete=node_names)
+@selector_flag
+@click.option(
+    "--for", "seconds", metavar="2h|7d", callback=duration, help="End the hold after this."
+)
+@click.option("--reason", default="", metavar="TEXT", help='Why; "nodeward explain" shows it.')
+@output_flag
+@cluster_flags
+def hold(
+    node: str | None, selector: str | None, seconds: int | None, reason: str, output: str | None
+) -> None:
+    """Close a node to new pods, and let nothing be evicted from it."""
+    from nodeward_api.units import format_time
+    from nodeward_cli.cluster.holds import set_hold
+    from nodeward_cli.terminal.output import count_of, print_outcome, some_of
+
+    check_node_or_selector(node, selector)
+    if len(reason) > _LONGEST_REASON:
+        raise click.UsageError(f"--reason is over {_LONGEST_REASON} characters; shorten it")
+    if seconds is not None and seconds > _LONGEST_HOLD:
+        raise click.UsageError("--for is over 100 years; leave it out to hold until release")
+    until = None if seconds is None else format_time(time.time() + seconds)
+    held = list(
+        on_cluster(lambda cluster: set_hold(cluster, node, selector, until or "true", reason))
+    )
+    data = {"held": True, "until": until, "reason": reason}
+    if node:
+        end = until or f'"nodeward release {node}"'
+        print_outcome(f"node {node} is held until {end}", {"node": node, **data}, output)
+    else:
+        end = until or '"nodeward release"'
+        text = f"{count_of(len(held), 'node')} held until {end}: {some_of(held, 20)}"
+        print_outcome(text, {"nodes": held, **data}, output)
