@@ -11,9 +11,9 @@ import pytest
 
 from nodeward_api.cluster import ApiError
 from nodeward_api.names import POOLS_PATH
-from nodeward_cli.commands.lint.pod_schema import PLACEMENT
 from nodeward_cli.commands.lint.run import lint_documents
 from nodeward_cli.files import documents_from_text
+from nodeward_cli.files.schema.pod import PLACEMENT
 from nodeward_cli.sandbox.hosts import Machine
 from tests.support.builders import DEDICATED, STARTUP, gpu_pool, pool
 from tests.support.in_process import call

@@ -6,8 +6,8 @@ from pathlib import Path
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import API_VERSION
 from nodeward_api.pool import Pool
-from nodeward_cli.commands.lint.pool_schema import checked_pool, is_pool
 from nodeward_cli.files import Document, path_text, read_documents
+from nodeward_cli.files.schema.pool import checked_pool, is_pool
 
 
 def read_pools(path: Path | str) -> list[Pool]:

@@ -2,8 +2,8 @@
 
 import pytest
 
+from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.commands.why.answer import Answer
-from nodeward_cli.commands.why.history import history_from_json
 from nodeward_cli.commands.why.view import print_answer
 from nodeward_cli.scheduling.amounts import format_amount
 from nodeward_cli.scheduling.explanation import Explainer

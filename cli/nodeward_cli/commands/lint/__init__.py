@@ -44,7 +44,7 @@ def lint(
 
     from nodeward_api.errors import NodewardError
     from nodeward_cli.commands.lint.finding import Rule
-    from nodeward_cli.commands.lint.live import read_setting
+    from nodeward_cli.commands.lint.reading import read_setting
     from nodeward_cli.commands.lint.run import lint_documents
     from nodeward_cli.commands.lint.view import print_result
     from nodeward_cli.files import read_what_is_readable

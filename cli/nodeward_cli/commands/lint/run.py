@@ -8,14 +8,14 @@ from nodeward_cli.commands.lint import label_rules, taint_rules
 from nodeward_cli.commands.lint.admission import admitted
 from nodeward_cli.commands.lint.demands import demands_of
 from nodeward_cli.commands.lint.finding import Finding, Flaw, Level, Rule, located
-from nodeward_cli.commands.lint.metadata_schema import LABELS, METADATA, opened
-from nodeward_cli.commands.lint.pod_schema import TOLERATIONS
 from nodeward_cli.commands.lint.pool_rules import pool_flaws
-from nodeward_cli.commands.lint.pool_schema import checked_pool, is_pool
 from nodeward_cli.commands.lint.setting import Setting, runtime_class_from_json
-from nodeward_cli.commands.lint.validation import Violation, validate
 from nodeward_cli.commands.lint.workloads import Workload, checked_workload, workload_kind
 from nodeward_cli.files import Document
+from nodeward_cli.files.schema.metadata import LABELS, METADATA, opened
+from nodeward_cli.files.schema.pod import TOLERATIONS
+from nodeward_cli.files.schema.pool import checked_pool, is_pool
+from nodeward_cli.files.schema.validation import Violation, validate
 from nodeward_cli.terminal.progress import Advance, counted, unseen
 
 _ANY_OBJECT = opened({"apiVersion": {}, "kind": {}}, "apiVersion", "kind")

@@ -7,10 +7,10 @@ from operator import getitem
 from nodeward_api.cluster import Json
 from nodeward_api.names import POOL_LABEL
 from nodeward_api.schema.parts import Schema
-from nodeward_cli.commands.lint.metadata_schema import METADATA, opened, top_level
-from nodeward_cli.commands.lint.pod_schema import LABEL_SELECTOR, PLACEMENT, POD_SPEC
-from nodeward_cli.commands.lint.validation import ASTRAY, Violation, validate
 from nodeward_cli.files import Document, Path, path_text
+from nodeward_cli.files.schema.metadata import METADATA, opened, top_level
+from nodeward_cli.files.schema.pod import LABEL_SELECTOR, PLACEMENT, POD_SPEC
+from nodeward_cli.files.schema.validation import ASTRAY, Violation, validate
 from nodeward_cli.scheduling.model import Pod
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json

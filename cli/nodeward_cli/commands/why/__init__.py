@@ -32,7 +32,7 @@ def why(pod: str, namespace: str | None, all_nodes: bool, output: str | None) ->
     succeeded.
     """
     from nodeward_cli.cluster.lookup import default_namespace
-    from nodeward_cli.commands.why.inquiry import ask
+    from nodeward_cli.commands.why.reading import ask
     from nodeward_cli.commands.why.view import answer_data, print_answer
     from nodeward_cli.terminal.output import print_data
     from nodeward_cli.terminal.progress import progress

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from nodeward_cli.commands.why.history import History
+from nodeward_cli.cluster.pod_history import History
 from nodeward_cli.scheduling.explanation import Explanation
 from nodeward_cli.scheduling.obstacle import BY_LABEL
 

@@ -8,8 +8,8 @@ from operator import getitem
 from typing import Any
 
 from nodeward_api.schema.parts import Schema
-from nodeward_cli.commands.lint.cel_rules import breach
 from nodeward_cli.files import Document, Path
+from nodeward_cli.files.schema.cel_rules import breach
 from nodeward_cli.scheduling.offers import nearest
 
 OPEN = "x-kubernetes-preserve-unknown-fields"

@@ -9,9 +9,9 @@ from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.schema import rules
 from nodeward_api.schema.nodepool import nodepool_crd
 from nodeward_api.schema.parts import Schema
-from nodeward_cli.commands.lint.metadata_schema import METADATA, top_level
-from nodeward_cli.commands.lint.validation import WORDS, Violation, validate
 from nodeward_cli.files import Document
+from nodeward_cli.files.schema.metadata import METADATA, top_level
+from nodeward_cli.files.schema.validation import WORDS, Violation, validate
 
 
 def is_pool(document: Document) -> bool:

@@ -2,7 +2,7 @@
 
 from nodeward_api.schema import rules
 from nodeward_api.schema.parts import Schema, rule, ruled
-from nodeward_cli.commands.lint.validation import OPEN
+from nodeward_cli.files.schema.validation import OPEN
 
 TEXT: Schema = {"type": "string"}
 ANYTHING: Schema = {OPEN: True}

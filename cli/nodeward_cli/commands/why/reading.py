@@ -7,10 +7,10 @@ from nodeward_api.cluster import METADATA_LIST, ApiError, Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import PODS_PATH
 from nodeward_cli.cluster.namespaces import NAMESPACES_PATH, read_namespaces
+from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.cluster.pool_standings import pools_of
 from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
 from nodeward_cli.commands.why.answer import Answer
-from nodeward_cli.commands.why.history import history_from_json
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
 from nodeward_cli.scheduling.model import Node, Pod

@@ -6,7 +6,7 @@ Kubernetes publishes no schema with these rules in it. A test holds this one to 
 from nodeward_api.pool import Operator
 from nodeward_api.schema import rules
 from nodeward_api.schema.parts import Schema, rule, ruled
-from nodeward_cli.commands.lint.metadata_schema import (
+from nodeward_cli.files.schema.metadata import (
     KEY,
     LABELS,
     NAME,
@@ -16,7 +16,7 @@ from nodeward_cli.commands.lint.metadata_schema import (
     listed,
     opened,
 )
-from nodeward_cli.commands.lint.validation import ASTRAY, GUARDED
+from nodeward_cli.files.schema.validation import ASTRAY, GUARDED
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
 
 _SET_OPERATORS = (Operator.IN, Operator.NOT_IN, Operator.EXISTS, Operator.DOES_NOT_EXIST)

@@ -1,0 +1,8 @@
+"""Checks objects from files as the API server would check them.
+
+validation  a value against a structural schema
+cel_rules   the schema's CEL rules
+metadata    the schema of every object's top level
+pool        the schema of a NodePool, taken from the CRD
+pod         the schema of a pod's placement fields
+"""
