@@ -7,7 +7,7 @@ from nodeward_api.names import INJECTED_ANNOTATION, POOL_LABEL
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class PodHistory:
     phase: str
     bypassed: bool = False  # it was created with nodeName, so no scheduler ever saw it
     scheduler_message: str = ""
@@ -15,7 +15,7 @@ class History:
     ignored_pool: str = ""  # a pool that it names, and got nothing from
 
 
-def history_from_json(body: Json) -> History:
+def history_from_json(body: Json) -> PodHistory:
     metadata, status = body["metadata"], body.get("status", {})
     annotations = metadata.get("annotations", {})
     # A scheduler's binding has no field manager, so whoever owns nodeName wrote it at creation.
@@ -28,7 +28,7 @@ def history_from_json(body: Json) -> History:
         if (each["type"], each["status"]) == ("PodScheduled", "False")
     )
     named = metadata.get("labels", {}).get(POOL_LABEL) or annotations.get(POOL_LABEL, "")
-    return History(
+    return PodHistory(
         phase=status.get("phase", "Pending"),
         bypassed=any("f:nodeName" in fields for fields in owned),
         scheduler_message=next(refusals, ""),

@@ -1,6 +1,6 @@
 """Kubernetes objects from YAML and JSON files, read as kubectl reads them, with their lines."""
 
-from nodeward_cli.files.document import Document, Path, Place, path_text
+from nodeward_cli.files.document import Document, Path, Position, path_text
 from nodeward_cli.files.paths import read_documents, read_what_is_readable
 from nodeward_cli.files.stream import MAX_BYTES, documents_from_text
 
@@ -8,7 +8,7 @@ __all__ = [
     "MAX_BYTES",
     "Document",
     "Path",
-    "Place",
+    "Position",
     "documents_from_text",
     "path_text",
     "read_documents",

@@ -8,17 +8,17 @@ Remark = tuple[int, str]  # a line, and something that kubectl does there withou
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Position:
     line: int
     text: str = ""  # of a scalar, as it was written
-    parts: "dict[str | int, Place] | None" = None
+    parts: "dict[str | int, Position] | None" = None
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
     source: str
     body: dict[str, Any]
-    place: Place
+    place: Position
     remarks: tuple[Remark, ...] = ()
 
     @property
@@ -30,12 +30,12 @@ class Document:
         metadata = self.body.get("metadata")
         return metadata if isinstance(metadata, dict) else {}
 
-    def at(self, path: Path) -> Place:
+    def at(self, path: Path) -> Position:
         """Of a value that is missing, the place of the nearest one around it."""
         place = self.place
         for step in path:
             if not place.parts or step not in place.parts:
-                return Place(place.line)
+                return Position(place.line)
             place = place.parts[step]
         return place
 

@@ -10,7 +10,7 @@ import yaml
 
 from nodeward_api.errors import NodewardError
 from nodeward_api.textfile import check_size
-from nodeward_cli.files.document import Document, Place
+from nodeward_cli.files.document import Document, Position
 from nodeward_cli.files.scalars import json_number
 from nodeward_cli.files.tree import TOO_DEEP, BadYamlError, Tree, TreeBuilder
 
@@ -93,13 +93,13 @@ def _whole_characters(value: object) -> object:
     return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
-def _json_places(text: str, line: int, builder: TreeBuilder) -> Place:
+def _json_places(text: str, line: int, builder: TreeBuilder) -> Position:
     """JSON is nearly YAML. libyaml balks at surrogates, and counts U+2028 as a line's end."""
     plain = re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff]|(?<=\\\\u)[dD]", "0", text)
     try:
         return builder.build(plain, line).place
     except yaml.YAMLError:
-        return Place(line)
+        return Position(line)
 
 
 def _yaml_tree(text: str, line: int, builder: TreeBuilder) -> Tree:

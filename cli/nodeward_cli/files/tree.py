@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from nodeward_cli.files.document import Place, Remark
+from nodeward_cli.files.document import Position, Remark
 from nodeward_cli.files.scalars import Scalar, as_key, unquoted
 
 MAX_DEPTH = 100
@@ -29,7 +29,7 @@ class BadYamlError(Exception):
 @dataclass(frozen=True, slots=True)
 class Tree:
     value: Any
-    place: Place
+    place: Position
     height: int = 0
 
 
@@ -49,7 +49,7 @@ class TreeBuilder:
         self._events = yaml.parse(text, _LOADER)
         next(self._events)
         if not isinstance(next(self._events), yaml.DocumentStartEvent):
-            return Tree(None, Place(first_line))
+            return Tree(None, Position(first_line))
         tree = self._tree(next(self._events), 0)
         self._remark_on_the_rest(next(self._events))
         return tree
@@ -92,7 +92,7 @@ class TreeBuilder:
             entries = self._entries(depth)
             return _branch({key: each.value for key, each in entries.items()}, entries, line)
         try:
-            return Tree(_scalar(event), Place(line, event.value))
+            return Tree(_scalar(event), Position(line, event.value))
         except ValueError as error:
             raise BadYamlError(line, str(error)) from None
 
@@ -146,7 +146,7 @@ class TreeBuilder:
 
 
 def _branch(value: object, parts: dict[Any, Tree], line: int) -> Tree:
-    place = Place(line, "", {key: each.place for key, each in parts.items()})
+    place = Position(line, "", {key: each.place for key, each in parts.items()})
     return Tree(value, place, 1 + max((each.height for each in parts.values()), default=0))
 
 

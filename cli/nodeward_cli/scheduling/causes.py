@@ -9,9 +9,9 @@ from nodeward_api.names import DRIFT_TAINTS, UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool
 from nodeward_api.status import State
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import Node, Pod
-from nodeward_cli.scheduling.node_rules import barring_taints, unmet, wants
-from nodeward_cli.scheduling.offers import Offers, may_satisfy, pool_labels
+from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.node_rules import unmet, untolerated_taints, wants
+from nodeward_cli.scheduling.offers import KnownLabels, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text
 from nodeward_cli.terminal.output import count_of
 from nodeward_operator.policy.decision import Standing
@@ -19,7 +19,7 @@ from nodeward_operator.policy.templates import render
 
 
 @dataclass(frozen=True, slots=True)
-class Pools:
+class PoolStates:
     """What the operator makes of the cluster. Empty where nodeward is not installed."""
 
     pools: tuple[Pool, ...] = ()
@@ -46,7 +46,9 @@ class _Link:
     effect: str  # the middle of the sentence
 
 
-def find_causes(pod: Pod, fleet: Fleet, pools: Pools, offers: Offers) -> tuple[Cause, ...]:
+def find_causes(
+    pod: SchedulerPod, fleet: Fleet, pools: PoolStates, offers: KnownLabels
+) -> tuple[Cause, ...]:
     promising = {each: offers.providers(each) for each in pod.required_expressions}
     groups: dict[_Link, dict[str, str]] = defaultdict(dict)
     for node in fleet.nodes.values():
@@ -76,7 +78,10 @@ def _sentence(effect: str, whys: Mapping[str, str]) -> str:
 
 
 def _links(
-    pod: Pod, node: Node, pools: Pools, promising: Mapping[Expression, list[Pool]]
+    pod: SchedulerPod,
+    node: SchedulerNode,
+    pools: PoolStates,
+    promising: Mapping[Expression, list[Pool]],
 ) -> Iterator[tuple[_Link, str]]:
     standings = pools.standings.get(node.name, {})
     selected = wants(pod, node)
@@ -117,17 +122,17 @@ def _withheld(pool: Pool, standing: Standing) -> str:
     )
 
 
-def _closing_taints(pod: Pod, node: Node, pool: Pool, standing: Standing) -> str:
+def _closing_taints(pod: SchedulerPod, node: SchedulerNode, pool: Pool, standing: Standing) -> str:
     if not standing.message:
         return ""
     keys: tuple[str, ...] = (*UNREADY_TAINTS, *DRIFT_TAINTS)
     if standing.state in (State.PENDING, State.REFUSED):
         keys = pool.spec.startup_taints
-    taints = [str(taint) for taint in barring_taints(pod, node.taints) if taint.key in keys]
+    taints = [str(taint) for taint in untolerated_taints(pod, node.taints) if taint.key in keys]
     return " and ".join(f"the taint {taint}" for taint in taints)
 
 
-def _empty_pools(promising: Mapping[Expression, list[Pool]], pools: Pools) -> Iterator[Cause]:
+def _empty_pools(promising: Mapping[Expression, list[Pool]], pools: PoolStates) -> Iterator[Cause]:
     if not pools.standings:
         return
     for expression, providers in promising.items():

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from nodeward_cli.scheduling.causes import Cause, Pools, find_causes
+from nodeward_cli.scheduling.causes import Cause, PoolStates, find_causes
 from nodeward_cli.scheduling.filtering import Obstacles, find_obstacles, scheduler_counts
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.near_misses import near_misses
-from nodeward_cli.scheduling.obstacle import Kind
-from nodeward_cli.scheduling.offers import Offers, offers_of
+from nodeward_cli.scheduling.obstacle import ObstacleKind
+from nodeward_cli.scheduling.offers import KnownLabels, known_labels
 from nodeward_cli.scheduling.ranking import Rank, rank
 from nodeward_cli.terminal.output import count_of, some_of
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class ObstacleCount:
     """One rule, over the whole cluster."""
 
-    kind: Kind
+    kind: ObstacleKind
     rule: str
     nodes: int
     alone: int  # the nodes on which nothing else is in the way
@@ -28,9 +28,9 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    pod: Pod
+    pod: SchedulerPod
     obstacles: Obstacles
-    tallies: tuple[Tally, ...]
+    tallies: tuple[ObstacleCount, ...]
     fitting: tuple[Rank, ...]  # the best first
     causes: tuple[Cause, ...]
     hints: tuple[str, ...]
@@ -64,13 +64,13 @@ class Explainer:
     """Keep one for many pods: it indexes the cluster's labels once."""
 
     fleet: Fleet
-    pools: Pools = Pools()  # noqa: RUF009 - frozen
+    pools: PoolStates = PoolStates()  # noqa: RUF009 - frozen
 
     @cached_property
-    def _offers(self) -> Offers:
-        return offers_of(self.fleet.nodes.values(), self.pools.pools)
+    def _offers(self) -> KnownLabels:
+        return known_labels(self.fleet.nodes.values(), self.pools.pools)
 
-    def explain(self, pod: Pod) -> Explanation:
+    def explain(self, pod: SchedulerPod) -> Explanation:
         obstacles = find_obstacles(pod, self.fleet)
         fitting = [name for name, found in obstacles.items() if not found]
         return Explanation(
@@ -83,16 +83,16 @@ class Explainer:
             unmodelled=(*pod.unmodelled, *self._reserved(pod)),
         )
 
-    def _reserved(self, pod: Pod) -> Iterator[str]:
+    def _reserved(self, pod: SchedulerPod) -> Iterator[str]:
         if others := [str(each) for each in self.fleet.nominees if str(each) != str(pod)]:
             yield f"the room that is held for pods that have preempted others ({some_of(others)})"
 
 
-def _tallies(obstacles: Obstacles) -> tuple[Tally, ...]:
-    stopped: dict[tuple[Kind, str], list[bool]] = defaultdict(list)
+def _tallies(obstacles: Obstacles) -> tuple[ObstacleCount, ...]:
+    stopped: dict[tuple[ObstacleKind, str], list[bool]] = defaultdict(list)
     for found in obstacles.values():
         rules = dict.fromkeys((each.kind, each.rule) for each in found)
         for rule in rules:
             stopped[rule].append(len(rules) == 1)
-    tallies = (Tally(*rule, len(alone), sum(alone)) for rule, alone in stopped.items())
+    tallies = (ObstacleCount(*rule, len(alone), sum(alone)) for rule, alone in stopped.items())
     return tuple(sorted(tallies, key=lambda each: (-each.nodes, -each.alone)))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.neighbours import find_neighbours
 from nodeward_cli.scheduling.node_rules import (
     label_obstacles,
@@ -12,14 +12,14 @@ from nodeward_cli.scheduling.node_rules import (
     room_obstacles,
     taint_obstacles,
 )
-from nodeward_cli.scheduling.obstacle import Kind, Obstacle
-from nodeward_cli.scheduling.spread import take_census
+from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
+from nodeward_cli.scheduling.spread import count_domains
 
 Obstacles = Mapping[str, tuple[Obstacle, ...]]  # by node; none where the pod fits
 
 
-def find_obstacles(pod: Pod, fleet: Fleet) -> Obstacles:
-    censuses = [take_census(pod, spread, fleet) for spread in pod.spread]
+def find_obstacles(pod: SchedulerPod, fleet: Fleet) -> Obstacles:
+    censuses = [count_domains(pod, spread, fleet) for spread in pod.spread]
     neighbours = find_neighbours(pod, fleet)
     return {
         name: (
@@ -33,7 +33,7 @@ def find_obstacles(pod: Pod, fleet: Fleet) -> Obstacles:
     }
 
 
-def scheduler_counts(pod: Pod, obstacles: Obstacles) -> Counter[str]:
+def scheduler_counts(pod: SchedulerPod, obstacles: Obstacles) -> Counter[str]:
     """As in "0/N nodes are available": a node counts at its first filter, for each lack."""
     named = named_nodes(pod)
     counts: Counter[str] = Counter()
@@ -41,8 +41,10 @@ def scheduler_counts(pod: Pod, obstacles: Obstacles) -> Counter[str]:
         if named is not None and node not in named:
             conflict = "pod affinity terms conflict"
             counts["node(s) didn't satisfy plugin(s) [NodeAffinity]" if named else conflict] += 1
-        elif found and found[0].kind is Kind.RESOURCE:
-            counts.update(each.scheduler_says for each in found if each.kind is Kind.RESOURCE)
+        elif found and found[0].kind is ObstacleKind.RESOURCE:
+            counts.update(
+                each.scheduler_says for each in found if each.kind is ObstacleKind.RESOURCE
+            )
         elif found:
             counts[found[0].scheduler_says] += 1
     return counts

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from nodeward_cli.scheduling.model import Labels, Node, Pod, PodTerm, Selector
+from nodeward_cli.scheduling.model import Labels, PodTerm, SchedulerNode, SchedulerPod, Selector
 from nodeward_operator.policy.selectors import selects
 
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
@@ -12,38 +12,40 @@ NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
 
 @dataclass(frozen=True, slots=True)
 class Fleet:
-    nodes: Mapping[str, Node]
-    residents: Mapping[str, tuple[Pod, ...]]  # by node; every node has an entry
+    nodes: Mapping[str, SchedulerNode]
+    residents: Mapping[str, tuple[SchedulerPod, ...]]  # by node; every node has an entry
     used: Mapping[str, Counter[str]]
     namespaces: Mapping[str, Labels]
-    nominees: tuple[Pod, ...]  # waiting for pods that they have preempted
+    nominees: tuple[SchedulerPod, ...]  # waiting for pods that they have preempted
 
-    def others(self, pod: Pod) -> Iterator[tuple[Node, Pod]]:
+    def others(self, pod: SchedulerPod) -> Iterator[tuple[SchedulerNode, SchedulerPod]]:
         """A pod that is already placed does not stand in its own way."""
         for name, residents in self.residents.items():
             for resident in residents:
                 if resident.name != pod.name or resident.namespace != pod.namespace:
                     yield self.nodes[name], resident
 
-    def term_selects(self, term: PodTerm, pod: Pod) -> bool:
-        if not chooses(term.selector, pod.labels):
+    def term_selects(self, term: PodTerm, pod: SchedulerPod) -> bool:
+        if not selector_matches(term.selector, pod.labels):
             return False
-        return pod.namespace in term.namespaces or chooses(
+        return pod.namespace in term.namespaces or selector_matches(
             term.namespace_selector,
             self.namespaces.get(pod.namespace) or {NAMESPACE_NAME_LABEL: pod.namespace},
         )
 
 
-def chooses(selector: Selector, labels: Labels) -> bool:
+def selector_matches(selector: Selector, labels: Labels) -> bool:
     return selector is not None and selects(selector, labels)
 
 
 def fleet_of(
-    nodes: Iterable[Node], pods: Iterable[Pod], namespaces: Mapping[str, Labels] | None = None
+    nodes: Iterable[SchedulerNode],
+    pods: Iterable[SchedulerPod],
+    namespaces: Mapping[str, Labels] | None = None,
 ) -> Fleet:
     """`pods` may be all of them. `namespaces` are needed only by a namespaceSelector."""
     by_name = {node.name: node for node in sorted(nodes, key=lambda node: node.name)}
-    placed: dict[str, list[Pod]] = defaultdict(list)
+    placed: dict[str, list[SchedulerPod]] = defaultdict(list)
     for pod in pods:
         if not pod.finished:
             placed[pod.node].append(pod)

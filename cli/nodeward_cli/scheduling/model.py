@@ -12,7 +12,7 @@ Selector = tuple[Expression, ...] | None  # None selects nothing, and () everyth
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class SchedulerNode:
     name: str
     labels: Labels
     taints: tuple[Taint, ...] = ()
@@ -52,7 +52,7 @@ class HostPort:
 
 
 @dataclass(frozen=True, slots=True)
-class Pod:
+class SchedulerPod:
     namespace: str
     name: str
     labels: Labels = field(default_factory=dict)
@@ -87,3 +87,8 @@ class Pod:
     def topology_keys(self) -> list[str]:
         """A node that lacks one of these labels can never take the pod."""
         return [s.topology_key for s in self.spread] + [t.topology_key for t in self.pod_affinity]
+
+
+# The names that commands/dashboard/mirror.py imports.
+Node = SchedulerNode
+Pod = SchedulerPod

@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterable, Iterator
 
 from nodeward_api.pool import Pool
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import Pod
-from nodeward_cli.scheduling.node_rules import admits, barring_taints, wants
-from nodeward_cli.scheduling.offers import Offers, nearest
+from nodeward_cli.scheduling.model import SchedulerPod
+from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_taints, wants
+from nodeward_cli.scheduling.offers import KnownLabels, nearest
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
 from nodeward_cli.terminal.output import count_of
 from nodeward_operator.policy.claims import OWN_TAINT_IDS
 from nodeward_operator.policy.world import Taint, Toleration
 
 
-def near_misses(pod: Pod, fleet: Fleet, offers: Offers) -> Iterator[str]:
+def near_misses(pod: SchedulerPod, fleet: Fleet, offers: KnownLabels) -> Iterator[str]:
     preferred = (expression for _, term in pod.preferred_nodes for expression in term)
     for expression in dict.fromkeys((*pod.required_expressions, *preferred)):
         advice = offers.advice(expression) if not offers.has(expression) else ""
@@ -40,17 +40,19 @@ def _sentence(finding: str, advice: str) -> str:
     return f"{finding}; {advice}" if advice else finding
 
 
-def _missing_tolerations(pod: Pod, fleet: Fleet, pools: Collection[Pool]) -> Iterator[str]:
+def _missing_tolerations(pod: SchedulerPod, fleet: Fleet, pools: Collection[Pool]) -> Iterator[str]:
     """A taint is worth a word where the pod tried to tolerate it, or asked for its nodes."""
     every = dict.fromkeys(taint for node in fleet.nodes.values() for taint in node.taints)
-    idle = [t for t in pod.tolerations if not any(admits((t,), taint) for taint in every)]
+    idle = [
+        t for t in pod.tolerations if not any(scheduler_tolerates((t,), taint) for taint in every)
+    ]
     chosen = [node for node in fleet.nodes.values() if wants(pod, node)]
     barring = Counter(taint for node in chosen for taint in node.taints)
-    for taint in barring_taints(pod, every):
-        if not is_for_tolerating(taint, pools):
+    for taint in untolerated_taints(pod, every):
+        if not is_meant_to_be_tolerated(taint, pools):
             continue
         everywhere = bool(pod.required_expressions) and 0 < barring[taint] == len(chosen)
-        tries = (each for each in idle if everywhere or has_a_like_value(each, taint))
+        tries = (each for each in idle if everywhere or has_similar_value(each, taint))
         if flaw := toleration_flaw(tries, taint):
             yield f"A toleration misses the taint {taint}, as {flaw}; write {toleration_for(taint)}"
         elif everywhere:
@@ -60,7 +62,7 @@ def _missing_tolerations(pod: Pod, fleet: Fleet, pools: Collection[Pool]) -> Ite
             )
 
 
-def is_for_tolerating(taint: Taint, pools: Collection[Pool]) -> bool:
+def is_meant_to_be_tolerated(taint: Taint, pools: Collection[Pool]) -> bool:
     """Some taints say that a node is unfit or unverified. Never advise tolerating those."""
     return not (
         taint.key.startswith("node.kubernetes.io/")
@@ -69,7 +71,7 @@ def is_for_tolerating(taint: Taint, pools: Collection[Pool]) -> bool:
     )
 
 
-def has_a_like_value(toleration: Toleration, taint: Taint) -> bool:
+def has_similar_value(toleration: Toleration, taint: Taint) -> bool:
     return toleration.value in ("", taint.value) or bool(nearest(toleration.value, [taint.value]))
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import Node, Pod, PodTerm
-from nodeward_cli.scheduling.obstacle import Kind, Obstacle
+from nodeward_cli.scheduling.model import PodTerm, SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
 from nodeward_cli.scheduling.wording import selector_text
 
-_Domains = dict[str, Pod]  # a topology key's values, each with one pod that is there
+_Domains = dict[str, SchedulerPod]  # a topology key's values, each with one pod that is there
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +18,7 @@ class Neighbours:
     shunned: Mapping[PodTerm, _Domains]
     shunned_by: Mapping[str, _Domains]  # by topology key
 
-    def obstacles(self, node: Node) -> Iterator[Obstacle]:
+    def obstacles(self, node: SchedulerNode) -> Iterator[Obstacle]:
         labels = node.labels
         for term, domains in self.wanted.items():
             key = term.topology_key
@@ -26,25 +26,29 @@ class Neighbours:
                 found = f"none in {labels[key]}" if key in labels else f"has no {key}"
                 rule = f"affinity to {selector_text(term.selector)} by {key}"
                 says = "node(s) didn't match pod affinity rules"
-                yield Obstacle(Kind.POD_AFFINITY, rule, found, says)
+                yield Obstacle(ObstacleKind.POD_AFFINITY, rule, found, says)
         for term, domains in self.shunned.items():
             if (domain := labels.get(term.topology_key)) in domains:
                 rule = f"anti-affinity to {selector_text(term.selector)} by {term.topology_key}"
                 says = "node(s) didn't match pod anti-affinity rules"
-                yield Obstacle(Kind.POD_ANTI_AFFINITY, rule, f"{domains[domain]} is there", says)
+                yield Obstacle(
+                    ObstacleKind.POD_ANTI_AFFINITY, rule, f"{domains[domain]} is there", says
+                )
         for key, domains in self.shunned_by.items():
             if (domain := labels.get(key)) in domains:
                 rule = f"another pod's anti-affinity by {key}"
                 says = "node(s) didn't satisfy existing pods anti-affinity rules"
-                yield Obstacle(Kind.POD_ANTI_AFFINITY, rule, f"that of {domains[domain]}", says)
+                yield Obstacle(
+                    ObstacleKind.POD_ANTI_AFFINITY, rule, f"that of {domains[domain]}", says
+                )
 
 
-def find_neighbours(pod: Pod, fleet: Fleet) -> Neighbours:
+def find_neighbours(pod: SchedulerPod, fleet: Fleet) -> Neighbours:
     wanted: dict[PodTerm, _Domains] = {term: {} for term in pod.pod_affinity}
     shunned: dict[PodTerm, _Domains] = {term: {} for term in pod.pod_anti_affinity}
     shunned_by: dict[str, _Domains] = {}
 
-    def is_wanted(other: Pod) -> bool:
+    def is_wanted(other: SchedulerPod) -> bool:
         # One pod has to match every term. Two that each match one do not count.
         return all(fleet.term_selects(term, other) for term in wanted)
 
@@ -61,6 +65,6 @@ def find_neighbours(pod: Pod, fleet: Fleet) -> Neighbours:
     return Neighbours(wanted, not any(wanted.values()) and is_wanted(pod), shunned, shunned_by)
 
 
-def _note(domains: _Domains, node: Node, term: PodTerm, other: Pod) -> None:
+def _note(domains: _Domains, node: SchedulerNode, term: PodTerm, other: SchedulerPod) -> None:
     if term.topology_key in node.labels:
         domains.setdefault(node.labels[term.topology_key], other)

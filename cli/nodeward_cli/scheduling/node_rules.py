@@ -7,8 +7,8 @@ from functools import lru_cache
 from nodeward_api.pool import Expression, Operator
 from nodeward_cli.scheduling.amounts import format_amount
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import HostPort, Node, Pod
-from nodeward_cli.scheduling.obstacle import Kind, Obstacle
+from nodeward_cli.scheduling.model import HostPort, SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
 from nodeward_cli.scheduling.wording import expression_text, label_found
 from nodeward_operator.policy.selectors import selects, tolerates
 from nodeward_operator.policy.world import NAME_FIELD, Taint, Toleration
@@ -18,34 +18,38 @@ _NO_MATCH = "node(s) didn't match Pod's node affinity/selector"
 
 
 @lru_cache(maxsize=4096)
-def admits(tolerations: tuple[Toleration, ...], taint: Taint) -> bool:
+def scheduler_tolerates(tolerations: tuple[Toleration, ...], taint: Taint) -> bool:
     """Unlike the taint controller, the scheduler does not look at tolerationSeconds."""
     return tolerates((replace(each, seconds=None) for each in tolerations), taint)
 
 
-def barring_taints(pod: Pod, taints: Iterable[Taint]) -> list[Taint]:
-    return [t for t in taints if t.effect != "PreferNoSchedule" and not admits(pod.tolerations, t)]
+def untolerated_taints(pod: SchedulerPod, taints: Iterable[Taint]) -> list[Taint]:
+    return [
+        t
+        for t in taints
+        if t.effect != "PreferNoSchedule" and not scheduler_tolerates(pod.tolerations, t)
+    ]
 
 
-def unmet(term: Iterable[Expression], node: Node) -> list[Expression]:
+def unmet(term: Iterable[Expression], node: SchedulerNode) -> list[Expression]:
     name = {NAME_FIELD: node.name}
     return [e for e in term if not selects((e,), name if e.key == NAME_FIELD else node.labels)]
 
 
-def matches_term(term: tuple[Expression, ...], node: Node) -> bool:
+def matches_term(term: tuple[Expression, ...], node: SchedulerNode) -> bool:
     return bool(term) and not unmet(term, node)  # an empty term matches no node
 
 
-def wants(pod: Pod, node: Node) -> bool:
+def wants(pod: SchedulerPod, node: SchedulerNode) -> bool:
     """Whether the node satisfies both the nodeSelector and the required node affinity."""
     return selects(pod.node_selector, node.labels) and _has_affinity_for(pod, node)
 
 
-def _has_affinity_for(pod: Pod, node: Node) -> bool:
+def _has_affinity_for(pod: SchedulerPod, node: SchedulerNode) -> bool:
     return pod.node_affinity is None or any(matches_term(t, node) for t in pod.node_affinity)
 
 
-def named_nodes(pod: Pod) -> frozenset[str] | None:
+def named_nodes(pod: SchedulerPod) -> frozenset[str] | None:
     """Where every term names its node, as a DaemonSet's pods do, no other node is looked at."""
     names: set[str] = set()
     for term in pod.node_affinity or [()]:
@@ -56,19 +60,21 @@ def named_nodes(pod: Pod) -> frozenset[str] | None:
     return frozenset(names)
 
 
-def taint_obstacles(pod: Pod, node: Node) -> Iterator[Obstacle]:
-    if node.cordoned and not admits(pod.tolerations, CORDON_TAINT):
-        yield Obstacle(Kind.CORDON, "cordoned", "", "node(s) were unschedulable")
-    for taint in barring_taints(pod, node.taints):
+def taint_obstacles(pod: SchedulerPod, node: SchedulerNode) -> Iterator[Obstacle]:
+    if node.cordoned and not scheduler_tolerates(pod.tolerations, CORDON_TAINT):
+        yield Obstacle(ObstacleKind.CORDON, "cordoned", "", "node(s) were unschedulable")
+    for taint in untolerated_taints(pod, node.taints):
         if not (node.cordoned and taint == CORDON_TAINT):
-            yield Obstacle(Kind.TAINT, f"taint {taint}", "", "node(s) had untolerated taint(s)")
+            yield Obstacle(
+                ObstacleKind.TAINT, f"taint {taint}", "", "node(s) had untolerated taint(s)"
+            )
 
 
-def label_obstacles(pod: Pod, node: Node) -> Iterator[Obstacle]:
+def label_obstacles(pod: SchedulerPod, node: SchedulerNode) -> Iterator[Obstacle]:
     for expression in unmet(pod.node_selector, node):
         rule = f"nodeSelector {expression_text(expression)}"
         yield Obstacle(
-            Kind.NODE_SELECTOR, rule, label_found(expression.key, node.labels), _NO_MATCH
+            ObstacleKind.NODE_SELECTOR, rule, label_found(expression.key, node.labels), _NO_MATCH
         )
     if _has_affinity_for(pod, node):
         return
@@ -77,7 +83,7 @@ def label_obstacles(pod: Pod, node: Node) -> Iterator[Obstacle]:
         for expression in unmet(terms[0], node):
             rule = f"node affinity {expression_text(expression)}"
             found = label_found(expression.key, node.labels)
-            yield Obstacle(Kind.NODE_AFFINITY, rule, found, _NO_MATCH)
+            yield Obstacle(ObstacleKind.NODE_AFFINITY, rule, found, _NO_MATCH)
         return
     # Meeting any one term would do, so together they are one obstacle.
     texts = (",".join(map(expression_text, term)) or "an empty term" for term in terms)
@@ -87,10 +93,10 @@ def label_obstacles(pod: Pod, node: Node) -> Iterator[Obstacle]:
         if term
     )
     rule = f"node affinity {' or '.join(texts)}"
-    yield Obstacle(Kind.NODE_AFFINITY, rule, "; ".join(misses), _NO_MATCH)
+    yield Obstacle(ObstacleKind.NODE_AFFINITY, rule, "; ".join(misses), _NO_MATCH)
 
 
-def room_obstacles(pod: Pod, node: Node, fleet: Fleet) -> Iterator[Obstacle]:
+def room_obstacles(pod: SchedulerPod, node: SchedulerNode, fleet: Fleet) -> Iterator[Obstacle]:
     residents, used = fleet.residents[node.name], fleet.used[node.name]
     if pod.node == node.name:
         own = next((each for each in residents if str(each) == str(pod)), None)
@@ -99,20 +105,20 @@ def room_obstacles(pod: Pod, node: Node, fleet: Fleet) -> Iterator[Obstacle]:
     for port in pod.ports:
         if holder := next((each for each in residents if _holds(each, port)), None):
             says = "node(s) didn't have free ports for the requested pod ports"
-            yield Obstacle(Kind.HOST_PORT, f"host port {port}", f"taken by {holder}", says)
+            yield Obstacle(ObstacleKind.HOST_PORT, f"host port {port}", f"taken by {holder}", says)
     if len(residents) >= (most := node.allocatable.get("pods", 0)):
         found = f"runs {len(residents)} of {most}"
-        yield Obstacle(Kind.RESOURCE, "no room for another pod", found, "Too many pods")
+        yield Obstacle(ObstacleKind.RESOURCE, "no room for another pod", found, "Too many pods")
     for name, asked in pod.requests.items():
         total = node.allocatable.get(name, 0)
         if asked > (free := total - used[name]):
             amounts = (format_amount(name, amount) for amount in (max(free, 0), total))
             found = "{} of {} free".format(*amounts) if total else "has none"
             rule = f"needs {format_amount(name, asked)} {name}"
-            yield Obstacle(Kind.RESOURCE, rule, found, f"Insufficient {name}")
+            yield Obstacle(ObstacleKind.RESOURCE, rule, found, f"Insufficient {name}")
 
 
-def _holds(resident: Pod, wanted: HostPort) -> bool:
+def _holds(resident: SchedulerPod, wanted: HostPort) -> bool:
     return any(
         (port.number, port.protocol) == (wanted.number, wanted.protocol)
         and (port.address == wanted.address or not port.address or not wanted.address)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class ObstacleKind(StrEnum):
     """In the order in which the scheduler tries them."""
 
     CORDON = "Cordon"
@@ -18,12 +18,12 @@ class Kind(StrEnum):
     POD_ANTI_AFFINITY = "PodAntiAffinity"
 
 
-BY_LABEL = (Kind.NODE_SELECTOR, Kind.NODE_AFFINITY)
+BY_LABEL = (ObstacleKind.NODE_SELECTOR, ObstacleKind.NODE_AFFINITY)
 
 
 @dataclass(frozen=True, slots=True)
 class Obstacle:
-    kind: Kind
+    kind: ObstacleKind
     rule: str  # the same words on every node that it stops
     found: str  # what is so on this node
     scheduler_says: str

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from nodeward_api.pool import PLACEHOLDER, Expression, Operator, Pool
-from nodeward_cli.scheduling.model import Labels, Node
+from nodeward_cli.scheduling.model import Labels, SchedulerNode
 from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy.selectors import selects
 from nodeward_operator.policy.world import NAME_FIELD
@@ -62,7 +62,7 @@ def nearest(word: str, known: Collection[str]) -> str | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Offers:
+class KnownLabels:
     values: Mapping[str, Collection[str]]  # by key: on nodes, or written out in a pool
     pools: tuple[Pool, ...]
 
@@ -97,7 +97,7 @@ class Offers:
         return nearest(key, self.values.keys() - {NAME_FIELD})
 
 
-def offers_of(nodes: Iterable[Node], pools: Iterable[Pool]) -> Offers:
+def known_labels(nodes: Iterable[SchedulerNode], pools: Iterable[Pool]) -> KnownLabels:
     values: dict[str, set[str]] = defaultdict(set)
     for node in nodes:
         values[NAME_FIELD].add(node.name)
@@ -107,4 +107,4 @@ def offers_of(nodes: Iterable[Node], pools: Iterable[Pool]) -> Offers:
     for pool in pools:
         for key, value in pool_labels(pool).items():
             values[key].update(() if PLACEHOLDER.search(value) else (value,))
-    return Offers(dict(values), pools)
+    return KnownLabels(dict(values), pools)

@@ -6,7 +6,15 @@ from sys import intern
 from nodeward_api.cluster import Json
 from nodeward_api.pool import Expression, Operator
 from nodeward_cli.scheduling.amounts import amounts_from_json, is_sidecar, pod_requests
-from nodeward_cli.scheduling.model import HostPort, Labels, Node, Pod, PodTerm, Selector, Spread
+from nodeward_cli.scheduling.model import (
+    HostPort,
+    Labels,
+    PodTerm,
+    SchedulerNode,
+    SchedulerPod,
+    Selector,
+    Spread,
+)
 from nodeward_operator.cache.parse import tolerations_from_json
 from nodeward_operator.policy.world import NAME_FIELD, Taint
 
@@ -20,9 +28,9 @@ _NODE_FREE_VOLUMES = {
 }
 
 
-def node_from_json(body: Json) -> Node:
+def node_from_json(body: Json) -> SchedulerNode:
     metadata, spec = body["metadata"], body.get("spec", {})
-    return Node(
+    return SchedulerNode(
         name=metadata["name"],
         labels={intern(k): intern(v) for k, v in metadata.get("labels", {}).items()},
         taints=tuple(
@@ -34,7 +42,7 @@ def node_from_json(body: Json) -> Node:
     )
 
 
-def pod_from_json(body: Json) -> Pod:
+def pod_from_json(body: Json) -> SchedulerPod:
     """Also reads a workload's pod template."""
     metadata, spec, status = body.get("metadata", {}), body["spec"], body.get("status", {})
     namespace = intern(metadata.get("namespace", "default"))
@@ -43,7 +51,7 @@ def pod_from_json(body: Json) -> Pod:
     nodes, near, apart = (
         affinity.get(key, {}) for key in ("nodeAffinity", "podAffinity", "podAntiAffinity")
     )
-    return Pod(
+    return SchedulerPod(
         namespace=namespace,
         name=metadata.get("name", ""),
         labels=labels,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from nodeward_cli.scheduling.fleet import Fleet
-from nodeward_cli.scheduling.model import Node, Pod, PodTerm
-from nodeward_cli.scheduling.node_rules import admits, matches_term
+from nodeward_cli.scheduling.model import PodTerm, SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.node_rules import matches_term, scheduler_tolerates
 from nodeward_operator.policy.world import Taint
 
 # The default scheduler scales each preference to 0..100, and then weighs them like this.
@@ -23,7 +23,7 @@ class Rank:
     soft_taints: tuple[Taint, ...]  # PreferNoSchedule, and not tolerated
 
 
-def rank(pod: Pod, names: Iterable[str], fleet: Fleet) -> tuple[Rank, ...]:
+def rank(pod: SchedulerPod, names: Iterable[str], fleet: Fleet) -> tuple[Rank, ...]:
     nodes = [fleet.nodes[name] for name in names]
     if not nodes:
         return ()
@@ -52,16 +52,18 @@ def _percent(part: int, whole: int) -> int:
     return 100 * part // whole if whole else 0
 
 
-def _soft_taints(pod: Pod, node: Node) -> tuple[Taint, ...]:
+def _soft_taints(pod: SchedulerPod, node: SchedulerNode) -> tuple[Taint, ...]:
     return tuple(
-        t for t in node.taints if t.effect == "PreferNoSchedule" and not admits(pod.tolerations, t)
+        t
+        for t in node.taints
+        if t.effect == "PreferNoSchedule" and not scheduler_tolerates(pod.tolerations, t)
     )
 
 
-def _pull_of_domains(pod: Pod, fleet: Fleet) -> Mapping[str, Counter[str]]:
+def _pull_of_domains(pod: SchedulerPod, fleet: Fleet) -> Mapping[str, Counter[str]]:
     pull: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def add(term: PodTerm, target: Pod, node: Node) -> None:
+    def add(term: PodTerm, target: SchedulerPod, node: SchedulerNode) -> None:
         if term.topology_key in node.labels and fleet.term_selects(term, target):
             domain = node.labels[term.topology_key]
             pull[term.topology_key][domain] += term.weight or _REQUIRED_AFFINITY_WEIGHT

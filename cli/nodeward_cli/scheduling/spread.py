@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from nodeward_cli.scheduling.fleet import Fleet, chooses
-from nodeward_cli.scheduling.model import Node, Pod, Spread
-from nodeward_cli.scheduling.node_rules import barring_taints, wants
-from nodeward_cli.scheduling.obstacle import Kind, Obstacle
+from nodeward_cli.scheduling.fleet import Fleet, selector_matches
+from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod, Spread
+from nodeward_cli.scheduling.node_rules import untolerated_taints, wants
+from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
 from nodeward_cli.scheduling.wording import selector_text
 
 _SAYS = "node(s) didn't match pod topology spread constraints"
 
 
 @dataclass(frozen=True, slots=True)
-class Census:
+class DomainCounts:
     """How many selected pods each domain holds."""
 
     spread: Spread
@@ -23,25 +23,25 @@ class Census:
     floor: str  # where `fewest` comes from
     counts_itself: bool
 
-    def obstacles(self, node: Node) -> Iterator[Obstacle]:
+    def obstacles(self, node: SchedulerNode) -> Iterator[Obstacle]:
         key = self.spread.topology_key
         if key not in node.labels:
             says = f"{_SAYS} (missing required label)"
-            yield Obstacle(Kind.SPREAD, self.rule, f"has no {key}", says)
+            yield Obstacle(ObstacleKind.SPREAD, self.rule, f"has no {key}", says)
             return
         count = self.counts.get(node.labels[key], 0) + self.counts_itself
         if count - self.fewest > self.spread.max_skew:
             found = f"{node.labels[key]} would have {count}, and {self.floor}"
-            yield Obstacle(Kind.SPREAD, self.rule, found, _SAYS)
+            yield Obstacle(ObstacleKind.SPREAD, self.rule, found, _SAYS)
 
 
-def take_census(pod: Pod, spread: Spread, fleet: Fleet) -> Census:
+def count_domains(pod: SchedulerPod, spread: Spread, fleet: Fleet) -> DomainCounts:
     eligible = {
         node.name: node.labels[spread.topology_key]
         for node in fleet.nodes.values()
         if all(each.topology_key in node.labels for each in pod.spread)
         and (not spread.honours_affinity or wants(pod, node))
-        and not (spread.honours_taints and barring_taints(pod, node.taints))
+        and not (spread.honours_taints and untolerated_taints(pod, node.taints))
     }
     counts = dict.fromkeys(eligible.values(), 0)
     for node, other in fleet.others(pod):
@@ -50,7 +50,7 @@ def take_census(pod: Pod, spread: Spread, fleet: Fleet) -> Census:
             and node.name in eligible
             and not other.terminating
             and spread.selector  # here, unlike anywhere else, an empty selector counts no pod
-            and chooses(spread.selector, other.labels)
+            and selector_matches(spread.selector, other.labels)
         ):
             counts[eligible[node.name]] += 1
     if len(counts) < spread.min_domains:
@@ -62,4 +62,6 @@ def take_census(pod: Pod, spread: Spread, fleet: Fleet) -> Census:
         f"spread of {selector_text(spread.selector)} over {spread.topology_key}, "
         f"maxSkew {spread.max_skew}"
     )
-    return Census(spread, rule, counts, fewest, floor, chooses(spread.selector, pod.labels))
+    return DomainCounts(
+        spread, rule, counts, fewest, floor, selector_matches(spread.selector, pod.labels)
+    )

@@ -27,12 +27,12 @@ _COLOURS = {
 _NARROWEST = 30  # a last column with less room than this is left to the terminal to wrap
 
 
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+class _KubectlDumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
     """Also quotes the words and numbers that kubectl's YAML reader takes for no text."""
 
 
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"^[yYnN]$"), "yYnN")
-_Dumper.add_implicit_resolver(
+_KubectlDumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"^[yYnN]$"), "yYnN")
+_KubectlDumper.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"^[-+]?(0[oOxXbB][0-9a-fA-F_]+|[0-9.][0-9_.]*([eE][-+]?[0-9]+)?)$"),
     "-+.0123456789",
@@ -73,7 +73,7 @@ def _camel_case(name: str) -> str:
 
 def yaml_text(data: object) -> str:
     plain = json.loads(json_text(data))
-    return str(yaml.dump(plain, Dumper=_Dumper, sort_keys=False, width=1000))
+    return str(yaml.dump(plain, Dumper=_KubectlDumper, sort_keys=False, width=1000))
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False) -> str:

@@ -8,13 +8,13 @@ from nodeward_cli.commands.why.view import print_answer
 from nodeward_cli.scheduling.amounts import format_amount
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
-from nodeward_cli.scheduling.model import Node
+from nodeward_cli.scheduling.model import SchedulerNode
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json
 from nodeward_operator.policy.world import Taint
 from tests.support.builders import pod
 
-NODES = [Node(zone, {"zone": zone}, allocatable={"pods": 9, "cpu": 1000}) for zone in "ab"]
+NODES = [SchedulerNode(zone, {"zone": zone}, allocatable={"pods": 9, "cpu": 1000}) for zone in "ab"]
 
 
 def explain(body, *others, nodes=NODES):
@@ -93,8 +93,8 @@ def test_a_pod_that_no_obstacle_explains_gets_a_note(body, status, words):
 
 
 def test_a_long_table_starts_with_the_nodes_that_the_pod_asks_for(capsys):
-    nodes = [Node(f"n{n:02}", {"n": str(n)}, allocatable={"pods": 1}) for n in range(22)]
-    nodes[-1] = Node("n21", {"n": "21"}, cordoned=True)
+    nodes = [SchedulerNode(f"n{n:02}", {"n": str(n)}, allocatable={"pods": 1}) for n in range(22)]
+    nodes[-1] = SchedulerNode("n21", {"n": "21"}, cordoned=True)
     body = pod("a", nodeSelector={"n": "21"})
     answer = Answer(explain(body, nodes=nodes), history_from_json(body), {})
 
@@ -129,7 +129,7 @@ def test_amounts_are_printed_in_their_units(name, amount, text):
 
 
 def test_a_toleration_for_a_limited_time_lets_the_pod_in():
-    nodes = [Node("a", {}, (Taint("spot", "", "NoExecute"),), allocatable={"pods": 1})]
+    nodes = [SchedulerNode("a", {}, (Taint("spot", "", "NoExecute"),), allocatable={"pods": 1})]
     toleration = {"key": "spot", "effect": "NoExecute", "tolerationSeconds": 5}
 
     assert explain(pod("a", tolerations=[toleration]), nodes=nodes).fitting

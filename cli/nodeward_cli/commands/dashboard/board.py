@@ -13,7 +13,7 @@ from nodeward_cli.cluster.snapshot import Decider, Snapshot
 from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.commands.dashboard.pending import pending_pods
-from nodeward_cli.commands.explain.account import Account, account_of
+from nodeward_cli.commands.explain.account import NodeExplanation, explain_node
 from nodeward_cli.commands.explain.reading import label_writers, read_events
 from nodeward_cli.commands.plan.changes import make_plan
 from nodeward_cli.commands.plan.proposal import propose
@@ -50,14 +50,14 @@ class Board:
         server = self._mirror.cluster.configuration.host
         return {"server": server, "problems": sorted(set(problems)), **self._map[1]}
 
-    async def node(self, name: str) -> Account:
+    async def node(self, name: str) -> NodeExplanation:
         cluster = self._mirror.cluster
         body = await get_node(cluster, name)
         events = await read_events(cluster, body["metadata"]["uid"])
         snapshot, decisions = await self._decide()
         if name not in decisions:
             raise no_such_node(name)
-        return account_of(snapshot, name, decisions[name], label_writers(body), events)
+        return explain_node(snapshot, name, decisions[name], label_writers(body), events)
 
     async def pending(self) -> Json:
         mirror = self._mirror

@@ -5,25 +5,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from nodeward_api.cluster import Json
-from nodeward_cli.scheduling.causes import Pools
+from nodeward_cli.scheduling.causes import PoolStates
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
-from nodeward_cli.scheduling.model import Labels, Node, Pod
+from nodeward_cli.scheduling.model import Labels, SchedulerNode, SchedulerPod
 
 MOST_EXPLAINED = 12  # each explanation walks every node and pod
 _MOST_REASONS = 4
 _MOST_NAMES = 3
 
 
-def is_waiting(pod: Pod) -> bool:
+def is_waiting(pod: SchedulerPod) -> bool:
     return not pod.node and not pod.terminating
 
 
 def pending_pods(
-    pods: Sequence[Pod], nodes: Iterable[Node], namespaces: Mapping[str, Labels], pools: Pools
+    pods: Sequence[SchedulerPod],
+    nodes: Iterable[SchedulerNode],
+    namespaces: Mapping[str, Labels],
+    pools: PoolStates,
 ) -> Json:
     """Replicas share a row, and the rows with the most pods come first."""
-    alike: dict[str, list[Pod]] = defaultdict(list)
+    alike: dict[str, list[SchedulerPod]] = defaultdict(list)
     for pod in sorted(filter(is_waiting, pods), key=str):
         alike[repr(replace(pod, name=""))].append(pod)
     groups = sorted(alike.values(), key=len, reverse=True)
@@ -35,7 +38,7 @@ def pending_pods(
     return {"count": sum(map(len, groups)), "groups": rows, "others": others[:200]}
 
 
-def _row(explainer: Explainer, group: Sequence[Pod]) -> Json:
+def _row(explainer: Explainer, group: Sequence[SchedulerPod]) -> Json:
     explanation = explainer.explain(group[0])
     return {
         "pods": [str(pod) for pod in group[:_MOST_NAMES]],

@@ -6,49 +6,53 @@ from typing import NamedTuple
 from nodeward_api.checks import Status
 from nodeward_cli.commands.doctor import placement_checks as placement
 from nodeward_cli.commands.doctor import setup_checks as setup
-from nodeward_cli.commands.doctor.observations import Observations, Problem, Result
+from nodeward_cli.commands.doctor.observations import DoctorProblem, DoctorResult, Observations
 from nodeward_cli.terminal.output import count_of
 
 
-class _Check(NamedTuple):
-    find: Callable[[Observations], Iterator[Problem]]
+class _DoctorCheck(NamedTuple):
+    find: Callable[[Observations], Iterator[DoctorProblem]]
     passes: str
     needs_nodeward: bool = True
 
 
 CHECKS = {
-    "installation": _Check(setup.installation, "the CRDs and admission policies are there", False),
-    "operator": _Check(setup.operator, "an operator holds the Lease"),
-    "settings": _Check(setup.settings, "every pool can be read, and evictions are not paused"),
-    "agents": _Check(setup.agents, "every node that needs a report has a fresh one"),
-    "rbac": _Check(setup.rbac, "the operator and the agent have their rights"),
-    "karpenter": _Check(setup.karpenter, "Karpenter's nodepools are not installed", False),
-    "control-plane": _Check(
+    "installation": _DoctorCheck(
+        setup.installation, "the CRDs and admission policies are there", False
+    ),
+    "operator": _DoctorCheck(setup.operator, "an operator holds the Lease"),
+    "settings": _DoctorCheck(
+        setup.settings, "every pool can be read, and evictions are not paused"
+    ),
+    "agents": _DoctorCheck(setup.agents, "every node that needs a report has a fresh one"),
+    "rbac": _DoctorCheck(setup.rbac, "the operator and the agent have their rights"),
+    "karpenter": _DoctorCheck(setup.karpenter, "Karpenter's nodepools are not installed", False),
+    "control-plane": _DoctorCheck(
         placement.control_plane, "no control-plane node lacks its taint", False
     ),
-    "daemonsets": _Check(placement.daemon_sets, "no pool's taint locks a DaemonSet out"),
-    "startup-taints": _Check(placement.startup_taints, "each has a pool to lift it", False),
-    "running-pods": _Check(
+    "daemonsets": _DoctorCheck(placement.daemon_sets, "no pool's taint locks a DaemonSet out"),
+    "startup-taints": _DoctorCheck(placement.startup_taints, "each has a pool to lift it", False),
+    "running-pods": _DoctorCheck(
         placement.running_pods, "each node satisfies its pods' selectors", False
     ),
 }
 
 
-def run_checks(seen: Observations, ignored: Collection[str] = ()) -> list[Result]:
+def run_checks(seen: Observations, ignored: Collection[str] = ()) -> list[DoctorResult]:
     return [
-        Result(name, Status.SKIPPED, "ignored") if name in ignored else _run(name, seen)
+        DoctorResult(name, Status.SKIPPED, "ignored") if name in ignored else _run(name, seen)
         for name in CHECKS
     ]
 
 
-def _run(name: str, seen: Observations) -> Result:
+def _run(name: str, seen: Observations) -> DoctorResult:
     check = CHECKS[name]
     if check.needs_nodeward and not seen.installed:
-        return Result(name, Status.SKIPPED, "nodeward is not installed")
+        return DoctorResult(name, Status.SKIPPED, "nodeward is not installed")
     try:
         problems = tuple(check.find(seen))
     except setup.NotAllowedError as error:
-        return Result(name, Status.UNKNOWN, f"to check this, you need the right to {error}")
+        return DoctorResult(name, Status.UNKNOWN, f"to check this, you need the right to {error}")
     if problems:
-        return Result(name, Status.FAIL, count_of(len(problems), "problem"), problems)
-    return Result(name, Status.PASS, check.passes)
+        return DoctorResult(name, Status.FAIL, count_of(len(problems), "problem"), problems)
+    return DoctorResult(name, Status.PASS, check.passes)

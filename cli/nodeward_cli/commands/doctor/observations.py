@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nodeward_api.checks import Status
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_operator.policy.decision import Decision
 
 
@@ -38,8 +38,8 @@ class Observations:
     snapshot: Snapshot
     decisions: Mapping[str, Decision]
     installed: bool
-    pods: Sequence[Pod] = ()  # those on a node that select by its labels
-    daemon_sets: Sequence[Pod] = ()  # the pod that each would start
+    pods: Sequence[SchedulerPod] = ()  # those on a node that select by its labels
+    daemon_sets: Sequence[SchedulerPod] = ()  # the pod that each would start
     own_pods: Sequence[OwnPod] = ()
     karpenter: bool = False
     missing_guards: Sequence[str] | None = ()  # None where the caller may not look
@@ -47,15 +47,15 @@ class Observations:
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class DoctorProblem:
     message: str
     fix: str
     objects: tuple[str, ...] = ()  # the nodes or pods that it is about
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class DoctorResult:
     name: str
     status: Status
     message: str
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[DoctorProblem, ...] = ()

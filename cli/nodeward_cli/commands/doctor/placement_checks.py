@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
-from nodeward_cli.commands.doctor.observations import Observations, Problem
+from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
 from nodeward_cli.commands.plan.workloads import schedulable
-from nodeward_cli.scheduling.node_rules import barring_taints, label_obstacles, wants
+from nodeward_cli.scheduling.node_rules import label_obstacles, untolerated_taints, wants
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.wording import toleration_for
 from nodeward_operator.policy.claims import OWN_TAINT_IDS
@@ -23,12 +23,12 @@ _LOOKS_LIKE_STARTUP = re.compile(rf"^{re.escape(AUTOSCALER_STARTUP_PREFIX)}|unve
 _Groups = dict[tuple[str, str], list[str]]  # objects, by their message and its fix
 
 
-def _problems(groups: _Groups) -> Iterator[Problem]:
+def _problems(groups: _Groups) -> Iterator[DoctorProblem]:
     for (message, fix), objects in sorted(groups.items(), key=lambda each: -len(each[1])):
-        yield Problem(message, fix, tuple(objects))
+        yield DoctorProblem(message, fix, tuple(objects))
 
 
-def control_plane(seen: Observations) -> Iterator[Problem]:
+def control_plane(seen: Observations) -> Iterator[DoctorProblem]:
     nodes = seen.snapshot.nodes.values()
     if all(map(is_control_plane, nodes)):
         return  # with no workers, it is meant to run everything
@@ -40,10 +40,10 @@ def control_plane(seen: Observations) -> Iterator[Problem]:
     if exposed:
         fix = 'run "kubectl taint node NODE node-role.kubernetes.io/control-plane:NoSchedule"'
         message = "control-plane nodes have no taint, so any pod can land on them"
-        yield Problem(message, fix, tuple(exposed))
+        yield DoctorProblem(message, fix, tuple(exposed))
 
 
-def daemon_sets(seen: Observations) -> Iterator[Problem]:
+def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
     """A repair DaemonSet is never locked out: nodeward withholds the taint, and says so."""
     groups: _Groups = defaultdict(list)
     for name, node in seen.snapshot.nodes.items():
@@ -57,7 +57,9 @@ def daemon_sets(seen: Observations) -> Iterator[Problem]:
         place = schedulable(node)
         for daemon in seen.daemon_sets:
             barring = [
-                t for t in barring_taints(daemon, place.taints) if not t.key.startswith(_PASSING)
+                t
+                for t in untolerated_taints(daemon, place.taints)
+                if not t.key.startswith(_PASSING)
             ]
             if barring and all(t.id in ours for t in barring) and wants(daemon, place):
                 message = f"DaemonSet {daemon} is locked out by {', '.join(map(str, barring))}"
@@ -69,7 +71,7 @@ def daemon_sets(seen: Observations) -> Iterator[Problem]:
     yield from _problems(groups)
 
 
-def startup_taints(seen: Observations) -> Iterator[Problem]:
+def startup_taints(seen: Observations) -> Iterator[DoctorProblem]:
     """Only a pool says what a startup taint is, so one that none lists is known by its name."""
     listing: dict[str, list[Pool]] = defaultdict(list)
     for pool in seen.snapshot.world.pools.values():
@@ -121,7 +123,7 @@ def _never_lifted(key: str, pools: list[Pool], decision: Decision) -> tuple[str,
     return message, "widen a pool's nodeSelector, or register these nodes without the taint"
 
 
-def running_pods(seen: Observations) -> Iterator[Problem]:
+def running_pods(seen: Observations) -> Iterator[DoctorProblem]:
     nodes = {name: schedulable(node) for name, node in seen.snapshot.nodes.items()}
     fix = "a label change moves no pod, so restore the label, or delete the pods to place them anew"
     groups: _Groups = defaultdict(list)

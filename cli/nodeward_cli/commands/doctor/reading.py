@@ -12,7 +12,7 @@ from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
 from nodeward_cli.commands.doctor.observations import Observations, OwnPod, Right
 from nodeward_cli.commands.doctor.rights import expected_rights, wrong_rights
 from nodeward_cli.commands.plan.workloads import daemon_from_json
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.node_rules import named_nodes
 from nodeward_cli.scheduling.parse import pod_from_json
 from nodeward_cli.terminal.progress import Advance
@@ -21,9 +21,9 @@ T = TypeVar("T")
 
 
 async def observe(cluster: Cluster, advance: Advance) -> Observations:
-    pods: list[Pod] = []
+    pods: list[SchedulerPod] = []
     own_pods: list[OwnPod] = []
-    daemon_sets: list[Pod] = []
+    daemon_sets: list[SchedulerPod] = []
 
     def on_pod(body: Json) -> None:
         pod = pod_from_json(body)
@@ -66,7 +66,7 @@ async def _is_installed(cluster: Cluster) -> bool:
     return True
 
 
-def _pinned_to(pod: Pod) -> str:
+def _pinned_to(pod: SchedulerPod) -> str:
     return min(named_nodes(pod) or (), default="")
 
 

@@ -8,7 +8,7 @@ from nodeward_api.pool import UnreadablePool
 from nodeward_api.record import NO_RECORD
 from nodeward_api.status import Reason
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
-from nodeward_cli.commands.doctor.observations import Observations, Problem
+from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
 from nodeward_cli.commands.plan.workloads import schedulable
 from nodeward_cli.scheduling.node_rules import wants
 from nodeward_operator.policy.evidence import STALE_AFTER, gather
@@ -27,41 +27,43 @@ class NotAllowedError(Exception):
     """The caller may not read what a check needs. The message names it."""
 
 
-def installation(seen: Observations) -> Iterator[Problem]:
+def installation(seen: Observations) -> Iterator[DoctorProblem]:
     if not seen.installed:
-        yield Problem("nodeward's CRDs are missing", 'run "nodeward install"')
+        yield DoctorProblem("nodeward's CRDs are missing", 'run "nodeward install"')
     elif seen.missing_guards is None:
         raise NotAllowedError("get admission policies and webhook configurations")
     elif seen.missing_guards:
         message = (
             "admission policies are missing, so nodeward's accounts can write more than they should"
         )
-        yield Problem(message, _REINSTALL, tuple(seen.missing_guards))
+        yield DoctorProblem(message, _REINSTALL, tuple(seen.missing_guards))
 
 
-def operator(seen: Observations) -> Iterator[Problem]:
+def operator(seen: Observations) -> Iterator[DoctorProblem]:
     if seen.snapshot.operator_running is None:
         raise NotAllowedError(f"get leases in {NAMESPACE}")
     if not seen.snapshot.operator_running:
         troubles = (pod.trouble for pod in seen.own_pods if pod.component == "operator")
         said = next((f" ({trouble})" for trouble in troubles if trouble), "")
-        yield Problem(f"no operator holds the Lease, so no node changes{said}", FIND_THE_OPERATOR)
+        yield DoctorProblem(
+            f"no operator holds the Lease, so no node changes{said}", FIND_THE_OPERATOR
+        )
 
 
-def settings(seen: Observations) -> Iterator[Problem]:
+def settings(seen: Observations) -> Iterator[DoctorProblem]:
     world = seen.snapshot.world
     for pool in world.pools.values():
         if isinstance(pool, UnreadablePool):
             message = f"pool {pool.name} is frozen, because it cannot be read: {pool.problem}"
-            yield Problem(message, "correct the pool, or upgrade nodeward")
+            yield DoctorProblem(message, "correct the pool, or upgrade nodeward")
     edit = f'run "kubectl edit configmap {LIMITS_CONFIG_MAP} -n {NAMESPACE}"'
     if world.limits.problem:
-        yield Problem(f"a mistake has paused all evictions: {world.limits.problem}", edit)
+        yield DoctorProblem(f"a mistake has paused all evictions: {world.limits.problem}", edit)
     elif world.limits.paused:
-        yield Problem("all evictions are paused", f"to resume, {edit} and remove paused")
+        yield DoctorProblem("all evictions are paused", f"to resume, {edit} and remove paused")
 
 
-def agents(seen: Observations) -> Iterator[Problem]:
+def agents(seen: Observations) -> Iterator[DoctorProblem]:
     """A node needs an agent where the DaemonSet selects it, or a pool waits for its report."""
     snapshot = seen.snapshot
     daemon = next((each for each in seen.daemon_sets if str(each) == _AGENT), None)
@@ -77,7 +79,7 @@ def agents(seen: Observations) -> Iterator[Problem]:
             why, fix = _why_silent(node, troubles.get(name), selected, daemon is not None)
             silent[f"{_SILENCES[missing.reason]}, and {why}", fix].append(name)
     for (message, fix), nodes in silent.items():
-        yield Problem(message, fix, tuple(nodes))
+        yield DoctorProblem(message, fix, tuple(nodes))
 
 
 def _why_silent(node: Node, trouble: str | None, selected: bool, deployed: bool) -> tuple[str, str]:
@@ -97,7 +99,7 @@ def _why_silent(node: Node, trouble: str | None, selected: bool, deployed: bool)
     return "the agent's pod runs", look
 
 
-def rbac(seen: Observations) -> Iterator[Problem]:
+def rbac(seen: Observations) -> Iterator[DoctorProblem]:
     if seen.wrong_rights is None:
         raise NotAllowedError("create subjectaccessreviews, and get the operator's Deployment")
     groups: dict[tuple[str, bool], list[str]] = defaultdict(list)
@@ -106,12 +108,14 @@ def rbac(seen: Observations) -> Iterator[Problem]:
     for (account, held), rights in groups.items():
         if held:
             message = f"the account {account} can write Nodes, so any node can relabel any other"
-            yield Problem(message, "remove the binding that grants it", tuple(rights))
+            yield DoctorProblem(message, "remove the binding that grants it", tuple(rights))
         else:
-            yield Problem(f"the account {account} lacks rights", _REINSTALL, tuple(rights))
+            yield DoctorProblem(f"the account {account} lacks rights", _REINSTALL, tuple(rights))
 
 
-def karpenter(seen: Observations) -> Iterator[Problem]:
+def karpenter(seen: Observations) -> Iterator[DoctorProblem]:
     if seen.karpenter:
         message = "\"kubectl get nodepools\" shows Karpenter's pools, not nodeward's"
-        yield Problem(message, 'use "kubectl get nwp", and run doctor with --ignore karpenter')
+        yield DoctorProblem(
+            message, 'use "kubectl get nwp", and run doctor with --ignore karpenter'
+        )

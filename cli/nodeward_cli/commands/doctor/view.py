@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from nodeward_cli.commands.doctor.observations import Result
+from nodeward_cli.commands.doctor.observations import DoctorResult
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
 
 _MOST_PROBLEMS = 20
 
 
-def print_results(results: Sequence[Result]) -> None:
+def print_results(results: Sequence[DoctorResult]) -> None:
     print_table(["CHECK", "STATUS", "MESSAGE"], ((r.name, r.status, r.message) for r in results))
     for result in results:
         if result.problems:

@@ -23,16 +23,16 @@ def explain(node: str, output: str | None) -> int:
 
     The exit status is 1 if a check fails, or the node has a problem in one of its pools.
     """
-    from nodeward_cli.commands.explain.reading import read_account
-    from nodeward_cli.commands.explain.view import print_account
+    from nodeward_cli.commands.explain.reading import read_explanation
+    from nodeward_cli.commands.explain.view import print_explanation
     from nodeward_cli.terminal.output import print_data
     from nodeward_cli.terminal.progress import progress
 
     name = object_name(None, None, node.removeprefix("node/"))
     with progress() as advance:
-        account = on_cluster(lambda cluster: read_account(cluster, name, advance))
+        account = on_cluster(lambda cluster: read_explanation(cluster, name, advance))
     if output:
         print_data(account, output)
     else:
-        print_account(account, time.time())
+        print_explanation(account, time.time())
     return FINDING if account.has_finding else 0

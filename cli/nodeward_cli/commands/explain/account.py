@@ -14,7 +14,7 @@ from nodeward_api.status import Reason, State
 from nodeward_api.units import format_time
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.commands.explain.ownership import Owned, owned_labels, owned_taints
+from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
 from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import node_checks
 from nodeward_operator.policy.decision import Decision, Standing
@@ -28,7 +28,7 @@ NOT_MEMBER = "NotMember"
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class PlaceInPool:
     pool: str
     state: str  # one of the five, NotMember, or Frozen for a pool that cannot be read
     mode: str
@@ -39,7 +39,7 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Happening:
+class HistoryEntry:
     time: str
     reason: str
     message: str
@@ -52,18 +52,18 @@ class ReportAge:
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class NodeExplanation:
     node: str
     report: ReportAge
     facts: Facts
     stated_facts: Mapping[str, str]  # by the annotation that states each
     gpus: tuple[Gpu, ...]
     checks: tuple[Check, ...]
-    pools: tuple[Place, ...]
-    labels: tuple[Owned, ...]
-    taints: tuple[Owned, ...]
+    pools: tuple[PlaceInPool, ...]
+    labels: tuple[OwnedMark, ...]
+    taints: tuple[OwnedMark, ...]
     next: tuple[str, ...]
-    history: tuple[Happening, ...]
+    history: tuple[HistoryEntry, ...]
 
     @property
     def has_finding(self) -> bool:
@@ -72,13 +72,13 @@ class Account:
         )
 
 
-def account_of(
+def explain_node(
     snapshot: Snapshot,
     name: str,
     decision: Decision,
     label_writers: Mapping[str, str],
-    events: tuple[Happening, ...],
-) -> Account:
+    events: tuple[HistoryEntry, ...],
+) -> NodeExplanation:
     node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
     record = node.record if isinstance(node.record, Record) else NO_RECORD
     evidence = gather(node, record, filed, snapshot.now)
@@ -92,11 +92,11 @@ def account_of(
     ]
     missing = evidence.missing
     entered = (
-        Happening(format_time(entry.since), entry.state, f"pool {pool}: became {entry.state}")
+        HistoryEntry(format_time(entry.since), entry.state, f"pool {pool}: became {entry.state}")
         for pool, entry in record.pools.items()
         if entry.state is State.READY or not any(f"pool {pool}:" in e.message for e in events)
     )
-    return Account(
+    return NodeExplanation(
         node=name,
         report=ReportAge(
             format_time(filed.written) if filed else None,
@@ -130,14 +130,14 @@ def _judged(pools: list[Pool], node: Node, record: Record, evidence: Evidence) -
 
 def _place(
     pool: Pool | UnreadablePool, record: Record, evidence: Evidence, decision: Decision
-) -> Place:
+) -> PlaceInPool:
     entry = record.pools.get(pool.name)
     if isinstance(pool, UnreadablePool):
         why = f"the pool cannot be read, so its marks stay as they are: {pool.problem}"
-        return Place(pool.name, "Frozen", "", None, "InvalidSpec", why)
+        return PlaceInPool(pool.name, "Frozen", "", None, "InvalidSpec", why)
     standing, spec = decision.standings[pool.name], pool.spec
     troubles = (standing.message, standing.conflict, standing.repair_blocked)
-    return Place(
+    return PlaceInPool(
         pool.name,
         standing.state or NOT_MEMBER,
         spec.mode,

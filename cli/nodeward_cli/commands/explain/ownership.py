@@ -13,7 +13,7 @@ _KUBERNETES_TAINT = re.compile(r"node(\.cloudprovider|-role)?\.kubernetes\.io/")
 
 
 @dataclass(frozen=True, slots=True)
-class Owned:
+class OwnedMark:
     """One label as `key=value`, or one taint as `key=value:effect`."""
 
     mark: str
@@ -23,20 +23,20 @@ class Owned:
     note: str = ""
 
 
-def owned_labels(node: Node, record: Record, writers: Mapping[str, str]) -> tuple[Owned, ...]:
+def owned_labels(node: Node, record: Record, writers: Mapping[str, str]) -> tuple[OwnedMark, ...]:
     ours = [
         _ours(f"{key}={node.labels.get(key, mark.value)}", mark, node.labels.get(key))
         for key, mark in sorted(record.labels.items())
     ]
     theirs = [
-        Owned(f"{key}={value}", writers.get(key, ""))
+        OwnedMark(f"{key}={value}", writers.get(key, ""))
         for key, value in sorted(node.labels.items())
         if key not in record.labels
     ]
     return (*ours, *theirs)
 
 
-def owned_taints(node: Node, record: Record, world: World) -> tuple[Owned, ...]:
+def owned_taints(node: Node, record: Record, world: World) -> tuple[OwnedMark, ...]:
     """The API server keeps no owner for a single taint, so others' are known only by their key."""
     found = {taint.id: taint for taint in node.taints}
     ours = []
@@ -48,7 +48,7 @@ def owned_taints(node: Node, record: Record, world: World) -> tuple[Owned, ...]:
     return (*ours, *(_theirs(t, world) for t in node.taints if t.id not in record.taints))
 
 
-def _ours(text: str, mark: Mark, found: str | None) -> Owned:
+def _ours(text: str, mark: Mark, found: str | None) -> OwnedMark:
     pools = tuple(pool for pool in mark.pools if not pool.startswith("("))
     notes = [] if len(pools) == len(mark.pools) else ["for the node's hold"]
     if found != mark.expected:
@@ -59,10 +59,10 @@ def _ours(text: str, mark: Mark, found: str | None) -> Owned:
         notes.append("adopted: it was there before, and stays when the node is released")
     elif mark.before is not None:
         notes.append(f"it was {mark.before} before, and is again when the node is released")
-    return Owned(text, "nodeward", pools, found is not None, "; ".join(notes))
+    return OwnedMark(text, "nodeward", pools, found is not None, "; ".join(notes))
 
 
-def _theirs(taint: Taint, world: World) -> Owned:
+def _theirs(taint: Taint, world: World) -> OwnedMark:
     lifting = [
         pool.name
         for pool in world.pools.values()
@@ -70,7 +70,7 @@ def _theirs(taint: Taint, world: World) -> Owned:
     ]
     if lifting:
         note = f"a startup taint, lifted on admission to {' and '.join(lifting)}"
-        return Owned(str(taint), "", note=note)
+        return OwnedMark(str(taint), "", note=note)
     if taint.id in OWN_TAINT_IDS:
-        return Owned(str(taint), "nodeward", note="its record does not list it")
-    return Owned(str(taint), "Kubernetes" if _KUBERNETES_TAINT.match(taint.key) else "")
+        return OwnedMark(str(taint), "nodeward", note="its record does not list it")
+    return OwnedMark(str(taint), "Kubernetes" if _KUBERNETES_TAINT.match(taint.key) else "")

@@ -4,13 +4,13 @@ from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH
 from nodeward_cli.cluster.lookup import no_such_node
 from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
-from nodeward_cli.commands.explain.account import Account, Happening, account_of
+from nodeward_cli.commands.explain.account import HistoryEntry, NodeExplanation, explain_node
 from nodeward_cli.terminal.progress import Advance
 from nodeward_operator.policy.world import Pod
 from nodeward_operator.reconcile.evictions import pods_on
 
 
-async def read_account(cluster: Cluster, name: str, advance: Advance) -> Account:
+async def read_explanation(cluster: Cluster, name: str, advance: Advance) -> NodeExplanation:
     bodies: list[Json] = []
     snapshot = await read_snapshot(cluster, only_node=name, on_node=bodies.append)
     if not bodies:
@@ -22,7 +22,7 @@ async def read_account(cluster: Cluster, name: str, advance: Advance) -> Account
             raise no_such_node(name)
         decision = decide_all(snapshot, await _pods(cluster, name), advance)[name]
     events = await read_events(cluster, snapshot.nodes[name].uid)
-    return account_of(snapshot, name, decision, label_writers(bodies[0]), events)
+    return explain_node(snapshot, name, decision, label_writers(bodies[0]), events)
 
 
 async def _pods(cluster: Cluster, name: str) -> dict[str, tuple[Pod, ...]]:
@@ -34,13 +34,13 @@ async def _pods(cluster: Cluster, name: str) -> dict[str, tuple[Pod, ...]]:
         return {}
 
 
-async def read_events(cluster: Cluster, uid: str) -> tuple[Happening, ...]:
+async def read_events(cluster: Cluster, uid: str) -> tuple[HistoryEntry, ...]:
     """Empty where the caller may not read Events."""
     selector = f"involvedObject.uid={uid},reportingComponent={EVENT_SOURCE}"
     try:
         return tuple(
             [
-                Happening(event.get("lastTimestamp") or "", event["reason"], event["message"])
+                HistoryEntry(event.get("lastTimestamp") or "", event["reason"], event["message"])
                 async for event in cluster.items(EVENTS_PATH, fieldSelector=selector)
             ]
         )

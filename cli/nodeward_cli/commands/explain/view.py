@@ -4,8 +4,8 @@ import re
 
 from nodeward_api.checks import Status
 from nodeward_api.units import parse_time
-from nodeward_cli.commands.explain.account import NOT_MEMBER, Account
-from nodeward_cli.commands.explain.ownership import Owned
+from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
+from nodeward_cli.commands.explain.ownership import OwnedMark
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
 from nodeward_operator.policy.matching import as_text
 
@@ -13,7 +13,7 @@ _IN = "  "
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
-def print_account(account: Account, now: float) -> None:
+def print_explanation(account: NodeExplanation, now: float) -> None:
     report = account.report
     age = f"last report {_distance(parse_time(report.written), now)}" if report.written else ""
     print_line(f"Node {account.node}: {'; '.join(filter(None, (age, report.problem)))}")
@@ -42,7 +42,7 @@ def print_account(account: Account, now: float) -> None:
         print_table([], ([each.time, each.reason, each.message] for each in account.history), _IN)
 
 
-def _print_checks(account: Account) -> None:
+def _print_checks(account: NodeExplanation) -> None:
     rows = []
     for check in account.checks:
         rows.append([check.name, check.status, check.message])
@@ -53,8 +53,8 @@ def _print_checks(account: Account) -> None:
         print_table(["CHECK", "STATUS", "MESSAGE"], rows, _IN)
 
 
-def _print_marks(title: str, column: str, marks: tuple[Owned, ...]) -> None:
-    def owner(mark: Owned) -> str:
+def _print_marks(title: str, column: str, marks: tuple[OwnedMark, ...]) -> None:
+    def owner(mark: OwnedMark) -> str:
         return f"pool {', '.join(mark.pools)}" if mark.pools else mark.owner or "someone else"
 
     if marks:
@@ -63,7 +63,7 @@ def _print_marks(title: str, column: str, marks: tuple[Owned, ...]) -> None:
         print_table([column, "OWNER", "NOTE" if any(m.note for m in marks) else ""], rows, _IN)
 
 
-def _print_hardware(account: Account) -> None:
+def _print_hardware(account: NodeExplanation) -> None:
     if account.gpus:
         print_heading("GPUs")
         gpus = (

@@ -44,7 +44,7 @@ def lint(
 
     from nodeward_api.errors import NodewardError
     from nodeward_cli.commands.lint.finding import Rule
-    from nodeward_cli.commands.lint.reading import read_setting
+    from nodeward_cli.commands.lint.reading import read_context
     from nodeward_cli.commands.lint.run import lint_documents
     from nodeward_cli.commands.lint.view import print_result
     from nodeward_cli.files import read_what_is_readable
@@ -63,8 +63,8 @@ def lint(
             raise NodewardError(
                 f"there is no Kubernetes object in {', '.join(files)}; check the path"
             )
-        setting = on_cluster(lambda cluster: read_setting(cluster, advance)) if live else None
-        result = lint_documents(documents, setting, advance)
+        context = on_cluster(lambda cluster: read_context(cluster, advance)) if live else None
+        result = lint_documents(documents, context, advance)
     result = replace(result, findings=tuple(f for f in result.findings if f.rule not in ignore))
     result = replace(result, unreadable=tuple(unreadable))
     if output:

@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from nodeward_api.pool import Expression, Pool
-from nodeward_cli.commands.lint.setting import Setting
-from nodeward_cli.commands.lint.workloads import Workload
+from nodeward_cli.commands.lint.context import LintContext
+from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_cli.scheduling.fleet import NAMESPACE_NAME_LABEL
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.parse import equalities
 from nodeward_operator.policy.injection import SPARED_NAMESPACES, Applicant, inject, injecting
 from nodeward_operator.policy.selectors import selects
 from nodeward_operator.policy.world import Toleration
 
 
-def admitted(workload: Workload, setting: Setting) -> Pod:
+def admitted(workload: FileWorkload, context: LintContext) -> SchedulerPod:
     pod = workload.pod
-    if added := setting.runtime_classes.get(workload.runtime_class):
+    if added := context.runtime_classes.get(workload.runtime_class):
         pod = _with(pod, added.selector, added.tolerations)
     applicant = Applicant(
         named_pool=workload.named_pool,
@@ -24,8 +24,8 @@ def admitted(workload: Workload, setting: Setting) -> Pod:
         tolerations=pod.tolerations,
         pinned=workload.daemon or bool(pod.node),
     )
-    for pool in injecting(setting.pools.values()):
-        if may_serve(pool, workload.namespace, setting) and (given := inject(pool, applicant)):
+    for pool in injecting(context.pools.values()):
+        if may_serve(pool, workload.namespace, context) and (given := inject(pool, applicant)):
             return _with(
                 pod,
                 equalities(given.selector),
@@ -34,18 +34,20 @@ def admitted(workload: Workload, setting: Setting) -> Pod:
     return pod
 
 
-def _with(pod: Pod, selector: tuple[Expression, ...], tolerations: tuple[Toleration, ...]) -> Pod:
+def _with(
+    pod: SchedulerPod, selector: tuple[Expression, ...], tolerations: tuple[Toleration, ...]
+) -> SchedulerPod:
     return replace(
         pod, node_selector=pod.node_selector + selector, tolerations=pod.tolerations + tolerations
     )
 
 
-def may_serve(pool: Pool, namespace: str, setting: Setting) -> bool:
+def may_serve(pool: Pool, namespace: str, context: LintContext) -> bool:
     """A namespace gets the benefit of the doubt, as far as it or its labels are unknown."""
     if pool.spec.inject is None or namespace in SPARED_NAMESPACES:
         return False
     expressions = pool.spec.inject.namespace_selector.expressions
-    if namespace not in setting.namespaces:
+    if namespace not in context.namespaces:
         expressions = tuple(e for e in expressions if namespace and e.key == NAMESPACE_NAME_LABEL)
-    labels = {**setting.namespaces.get(namespace, {}), NAMESPACE_NAME_LABEL: namespace}
+    labels = {**context.namespaces.get(namespace, {}), NAMESPACE_NAME_LABEL: namespace}
     return selects(expressions, labels)

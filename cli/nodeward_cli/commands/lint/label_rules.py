@@ -7,18 +7,18 @@ from difflib import get_close_matches
 from nodeward_api.names import POOL_LABEL
 from nodeward_api.pool import Expression, Operator
 from nodeward_cli.commands.lint.admission import may_serve
+from nodeward_cli.commands.lint.context import LintContext
 from nodeward_cli.commands.lint.demands import Demand
 from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
-from nodeward_cli.commands.lint.setting import Setting
-from nodeward_cli.commands.lint.workloads import Workload
+from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_cli.scheduling.node_rules import wants
-from nodeward_cli.scheduling.offers import Offers, asks_for_a_label, nearest
+from nodeward_cli.scheduling.offers import KnownLabels, asks_for_a_label, nearest
 from nodeward_cli.scheduling.wording import expression_text
 from nodeward_operator.policy.injection import injects
 from nodeward_operator.policy.world import NAME_FIELD
 
 # Every node has these. Where values are listed, there are no others.
-_STANDARD = Offers(
+_STANDARD = KnownLabels(
     {
         "kubernetes.io/os": ("linux", "windows"),
         "kubernetes.io/arch": ("amd64", "arm64", "arm", "386", "ppc64le", "s390x", "riscv64"),
@@ -36,23 +36,23 @@ _SET_BY_OTHERS = re.compile(
 )
 
 
-def unknown_labels(demands: Iterable[Demand], setting: Setting) -> Iterator[Flaw]:
+def unknown_labels(demands: Iterable[Demand], context: LintContext) -> Iterator[Flaw]:
     for demand in demands:
         expression, level = demand.expression, Level.ERROR if demand.firm else Level.WARNING
         if message := _impossible(expression):
             yield Flaw(level, Rule.UNKNOWN_LABEL, demand.path, message)
-        elif setting.broken_pools:
+        elif context.broken_pools:
             continue
         elif not asks_for_a_label(expression):
-            if message := _excludes_nothing(expression, setting.offers):
+            if message := _excludes_nothing(expression, context.offers):
                 yield Flaw(Level.WARNING, Rule.UNKNOWN_LABEL, demand.path, message)
-        elif not setting.offers.lacks(expression):
+        elif not context.offers.lacks(expression):
             continue
-        elif setting.nodes is not None:
-            advice = setting.offers.advice(expression) or "correct it, or add a pool that gives it"
+        elif context.nodes is not None:
+            advice = context.offers.advice(expression) or "correct it, or add a pool that gives it"
             message = f"no node or pool has {expression_text(expression)}; {advice}"
             yield Flaw(level, Rule.UNKNOWN_LABEL, demand.path, message)
-        elif message := _missing_offline(expression, setting):
+        elif message := _missing_offline(expression, context):
             yield Flaw(Level.WARNING, Rule.UNKNOWN_LABEL, demand.path, message)
 
 
@@ -65,7 +65,7 @@ def _impossible(expression: Expression) -> str:
     return ""
 
 
-def _excludes_nothing(expression: Expression, offers: Offers) -> str:
+def _excludes_nothing(expression: Expression, offers: KnownLabels) -> str:
     """Only a value in another case is surely a slip. Any other may be meant for future nodes."""
     known = offers.values.get(expression.key, ())
     for value in expression.values:
@@ -75,19 +75,19 @@ def _excludes_nothing(expression: Expression, offers: Offers) -> str:
     return ""
 
 
-def _missing_offline(expression: Expression, setting: Setting) -> str:
+def _missing_offline(expression: Expression, context: LintContext) -> str:
     text, key = expression_text(expression), expression.key
-    selected_on = (e.key for p in setting.pools.values() for e in p.spec.node_selector.expressions)
+    selected_on = (e.key for p in context.pools.values() for e in p.spec.node_selector.expressions)
     if key == NAME_FIELD or key in _STANDARD.values or key in selected_on:
         return ""
-    if key not in setting.offers.values:
+    if key not in context.offers.values:
         if near := _standard_key_like(key):
             return f"{key} is no standard label; did you mean {near}?"
         if _SET_BY_OTHERS.match(key):
             return ""
-    if not setting.pools:
+    if not context.pools:
         return ""
-    advice = setting.offers.advice(expression)
+    advice = context.offers.advice(expression)
     advice = advice or "if your nodes get it some other way, lint with --cluster"
     return f"no pool in these files gives {text}; {advice}"
 
@@ -98,30 +98,30 @@ def _standard_key_like(key: str) -> str | None:
     return _STANDARD.near_key(key) if get_close_matches(prefix, known, cutoff=0.92) else None
 
 
-def unmatched_combination(workload: Workload, setting: Setting) -> Iterator[Flaw]:
+def unmatched_combination(workload: FileWorkload, context: LintContext) -> Iterator[Flaw]:
     """Each label is on some node, and no node has them all."""
     pod = workload.pod
-    if not setting.nodes or not pod.required_expressions or setting.broken_pools:
+    if not context.nodes or not pod.required_expressions or context.broken_pools:
         return
     providers = (
-        pool for each in pod.required_expressions for pool in setting.offers.providers(each)
+        pool for each in pod.required_expressions for pool in context.offers.providers(each)
     )
-    if not any(providers) and not any(wants(pod, node) for node in setting.nodes):
+    if not any(providers) and not any(wants(pod, node) for node in context.nodes):
         field = "nodeSelector" if pod.node_affinity is None else "affinity"
         message = "no one node meets all of the selector and required affinity; loosen them"
         yield Flaw(Level.ERROR, Rule.UNKNOWN_LABEL, ("spec", field), message)
 
 
-def unknown_pool(workload: Workload, setting: Setting) -> Iterator[Flaw]:
+def unknown_pool(workload: FileWorkload, context: LintContext) -> Iterator[Flaw]:
     name = workload.named_pool
-    if not name or setting.broken_pools or not (setting.pools or setting.nodes is not None):
+    if not name or context.broken_pools or not (context.pools or context.nodes is not None):
         return
-    if (pool := setting.pools.get(name)) is None:
-        near = nearest(name, setting.pools)
+    if (pool := context.pools.get(name)) is None:
+        near = nearest(name, context.pools)
         message = f"there is no pool {name}; {f'did you mean {near}?' if near else 'add it'}"
     elif not injects(pool):
         message = f"pool {name} injects nothing; give it inject, in mode Enforce"
-    elif not may_serve(pool, workload.namespace, setting):
+    elif not may_serve(pool, workload.namespace, context):
         message = f"pool {name} does not inject in {workload.namespace}; see its namespaceSelector"
     else:
         return

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from nodeward_api.pool import Expression, Pool
+from nodeward_cli.commands.lint.context import LintContext
 from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
-from nodeward_cli.commands.lint.setting import Setting
 from nodeward_cli.commands.lint.taint_rules import GPU
 from nodeward_cli.files import Path
 from nodeward_cli.scheduling.offers import pool_labels
@@ -14,9 +14,9 @@ from nodeward_operator.policy.matching import matches
 from nodeward_operator.policy.selectors import selects
 
 
-def pool_flaws(pool: Pool, setting: Setting) -> Iterator[Flaw]:
+def pool_flaws(pool: Pool, context: LintContext) -> Iterator[Flaw]:
     spec = pool.spec
-    if not spec.taints and (sign := _sign_of_dedication(pool, setting)):
+    if not spec.taints and (sign := _sign_of_dedication(pool, context)):
         message = (
             f"it {sign} but has no taint, so any pod can land on its nodes; "
             f"add taints: [{{key: dedicated, value: {pool.name[:63]}, effect: NoSchedule}}]"
@@ -27,34 +27,34 @@ def pool_flaws(pool: Pool, setting: Setting) -> Iterator[Flaw]:
         message = "it has a taint but no label, so no pod can ask for its nodes; add labels"
         yield Flaw(Level.WARNING, Rule.MISSING_LABEL, ("spec", "taints"), message)
     for path, expression in _selected(pool):
-        if message := _unmatched(expression, setting):
+        if message := _unmatched(expression, context):
             yield Flaw(Level.WARNING, Rule.UNKNOWN_LABEL, path, message)
 
 
-def _sign_of_dedication(pool: Pool, setting: Setting) -> str:
+def _sign_of_dedication(pool: Pool, context: LintContext) -> str:
     labels = pool_labels(pool)
     if any("dedicated" in word.lower() for word in (pool.name, *labels, *labels.values())):
         return "is called dedicated"
     if any("node-restriction.kubernetes.io/" in key for key in labels):
         return "gives a label that is meant for isolation"
-    if pool.spec.asks_for_gpu and not _gpus_are_tainted(pool, setting):
+    if pool.spec.asks_for_gpu and not _gpus_are_tainted(pool, context):
         return "is a pool of GPU nodes"
     return ""
 
 
-def _gpus_are_tainted(pool: Pool, setting: Setting) -> bool:
+def _gpus_are_tainted(pool: Pool, context: LintContext) -> bool:
     """By another pool that takes every GPU node, or by whoever made the nodes."""
     selector = pool.spec.node_selector.expressions
-    for other in (each.spec for each in setting.pools.values() if each.spec.taints):
+    for other in (each.spec for each in context.pools.values() if each.spec.taints):
         wider = set(other.node_selector.expressions) <= set(selector)
         if wider and other.asks_for_gpu and matches(other, {"gpu.count": 1}):
             return True
-    nodes = [n for n in setting.bare_nodes if GPU in n.allocatable and selects(selector, n.labels)]
-    applied = pool.name in setting.tainting  # its own taints are about to go
+    nodes = [n for n in context.bare_nodes if GPU in n.allocatable and selects(selector, n.labels)]
+    applied = pool.name in context.tainting  # its own taints are about to go
     return (
         bool(nodes)
         and not applied
-        and all(any(map(setting.is_dedicating, n.taints)) for n in nodes)
+        and all(any(map(context.is_dedicating, n.taints)) for n in nodes)
     )
 
 
@@ -66,15 +66,15 @@ def _selected(pool: Pool) -> Iterator[tuple[Path, Expression]]:
         yield (*root, "matchExpressions", index), expression
 
 
-def _unmatched(expression: Expression, setting: Setting) -> str:
-    if not setting.bare_offers.lacks(expression):
+def _unmatched(expression: Expression, context: LintContext) -> str:
+    if not context.bare_offers.lacks(expression):
         return ""
     text = expression_text(expression)
-    if providers := setting.offers.providers(expression):
+    if providers := context.offers.providers(expression):
         return (
             f"pool {providers[0].name} gives {text}, and pools do not see the labels that nodeward "
             "adds; repeat that pool's match here"
         )
-    if setting.nodes is None:
+    if context.nodes is None:
         return ""
-    return f"no node has {text}; {setting.bare_offers.advice(expression) or 'the pool stays empty'}"
+    return f"no node has {text}; {context.bare_offers.advice(expression) or 'the pool stays empty'}"

@@ -7,27 +7,27 @@ from nodeward_api.pool import Pool
 from nodeward_api.record import Record
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.cluster.snapshot import read_snapshot
-from nodeward_cli.commands.lint.setting import RuntimeClass, Setting, runtime_class_from_json
-from nodeward_cli.scheduling.model import Node
+from nodeward_cli.commands.lint.context import LintContext, RuntimeClass, runtime_class_from_json
+from nodeward_cli.scheduling.model import SchedulerNode
 from nodeward_cli.scheduling.parse import node_from_json
 from nodeward_cli.terminal.progress import Advance
 from nodeward_operator.policy.evidence import labels_without_nodeward
 
 
-async def read_setting(cluster: Cluster, advance: Advance) -> Setting:
-    nodes: list[Node] = []
+async def read_context(cluster: Cluster, advance: Advance) -> LintContext:
+    nodes: list[SchedulerNode] = []
     snapshot = await read_snapshot(
         cluster, on_node=lambda b: nodes.append(node_from_json(b)), lenient=True, advance=advance
     )
 
-    def bare(node: Node) -> Node:
+    def bare(node: SchedulerNode) -> SchedulerNode:
         marked = snapshot.nodes[node.name]
         if not isinstance(marked.record, Record):
             return node
         return replace(node, labels=labels_without_nodeward(marked, marked.record))
 
     pools = {name: pool for name, pool in snapshot.world.pools.items() if isinstance(pool, Pool)}
-    return Setting(
+    return LintContext(
         pools=pools,
         nodes=tuple(nodes),
         tainting={name for name, pool in pools.items() if pool.spec.taints},

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from nodeward_api.pool import Pool
 from nodeward_cli.commands.lint import label_rules, taint_rules
 from nodeward_cli.commands.lint.admission import admitted
+from nodeward_cli.commands.lint.context import LintContext, runtime_class_from_json
 from nodeward_cli.commands.lint.demands import demands_of
 from nodeward_cli.commands.lint.finding import Finding, Flaw, Level, Rule, located
 from nodeward_cli.commands.lint.pool_rules import pool_flaws
-from nodeward_cli.commands.lint.setting import Setting, runtime_class_from_json
-from nodeward_cli.commands.lint.workloads import Workload, checked_workload, workload_kind
+from nodeward_cli.commands.lint.workloads import FileWorkload, checked_workload, workload_kind
 from nodeward_cli.files import Document
 from nodeward_cli.files.schema.metadata import LABELS, METADATA, opened
 from nodeward_cli.files.schema.pod import TOLERATIONS
@@ -26,7 +26,7 @@ _RUNTIME_CLASS = opened({**_NAMED, "scheduling": _SCHEDULING}, "metadata")
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class LintResult:
     findings: tuple[Finding, ...]
     pools: int
     workloads: int
@@ -36,13 +36,13 @@ class Result:
 
 
 def lint_documents(
-    documents: Sequence[Document], cluster: Setting | None = None, advance: Advance = unseen
-) -> Result:
+    documents: Sequence[Document], cluster: LintContext | None = None, advance: Advance = unseen
+) -> LintResult:
     """Pools in the files take the place of the cluster's pools with their names."""
     pool_documents = list(filter(is_pool, documents))
-    setting, findings = _with_pools(cluster or Setting(), pool_documents)
+    context, findings = _with_pools(cluster or LintContext(), pool_documents)
     others = [each for each in documents if not is_pool(each) and not workload_kind(each)]
-    setting, more = _with_others(setting, others)
+    context, more = _with_others(context, others)
     findings += more
     for document in counted(documents, "Checking", advance):
         for line, message in document.remarks:
@@ -52,13 +52,13 @@ def lint_documents(
             workload, violations = checked_workload(kind, document)
             findings += _rejections(violations, document)
             if workload:
-                flaws = _workload_flaws(workload, setting)
+                flaws = _workload_flaws(workload, context)
                 findings += (located(flaw, document, under=workload.root) for flaw in flaws)
     order = {source: n for n, source in enumerate(dict.fromkeys(d.source for d in documents))}
     findings.sort(key=lambda each: (order[each.file], each.line))
     workloads = len(documents) - len(pool_documents) - len(others)
-    notes = tuple(_notes(setting, workloads))
-    return Result(tuple(findings), len(pool_documents), workloads, len(others), notes)
+    notes = tuple(_notes(context, workloads))
+    return LintResult(tuple(findings), len(pool_documents), workloads, len(others), notes)
 
 
 def _rejections(violations: Iterable[Violation], document: Document) -> Iterator[Finding]:
@@ -67,7 +67,9 @@ def _rejections(violations: Iterable[Violation], document: Document) -> Iterator
         yield located(Flaw(Level.ERROR, rule, each.path, each.message), document)
 
 
-def _with_pools(setting: Setting, documents: Sequence[Document]) -> tuple[Setting, list[Finding]]:
+def _with_pools(
+    context: LintContext, documents: Sequence[Document]
+) -> tuple[LintContext, list[Finding]]:
     findings: list[Finding] = []
     read: list[tuple[Pool, Document]] = []
     last: dict[str, Document] = {}
@@ -82,20 +84,22 @@ def _with_pools(setting: Setting, documents: Sequence[Document]) -> tuple[Settin
             findings.append(located(flaw, document))
         last[pool.name] = document
         read.append((pool, document))
-    setting = replace(
-        setting,
-        pools={**setting.pools, **{pool.name: pool for pool, _ in read}},
+    context = replace(
+        context,
+        pools={**context.pools, **{pool.name: pool for pool, _ in read}},
         unapplied=last.keys(),
         broken_pools=len(read) < len(documents),
     )
     for pool, document in read:
-        findings += (located(flaw, document) for flaw in pool_flaws(pool, setting))
-    return setting, findings
+        findings += (located(flaw, document) for flaw in pool_flaws(pool, context))
+    return context, findings
 
 
-def _with_others(setting: Setting, documents: Sequence[Document]) -> tuple[Setting, list[Finding]]:
+def _with_others(
+    context: LintContext, documents: Sequence[Document]
+) -> tuple[LintContext, list[Finding]]:
     """Namespaces and RuntimeClasses decide what admission adds to a pod."""
-    namespaces, classes = dict(setting.namespaces), dict(setting.runtime_classes)
+    namespaces, classes = dict(context.namespaces), dict(context.runtime_classes)
     findings: list[Finding] = []
     for document in documents:
         is_namespace = document.kind == ("v1", "Namespace")
@@ -110,30 +114,30 @@ def _with_others(setting: Setting, documents: Sequence[Document]) -> tuple[Setti
             namespaces[name] = {**namespaces.get(name, {}), **labels}
         elif is_class:
             classes[body["metadata"]["name"]] = runtime_class_from_json(body)
-    return replace(setting, namespaces=namespaces, runtime_classes=classes), findings
+    return replace(context, namespaces=namespaces, runtime_classes=classes), findings
 
 
-def _workload_flaws(workload: Workload, setting: Setting) -> list[Flaw]:
+def _workload_flaws(workload: FileWorkload, context: LintContext) -> list[Flaw]:
     """One slip gets one finding, so a later rule keeps quiet where an earlier one explains it."""
-    pod, demands = admitted(workload, setting), list(demands_of(workload.spec))
-    labels = list(label_rules.unknown_labels(demands, setting))
-    labels = labels or list(label_rules.unmatched_combination(workload, setting))
-    flaws = [*labels, *label_rules.unknown_pool(workload, setting)]
+    pod, demands = admitted(workload, context), list(demands_of(workload.spec))
+    labels = list(label_rules.unknown_labels(demands, context))
+    labels = labels or list(label_rules.unmatched_combination(workload, context))
+    flaws = [*labels, *label_rules.unknown_pool(workload, context)]
     if not pod.node:  # with nodeName, NoSchedule taints do not apply
-        flaws += taint_rules.missing_tolerations(workload, pod, demands, setting)
+        flaws += taint_rules.missing_tolerations(workload, pod, demands, context)
     told = {flaw.path for flaw in flaws}
-    flaws += (f for f in taint_rules.idle_tolerations(workload, setting) if f.path not in told)
+    flaws += (f for f in taint_rules.idle_tolerations(workload, context) if f.path not in told)
     if not workload.daemon:  # a DaemonSet tolerates in order to run everywhere
         flaws += taint_rules.wide_tolerations(workload)
-        if not labels and not pod.node and not setting.broken_pools:
-            flaws += taint_rules.missing_selectors(workload, pod, setting)
+        if not labels and not pod.node and not context.broken_pools:
+            flaws += taint_rules.missing_selectors(workload, pod, context)
     return flaws
 
 
-def _notes(setting: Setting, workloads: int) -> Iterator[str]:
-    for what, why in setting.unread.items():
+def _notes(context: LintContext, workloads: int) -> Iterator[str]:
+    for what, why in context.unread.items():
         yield f"The cluster's {what} were not read: {why}"
-    if workloads and setting.broken_pools:
+    if workloads and context.broken_pools:
         yield "Selectors were not checked, because a pool is invalid"
-    elif workloads and setting.nodes is None and not setting.pools:
+    elif workloads and context.nodes is None and not context.pools:
         yield "Selectors were not checked against any pool; add the pools' files, or --cluster"

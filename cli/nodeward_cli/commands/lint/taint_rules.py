@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from nodeward_api.names import DRIFT_TAINT, UNREADY_TAINT
 from nodeward_api.pool import Expression, Pool
+from nodeward_cli.commands.lint.context import LintContext, pool_taints
 from nodeward_cli.commands.lint.demands import Demand
 from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
-from nodeward_cli.commands.lint.setting import Setting, pool_taints
-from nodeward_cli.commands.lint.workloads import Workload
+from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_cli.files import Path
-from nodeward_cli.scheduling.model import Node, Pod
-from nodeward_cli.scheduling.near_misses import has_a_like_value, toleration_flaw
-from nodeward_cli.scheduling.node_rules import admits, barring_taints, wants
+from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.near_misses import has_similar_value, toleration_flaw
+from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_taints, wants
 from nodeward_cli.scheduling.offers import asks_for_a_label, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
 from nodeward_operator.policy.selectors import tolerates
@@ -28,17 +28,17 @@ def _toleration_path(index: int) -> Path:
 
 
 def missing_tolerations(
-    workload: Workload, pod: Pod, demands: Sequence[Demand], setting: Setting
+    workload: FileWorkload, pod: SchedulerPod, demands: Sequence[Demand], context: LintContext
 ) -> Iterator[Flaw]:
     """`pod` is the workload's after admission."""
     told = set()
-    for taint, level, path, lead in _taints_in_the_way(pod, demands, setting):
+    for taint, level, path, lead in _taints_in_the_way(pod, demands, context):
         if taint in told:
             continue
         told.add(taint)
         fix = f"add the toleration {toleration_for(taint)}"
         for index, toleration in enumerate(workload.pod.tolerations):
-            if _is_idle(toleration, setting) and (flaw := toleration_flaw([toleration], taint)):
+            if _is_idle(toleration, context) and (flaw := toleration_flaw([toleration], taint)):
                 path = _toleration_path(index)
                 fix = f"this toleration misses it, as {flaw}; write {toleration_for(taint)}"
         if taint.key in pod.requests:
@@ -47,15 +47,17 @@ def missing_tolerations(
 
 
 def _taints_in_the_way(
-    pod: Pod, demands: Sequence[Demand], setting: Setting
+    pod: SchedulerPod, demands: Sequence[Demand], context: LintContext
 ) -> Iterator[tuple[Taint, Level, Path, str]]:
-    chosen = _chosen_nodes(pod, setting)
-    barred = [barring_taints(pod, filter(setting.is_dedicating, node.taints)) for node in chosen]
+    chosen = _chosen_nodes(pod, context)
+    barred = [
+        untolerated_taints(pod, filter(context.is_dedicating, node.taints)) for node in chosen
+    ]
     has_an_open_node = not all(barred)
     required = [demand for demand in demands if demand.required]
     for demand in required:
-        pools = setting.offers.providers(demand.expression)
-        if has_an_open_node and demand.firm and not setting.unapplied & {p.name for p in pools}:
+        pools = context.offers.providers(demand.expression)
+        if has_an_open_node and demand.firm and not context.unapplied & {p.name for p in pools}:
             continue
         lead = f"it selects {expression_text(demand.expression)}"
         level = Level.ERROR if demand.firm else Level.WARNING
@@ -66,38 +68,40 @@ def _taints_in_the_way(
         taint, _ = Counter(taint for taints in barred for taint in taints).most_common(1)[0]
         yield taint, Level.ERROR, path, "every node that it can use is closed to it, most by"
     elif GPU in pod.requests and not chosen and not pod.required_expressions:
-        for pool, taint in _closed(pod, [p for p in setting.pools.values() if p.spec.asks_for_gpu])[
+        for pool, taint in _closed(pod, [p for p in context.pools.values() if p.spec.asks_for_gpu])[
             :1
         ]:
             lead = f"it requests {GPU}, and the GPU nodes of pool {pool.name} have"
             yield taint, Level.WARNING, ("spec", "containers"), lead
 
 
-def _chosen_nodes(pod: Pod, setting: Setting) -> list[Node]:
+def _chosen_nodes(pod: SchedulerPod, context: LintContext) -> list[SchedulerNode]:
     return [
         node
-        for node in setting.nodes or ()
+        for node in context.nodes or ()
         if wants(pod, node) and (GPU not in pod.requests or GPU in node.allocatable)
     ]
 
 
-def _closed(pod: Pod, pools: Sequence[Pool]) -> list[tuple[Pool, Taint]]:
+def _closed(pod: SchedulerPod, pools: Sequence[Pool]) -> list[tuple[Pool, Taint]]:
     """What keeps the pod out of the most open of these pools. Nothing, if any one is open."""
-    each = ([(pool, taint) for taint in barring_taints(pod, pool_taints(pool))] for pool in pools)
+    each = (
+        [(pool, taint) for taint in untolerated_taints(pod, pool_taints(pool))] for pool in pools
+    )
     return min(each, key=len, default=[])
 
 
-def _is_idle(toleration: Toleration, setting: Setting) -> bool:
-    return not any(admits((toleration,), taint) for taint in setting.taints)
+def _is_idle(toleration: Toleration, context: LintContext) -> bool:
+    return not any(scheduler_tolerates((toleration,), taint) for taint in context.taints)
 
 
-def idle_tolerations(workload: Workload, setting: Setting) -> Iterator[Flaw]:
+def idle_tolerations(workload: FileWorkload, context: LintContext) -> Iterator[Flaw]:
     """Those that miss a taint by a slip. Any other may be for a taint that comes and goes."""
     for index, toleration in enumerate(workload.pod.tolerations):
-        if not _is_idle(toleration, setting):
+        if not _is_idle(toleration, context):
             continue
-        for taint in filter(setting.is_dedicating, setting.taints):
-            if has_a_like_value(toleration, taint) and (
+        for taint in filter(context.is_dedicating, context.taints):
+            if has_similar_value(toleration, taint) and (
                 flaw := toleration_flaw([toleration], taint)
             ):
                 message = f"it misses the taint {taint}, as {flaw}; write {toleration_for(taint)}"
@@ -105,16 +109,20 @@ def idle_tolerations(workload: Workload, setting: Setting) -> Iterator[Flaw]:
                 break
 
 
-def missing_selectors(workload: Workload, pod: Pod, setting: Setting) -> Iterator[Flaw]:
-    dedicated = [pool for pool in setting.pools.values() if _hard_taints(pool)]
+def missing_selectors(
+    workload: FileWorkload, pod: SchedulerPod, context: LintContext
+) -> Iterator[Flaw]:
+    dedicated = [pool for pool in context.pools.values() if _hard_taints(pool)]
     asked = (*pod.required_expressions, *(e for _, term in pod.preferred_nodes for e in term))
     # Pools overlap, so a pod that is tied to one may need the tolerations of others.
     if any(_ties_to(pool, expression) for pool in dedicated for expression in asked):
         return
-    chosen = [node for node in setting.nodes or () if wants(pod, node)]
+    chosen = [node for node in context.nodes or () if wants(pod, node)]
     for index, toleration in enumerate(workload.pod.tolerations):
         for pool in dedicated:
-            taint = next((t for t in _hard_taints(pool) if admits((toleration,), t)), None)
+            taint = next(
+                (t for t in _hard_taints(pool) if scheduler_tolerates((toleration,), t)), None
+            )
             label = next((f'{k}: "{v}"' for k, v in pool_labels(pool).items() if "{" not in v), "")
             tied = asked and chosen and all(taint in node.taints for node in chosen)
             if toleration.key and taint and label and not tied:
@@ -136,7 +144,7 @@ def _ties_to(pool: Pool, expression: Expression) -> bool:
     )
 
 
-def wide_tolerations(workload: Workload) -> Iterator[Flaw]:
+def wide_tolerations(workload: FileWorkload) -> Iterator[Flaw]:
     """One that names nodeward's taint is taken to be meant."""
     tolerations = workload.pod.tolerations
     for index, toleration in enumerate(tolerations):

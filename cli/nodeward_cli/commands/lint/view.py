@@ -1,11 +1,11 @@
 """A lint's result as a table."""
 
 from nodeward_cli.commands.lint.finding import Finding, Level
-from nodeward_cli.commands.lint.run import Result
+from nodeward_cli.commands.lint.run import LintResult
 from nodeward_cli.terminal.output import count_of, print_line, print_table
 
 
-def print_result(result: Result) -> None:
+def print_result(result: LintResult) -> None:
     if result.findings:
         rows = (
             (f"{each.file}:{each.line}", each.level, each.rule, _sentence(each))

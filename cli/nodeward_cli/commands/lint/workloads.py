@@ -11,7 +11,7 @@ from nodeward_cli.files import Document, Path, path_text
 from nodeward_cli.files.schema.metadata import METADATA, opened, top_level
 from nodeward_cli.files.schema.pod import LABEL_SELECTOR, PLACEMENT, POD_SPEC
 from nodeward_cli.files.schema.validation import ASTRAY, Violation, validate
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json
 
@@ -28,8 +28,8 @@ _KINDS: dict[str, tuple[str, Path]] = {  # each with its apiVersion and the path
 
 
 @dataclass(frozen=True, slots=True)
-class Workload:
-    pod: Pod
+class FileWorkload:
+    pod: SchedulerPod
     root: Path  # of the pod in its document
     spec: Json  # the pod's, for the paths of its parts
     namespace: str  # empty where the file leaves it to kubectl
@@ -58,7 +58,7 @@ def _schema(kind: str) -> Schema:
     return top_level(version, kind, METADATA, spec, "spec") | astray
 
 
-def checked_workload(kind: str, document: Document) -> tuple[Workload | None, list[Violation]]:
+def checked_workload(kind: str, document: Document) -> tuple[FileWorkload | None, list[Violation]]:
     """There is a workload also where nothing but quotes is missing."""
     body, found = validate(_schema(kind), document)
     if any(each.meant is None for each in found):
@@ -72,7 +72,7 @@ def checked_workload(kind: str, document: Document) -> tuple[Workload | None, li
         for key in ("containers", "initContainers")
     }
     marks = metadata.get("annotations", {}) | metadata.get("labels", {})
-    workload = Workload(
+    workload = FileWorkload(
         pod=pod_from_json({"metadata": {"labels": metadata.get("labels", {})}, "spec": checked}),
         root=root,
         spec=spec,

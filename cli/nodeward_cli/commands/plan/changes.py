@@ -69,7 +69,7 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class NodeNote:
     node: str
     pool: str
     message: str
@@ -85,9 +85,9 @@ class Plan:
     evicted: tuple[Eviction, ...]
     stranded: tuple[Stranded, ...]
     daemon_sets: tuple[DaemonSetEffect, ...]
-    conflicts: tuple[Remark, ...]
-    repair_blocked: tuple[Remark, ...]
-    if_enforced: tuple[Remark, ...]  # for pools in Preview
+    conflicts: tuple[NodeNote, ...]
+    repair_blocked: tuple[NodeNote, ...]
+    if_enforced: tuple[NodeNote, ...]  # for pools in Preview
     notes: tuple[str, ...]
 
     @property
@@ -115,9 +115,9 @@ def make_plan(
     gone = {each.pod for each in evicted if each.when is When.NOW}
     news = list(_troubles(without, then))
 
-    def remarks(field: str) -> tuple[Remark, ...]:
+    def remarks(field: str) -> tuple[NodeNote, ...]:
         return tuple(
-            Remark(node, pool, text, text == getattr(old, field))
+            NodeNote(node, pool, text, text == getattr(old, field))
             for node, pool, old, new in news
             if (text := getattr(new, field))
             and (pool in proposal.pools or text != getattr(old, field))

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from nodeward_cli.commands.plan.forecast import Eviction, When
 from nodeward_cli.commands.plan.workloads import Workloads
-from nodeward_cli.scheduling.model import Node, Pod
+from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.node_rules import (
-    barring_taints,
     label_obstacles,
     taint_obstacles,
+    untolerated_taints,
     wants,
 )
 
-Changed = Mapping[str, tuple[Node, Node]]  # before and after
+Changed = Mapping[str, tuple[SchedulerNode, SchedulerNode]]  # before and after
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class DaemonSetEffect:
 
 
 def stranded_pods(
-    changed: Changed, every: Collection[Node], workloads: Workloads, gone: Collection[str]
+    changed: Changed, every: Collection[SchedulerNode], workloads: Workloads, gone: Collection[str]
 ) -> Iterator[Stranded]:
     elsewhere: dict[object, bool] = {}  # replicas ask the same question
     for name, (old, new) in changed.items():
@@ -58,13 +58,13 @@ def stranded_pods(
                 yield Stranded(str(pod), name, fresh, elsewhere[demands])
 
 
-def _rules(pod: Pod, node: Node) -> list[str]:
+def _rules(pod: SchedulerPod, node: SchedulerNode) -> list[str]:
     obstacles = (*taint_obstacles(pod, node), *label_obstacles(pod, node))
     missing = (f"topology key {key}" for key in pod.topology_keys if key not in node.labels)
     return [*(each.rule for each in obstacles), *missing]
 
 
-def _is_open(pod: Pod, node: Node) -> bool:
+def _is_open(pod: SchedulerPod, node: SchedulerNode) -> bool:
     return wants(pod, node) and not _rules(pod, node)
 
 
@@ -84,7 +84,7 @@ def daemon_set_effects(
         for node, (old, new) in changed.items():
             if daemon.node not in ("", node) or not wants(daemon, new):
                 continue
-            barring, barred = (barring_taints(daemon, each.taints) for each in (new, old))
+            barring, barred = (untolerated_taints(daemon, each.taints) for each in (new, old))
             was_wanted = wants(daemon, old)
             if barring and not (was_wanted and barred):
                 locked.append(node)

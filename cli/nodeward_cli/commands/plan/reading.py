@@ -16,7 +16,7 @@ from nodeward_cli.commands.plan.workloads import (
     workloads_of,
 )
 from nodeward_cli.files import Document
-from nodeward_cli.scheduling.model import Pod
+from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.terminal.progress import Advance
 
 
@@ -30,7 +30,7 @@ async def read_for_plan(
         await get_pool(cluster, name)  # so that a typo does not wait for the whole cluster
     pools: list[Json] = []
     pods: list[Workload | None] = []
-    daemons: list[Pod] = []
+    daemons: list[SchedulerPod] = []
     snapshot = await read_snapshot(
         cluster,
         on_pool=pools.append,

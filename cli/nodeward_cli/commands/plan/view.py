@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from nodeward_cli.commands.plan.changes import Marks, Plan, Remark
+from nodeward_cli.commands.plan.changes import Marks, NodeNote, Plan
 from nodeward_cli.commands.plan.forecast import BY_DAEMON_SET, Eviction, When
 from nodeward_cli.terminal.output import count_of, print_heading, print_line, print_table, some_of
 
@@ -43,7 +43,7 @@ def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
         shown = rows[:_MOST_ROWS]
         return Section(title, header, tuple(shown), len(rows) - len(shown))
 
-    def remarks(title: str, column: str, found: Iterable[Remark]) -> Section:
+    def remarks(title: str, column: str, found: Iterable[NodeNote]) -> Section:
         return section(
             title, ("NODES", "POOL", column), ((r.node, (r.pool, r.message)) for r in found)
         )

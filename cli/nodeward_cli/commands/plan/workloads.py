@@ -29,17 +29,17 @@ class Workload:
     """A pod that has not finished."""
 
     pod: world.Pod
-    placement: model.Pod
+    placement: model.SchedulerPod
     daemon_set: str = ""  # namespace/name
 
 
 @dataclass(frozen=True, slots=True)
 class Workloads:
     by_node: Mapping[str, tuple[Workload, ...]]
-    daemon_sets: Mapping[str, model.Pod]  # the pod that each would start
+    daemon_sets: Mapping[str, model.SchedulerPod]  # the pod that each would start
 
 
-def workloads_of(pods: Iterable[Workload], daemon_sets: Iterable[model.Pod]) -> Workloads:
+def workloads_of(pods: Iterable[Workload], daemon_sets: Iterable[model.SchedulerPod]) -> Workloads:
     """A pod that is already being deleted has nothing to lose."""
     by_node = defaultdict(list)
     for each in pods:
@@ -59,7 +59,7 @@ def workload_from_json(body: Json) -> Workload | None:
     return Workload(pod, for_scheduler.pod_from_json(body), owner and f"{pod.namespace}/{owner}")
 
 
-def daemon_from_json(body: Json) -> model.Pod:
+def daemon_from_json(body: Json) -> model.SchedulerPod:
     metadata, template = body["metadata"], body["spec"]["template"]
     pod = for_scheduler.pod_from_json(template)
     more = (_HOST_NETWORK,) if template["spec"].get("hostNetwork") else ()
@@ -71,7 +71,7 @@ def daemon_from_json(body: Json) -> model.Pod:
     )
 
 
-def schedulable(node: world.Node) -> model.Node:
+def schedulable(node: world.Node) -> model.SchedulerNode:
     """Without its resources, which no pool changes."""
     taints = tuple(world.Taint(each.key, each.value, each.effect) for each in node.taints)
-    return model.Node(node.name, node.labels, taints, node.cordoned)
+    return model.SchedulerNode(node.name, node.labels, taints, node.cordoned)

@@ -41,7 +41,7 @@ def status(
     """
     from nodeward_cli.cluster.lookup import no_such_pool
     from nodeward_cli.commands.status import watch as following
-    from nodeward_cli.commands.status.overview import awaited, read_overview
+    from nodeward_cli.commands.status.overview import findings_in, read_overview
 
     for pool in pools:
         object_name(None, None, pool)
@@ -66,4 +66,4 @@ def status(
     if missing := overview.get("missing"):
         raise no_such_pool(missing[0])
     following.show(overview, output)
-    return FINDING if awaited(overview) else 0
+    return FINDING if findings_in(overview) else 0

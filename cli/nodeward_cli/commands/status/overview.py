@@ -53,7 +53,7 @@ def _alarms(pool: Json) -> list[Json]:
     ]
 
 
-def awaited(overview: Json, *, rollout_only: bool = False) -> list[str]:
+def findings_in(overview: Json, *, rollout_only: bool = False) -> list[str]:
     """What is not as it should be. With `rollout_only`, single nodes and alarms do not count."""
     reasons = ["no operator is running"] if overview["operatorRunning"] is False else []
     reasons += [f"there is no pool {name}" for name in overview.get("missing", ())]

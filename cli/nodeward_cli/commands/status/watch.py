@@ -11,7 +11,7 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.retry import is_transient
 from nodeward_api.units import format_time
-from nodeward_cli.commands.status.overview import awaited, print_overview, read_overview
+from nodeward_cli.commands.status.overview import findings_in, print_overview, read_overview
 from nodeward_cli.terminal.output import json_text, print_data, yaml_text
 from nodeward_cli.terminal.text import printable
 
@@ -78,7 +78,7 @@ async def wait(
         async with asyncio.timeout(None) as limit:
             async for latest in changes(cluster, pools):
                 limit.reschedule(deadline)
-                before, reasons = reasons, awaited(latest, rollout_only=rollout_only)
+                before, reasons = reasons, findings_in(latest, rollout_only=rollout_only)
                 if watching:
                     show_change(latest, output)
                 if not reasons:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from nodeward_cli.cluster.pod_history import History
+from nodeward_cli.cluster.pod_history import PodHistory
 from nodeward_cli.scheduling.explanation import Explanation
 from nodeward_cli.scheduling.obstacle import BY_LABEL
 
@@ -19,7 +19,7 @@ NEVER_MODELLED = (
 @dataclass(frozen=True, slots=True)
 class Answer:
     explanation: Explanation
-    history: History
+    history: PodHistory
     unread: Mapping[str, str]  # what the caller could not read, and why
 
     @property

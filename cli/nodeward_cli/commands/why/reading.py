@@ -13,7 +13,7 @@ from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
 from nodeward_cli.commands.why.answer import Answer
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
-from nodeward_cli.scheduling.model import Node, Pod
+from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import node_from_json, pod_from_json
 from nodeward_cli.terminal.output import some_of
@@ -22,8 +22,8 @@ from nodeward_cli.terminal.progress import Advance
 
 async def ask(cluster: Cluster, namespace: str, name: str, advance: Advance) -> Answer:
     body = await _get_pod(cluster, namespace, name)
-    nodes: list[Node] = []
-    pods: list[Pod] = []
+    nodes: list[SchedulerNode] = []
+    pods: list[SchedulerPod] = []
     namespaces = await read_namespaces(cluster)
     snapshot = await read_snapshot(
         cluster,

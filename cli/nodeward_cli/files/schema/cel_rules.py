@@ -49,7 +49,7 @@ def _evaluate_json(expression: str, text: str) -> Any:
     return _program(expression).execute({"self": json.loads(text), **functions})
 
 
-def breach(rule: Schema, value: object) -> tuple[Path, str] | None:
+def broken_rule(rule: Schema, value: object) -> tuple[Path, str] | None:
     """Where in `value` the rule is broken, and its message."""
     if _evaluate(rule["rule"], value):
         return None

@@ -9,7 +9,7 @@ from typing import Any
 
 from nodeward_api.schema.parts import Schema
 from nodeward_cli.files import Document, Path
-from nodeward_cli.files.schema.cel_rules import breach
+from nodeward_cli.files.schema.cel_rules import broken_rule
 from nodeward_cli.scheduling.offers import nearest
 
 OPEN = "x-kubernetes-preserve-unknown-fields"
@@ -83,7 +83,7 @@ def _check(
     for violation in _repeats(schema, value, path):
         yield violation, False
     for rule in schema.get("x-kubernetes-validations", ()):
-        if broken := breach(rule, value):
+        if broken := broken_rule(rule, value):
             inside, message = broken
             if isinstance(value, str):
                 near = nearest(value, schema.get(WORDS, ()))

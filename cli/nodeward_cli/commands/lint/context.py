@@ -6,9 +6,9 @@ from functools import cached_property
 
 from nodeward_api.cluster import Json
 from nodeward_api.pool import Expression, Pool
-from nodeward_cli.scheduling.model import Labels, Node
-from nodeward_cli.scheduling.near_misses import is_for_tolerating
-from nodeward_cli.scheduling.offers import Offers, offers_of
+from nodeward_cli.scheduling.model import Labels, SchedulerNode
+from nodeward_cli.scheduling.near_misses import is_meant_to_be_tolerated
+from nodeward_cli.scheduling.offers import KnownLabels, known_labels
 from nodeward_cli.scheduling.parse import equalities
 from nodeward_operator.cache.parse import tolerations_from_json
 from nodeward_operator.policy.world import Taint, Toleration
@@ -29,10 +29,10 @@ def runtime_class_from_json(body: Json) -> RuntimeClass:
 
 
 @dataclass(frozen=True)
-class Setting:
+class LintContext:
     pools: Mapping[str, Pool] = field(default_factory=dict)
-    nodes: tuple[Node, ...] | None = None  # None offline
-    bare_nodes: tuple[Node, ...] = ()  # without the labels that nodeward added
+    nodes: tuple[SchedulerNode, ...] | None = None  # None offline
+    bare_nodes: tuple[SchedulerNode, ...] = ()  # without the labels that nodeward added
     namespaces: Mapping[str, Labels] = field(default_factory=dict)
     runtime_classes: Mapping[str, RuntimeClass] = field(default_factory=dict)
     unapplied: Set[str] = frozenset()  # the pools that the files add or change
@@ -41,12 +41,12 @@ class Setting:
     unread: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
-    def offers(self) -> Offers:
-        return offers_of(self.nodes or (), self.pools.values())
+    def offers(self) -> KnownLabels:
+        return known_labels(self.nodes or (), self.pools.values())
 
     @cached_property
-    def bare_offers(self) -> Offers:
-        return offers_of(self.bare_nodes, ())
+    def bare_offers(self) -> KnownLabels:
+        return known_labels(self.bare_nodes, ())
 
     @cached_property
     def taints(self) -> tuple[Taint, ...]:
@@ -54,7 +54,7 @@ class Setting:
         return tuple(dict.fromkeys((*planned, *(t for n in self.nodes or () for t in n.taints))))
 
     def is_dedicating(self, taint: Taint) -> bool:
-        return is_for_tolerating(taint, self.pools.values())
+        return is_meant_to_be_tolerated(taint, self.pools.values())
 
 
 def pool_taints(pool: Pool) -> list[Taint]:
