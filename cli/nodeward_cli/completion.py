@@ -10,7 +10,7 @@ import click
 from nodeward_api import names
 from nodeward_cli.terminal.options import on_cluster
 
-_PATIENCE = 5.0
+_TIMEOUT = 5.0
 _DEFAULT_FILES, _NO_FILES, _ONLY_FOLDERS = 0, 4, 16  # the directives of cobra, kubectl's parser
 
 
@@ -37,7 +37,7 @@ def namespace_names(context: click.Context, _parameter: object, start: str) -> l
 
 
 def pod_names(context: click.Context, _parameter: object, start: str) -> list[str]:
-    """In the namespace before a slash, or the parameter `namespace`, or the kubeconfig's."""
+    """Completes a pod in the namespace typed before a slash, or that of -n or the kubeconfig."""
     from urllib.parse import quote
 
     from nodeward_cli.cluster.lookup import default_namespace
@@ -51,6 +51,7 @@ def pod_names(context: click.Context, _parameter: object, start: str) -> list[st
 
 
 def _names(context: click.Context, path: str, start: str) -> list[str]:
+    """The names at `path` that begin with `start`; none if the cluster cannot be read in time."""
     import asyncio
 
     from nodeward_api.cluster import METADATA_LIST, Cluster
@@ -58,7 +59,7 @@ def _names(context: click.Context, path: str, start: str) -> list[str]:
 
     async def read(cluster: Cluster) -> list[str]:
         listing = cluster.get(path, accept=METADATA_LIST, resourceVersion="0")
-        page = await asyncio.wait_for(listing, _PATIENCE)
+        page = await asyncio.wait_for(listing, _TIMEOUT)
         return sorted(item["metadata"]["name"] for item in page["items"] or ())
 
     try:
@@ -69,7 +70,7 @@ def _names(context: click.Context, path: str, start: str) -> list[str]:
 
 
 def complete_for_kubectl() -> None:
-    """`kubectl_complete-nodeward`, which kubectl runs with the words after `kubectl nodeward`."""
+    """Runs `kubectl_complete-nodeward`, to which kubectl passes the words typed so far."""
     from click.shell_completion import ShellComplete
 
     from nodeward_cli.main import nodeward
@@ -80,7 +81,9 @@ def complete_for_kubectl() -> None:
     for item in items:
         if item.type == "plain":
             click.echo(f"{item.value}\t{item.help}" if item.help else item.value)
-    directive = (
-        _DEFAULT_FILES if "file" in kinds else _ONLY_FOLDERS if "dir" in kinds else _NO_FILES
-    )
-    click.echo(f":{directive}")
+    if "file" in kinds:
+        click.echo(f":{_DEFAULT_FILES}")
+    elif "dir" in kinds:
+        click.echo(f":{_ONLY_FOLDERS}")
+    else:
+        click.echo(f":{_NO_FILES}")

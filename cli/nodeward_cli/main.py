@@ -7,8 +7,8 @@ from importlib import import_module
 import click
 
 from nodeward_api.errors import NodewardError
+from nodeward_api.text import printable
 from nodeward_cli.terminal.options import cluster_flags
-from nodeward_cli.terminal.text import printable
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
@@ -38,6 +38,8 @@ COMMANDS = {
 
 
 class _Commands(click.Group):
+    """Imports a command's module only when the command is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -60,6 +62,7 @@ def nodeward() -> None:
 
 
 def _one_line(error: Exception) -> str:
+    """The error as one line, with a pointer to --help or to the missing permission."""
     if isinstance(error, click.ClickException):
         message = " ".join(error.format_message().split())
         context = getattr(error, "ctx", None)
@@ -70,6 +73,7 @@ def _one_line(error: Exception) -> str:
 
 
 def main() -> None:
+    """Runs the command line, and exits with its status."""
     try:
         status = nodeward(prog_name="nodeward", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,4 +1,4 @@
-"""Whether an operator is at work, by its Lease."""
+"""Tells from the Lease whether an operator is running."""
 
 import time
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""One named pool or node, or an error that says how to find the right name."""
+"""Gets one pool or node by name, or raises an error that says how to find the name."""
 
 import os
 

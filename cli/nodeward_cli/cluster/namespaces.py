@@ -7,7 +7,7 @@ NAMESPACES_PATH = "/api/v1/namespaces"
 
 
 async def read_namespaces(cluster: Cluster) -> dict[str, Labels] | None:
-    """None where the caller may not list them."""
+    """Each namespace's labels, or None if the caller may not list namespaces."""
     try:
         return {
             item["metadata"]["name"]: item["metadata"].get("labels", {})

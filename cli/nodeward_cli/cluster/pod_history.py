@@ -38,6 +38,7 @@ def history_from_json(body: Json) -> PodHistory:
 
 
 def _kubelet_message(status: Json) -> str:
+    """The first reason that the kubelet gives for the pod, or for a waiting container."""
     containers = (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
     for each in (status, *(c.get("state", {}).get("waiting", {}) for c in containers)):
         if each.get("reason") not in (None, "PodInitializing"):

@@ -1,4 +1,4 @@
-"""A snapshot's pools, in the form that links a pod's obstacles to their causes."""
+"""Hands the operator's view of pools and nodes to the scheduler's model."""
 
 from collections.abc import Mapping
 

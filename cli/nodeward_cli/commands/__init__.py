@@ -1,1 +1,4 @@
-"""One module for each command. Each imports its machinery late, so `--help` is quick."""
+"""One module or folder for each command, named as the user types it.
+
+A command imports what it needs inside its function, so that `--help` stays quick.
+"""

@@ -1,4 +1,14 @@
-"""Kubernetes objects from YAML and JSON files, read as kubectl reads them, with their lines."""
+"""Kubernetes objects from YAML and JSON files, read as kubectl reads them, with their lines.
+
+paths          files, folders and standard input
+stream         a file's text, cut into documents
+tree           one document's values, within limits
+scalars        what an unquoted word means
+document       an object, and the line of each value
+pools          the NodePools among the objects
+schema         the API server's checks
+editor_schema  a CRD as JSON Schema, for editors
+"""
 
 from nodeward_cli.files.document import Document, Path, Position, path_text
 from nodeward_cli.files.paths import read_documents, read_what_is_readable

@@ -1,4 +1,4 @@
-"""One object from a file, and where each of its values stands."""
+"""One object from a file, with the line of each of its values."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,8 @@ Remark = tuple[int, str]  # a line, and something that kubectl does there withou
 
 @dataclass(frozen=True, slots=True)
 class Position:
+    """Where a value is written, with the positions of its fields or items."""
+
     line: int
     text: str = ""  # of a scalar, as it was written
     parts: "dict[str | int, Position] | None" = None
@@ -31,7 +33,7 @@ class Document:
         return metadata if isinstance(metadata, dict) else {}
 
     def at(self, path: Path) -> Position:
-        """Of a value that is missing, the place of the nearest one around it."""
+        """The position of the value at `path`, or of its nearest parent if it is missing."""
         place = self.place
         for step in path:
             if not place.parts or step not in place.parts:
@@ -41,5 +43,6 @@ class Document:
 
 
 def path_text(path: Path) -> str:
+    """A path as kubectl writes it: `spec.taints[0].key`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return "".join(steps).removeprefix(".")

@@ -11,12 +11,12 @@ from nodeward_cli.files.schema.pool import checked_pool, is_pool
 
 
 def read_pools(path: Path | str) -> list[Pool]:
-    """`path` is a file, a folder, or - for standard input."""
+    """The pools in a file, in a folder, or for - on standard input."""
     return [pool for pool, _ in pools_in(read_documents([path]), str(path))]
 
 
 def pools_in(documents: Iterable[Document], source: str) -> list[tuple[Pool, Document]]:
-    """Other kinds are passed over. Of two pools with one name the later counts, as in kubectl."""
+    """The pools among the documents. Of two with one name the later counts, as in kubectl."""
     pools = {}
     for document in filter(is_pool, documents):
         pool, violations = checked_pool(document)

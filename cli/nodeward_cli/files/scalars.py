@@ -24,7 +24,7 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 
 
 def unquoted(text: str) -> Scalar:
-    """Raises ValueError for a number that JSON cannot hold."""
+    """The value of an unquoted word. Raises ValueError for a number that JSON cannot hold."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "+-.0123456789":
@@ -43,7 +43,7 @@ def unquoted(text: str) -> Scalar:
 
 
 def json_number(text: str) -> int | float:
-    """kubectl sends 1.0 as 1."""
+    """The number as kubectl sends it, so 1.0 is 1."""
     number = float(text)
     return int(number) if number.is_integer() and abs(number) < 1e21 else number
 

@@ -32,7 +32,7 @@ _FIXES = (
 
 
 def documents_from_text(text: str, source: str, *, skip_others: bool = False) -> list[Document]:
-    """Lists are opened. `skip_others` passes over YAML that is not meant for Kubernetes."""
+    """The objects in the text, with lists opened. `skip_others` ignores other YAML."""
     check_size(len(text), source, MAX_BYTES)
     builder = TreeBuilder()
     documents: list[Document] = []
@@ -55,7 +55,7 @@ def documents_from_text(text: str, source: str, *, skip_others: bool = False) ->
 
 
 def _trees(text: str, builder: TreeBuilder) -> Iterator[Tree]:
-    """JSON objects may follow one another. Where the text stops being JSON, it is YAML."""
+    """Yields each document: JSON objects while there are any, and then YAML."""
     position, line = 0, 1
     while text.startswith("{", start := _after_space(text, position)):
         try:
@@ -88,13 +88,16 @@ _JSON = json.JSONDecoder(parse_float=json_number, parse_constant=_no_constant)
 
 
 def _whole_characters(value: object) -> object:
-    """JSON can spell half of a surrogate pair, which no text may hold."""
+    """Replaces each half of a surrogate pair, which JSON can spell and text cannot hold."""
     text = json.dumps(value, ensure_ascii=False)
     return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 def _json_places(text: str, line: int, builder: TreeBuilder) -> Position:
-    """JSON is nearly YAML. libyaml balks at surrogates, and counts U+2028 as a line's end."""
+    """Finds the lines of a JSON object by reading it as YAML.
+
+    Characters that libyaml rejects, or counts as the end of a line, are masked first.
+    """
     plain = re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff]|(?<=\\\\u)[dD]", "0", text)
     try:
         return builder.build(plain, line).place
@@ -123,7 +126,7 @@ def _yaml_tree(text: str, line: int, builder: TreeBuilder) -> Tree:
 
 
 def _opened(document: Document) -> Iterator[Document]:
-    """The items of a PodList, as the API server sends them, do not say what they are."""
+    """Yields a list's items, or the document itself. A PodList's items get their kind."""
     items, (version, kind) = document.body.get("items"), document.kind
     if not isinstance(items, list):
         yield document

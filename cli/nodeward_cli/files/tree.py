@@ -34,7 +34,7 @@ class Tree:
 
 
 class TreeBuilder:
-    """One for each file, whose documents share the allowance for aliases."""
+    """Builds the documents of one file, which share one limit on aliases."""
 
     def __init__(self) -> None:
         self.remarks: list[Remark] = []
@@ -151,7 +151,7 @@ def _branch(value: object, parts: dict[Any, Tree], line: int) -> Tree:
 
 
 def _merged(tree: Tree, line: int) -> dict[str, Tree]:
-    """Of several maps, the first wins."""
+    """The entries that `<<` brings in. Of several maps, the first wins."""
     sources = [(tree.value, tree.place)]
     if isinstance(tree.value, list):
         sources = list(zip(tree.value, (tree.place.parts or {}).values(), strict=True))

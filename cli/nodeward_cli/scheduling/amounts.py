@@ -24,7 +24,12 @@ def _read(quantities: _Json) -> _Thousandths:
 
 
 def _rounded(amounts: _Thousandths) -> Amounts:
-    return {name: n if name == "cpu" else -(-n // 1000) for name, n in sorted(amounts.items()) if n}
+    """Keeps CPU in thousandths, and rounds the rest up to whole units."""
+    return {
+        name: amount if name == "cpu" else (amount + 999) // 1000
+        for name, amount in sorted(amounts.items())
+        if amount
+    }
 
 
 def _sum(left: _Thousandths, right: _Thousandths) -> _Thousandths:
@@ -44,7 +49,7 @@ def is_sidecar(init_container: _Json) -> bool:
 
 
 def pod_requests(spec: _Json, status: _Json) -> Amounts:
-    """Init containers run one by one, beside the sidecars that started before them."""
+    """The pod's total requests. Init containers run one by one, beside earlier sidecars."""
     statuses = (*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ()))
     held = {each["name"]: each for each in statuses}
     infeasible = any(each.get("reason") == "Infeasible" for each in status.get("conditions", ()))

@@ -20,7 +20,7 @@ from nodeward_operator.policy.templates import render
 
 @dataclass(frozen=True, slots=True)
 class PoolStates:
-    """What the operator makes of the cluster. Empty where nodeward is not installed."""
+    """The pools, and each node's state in them. Empty where nodeward is not installed."""
 
     pools: tuple[Pool, ...] = ()
     standings: Mapping[str, Mapping[str, Standing]] = field(default_factory=dict)  # node, pool
@@ -38,7 +38,7 @@ class Cause:
 
 @dataclass(frozen=True, slots=True)
 class _Link:
-    """What nodes must have in common to be told of in one sentence."""
+    """What nodes must have in common to share one sentence."""
 
     pool: str
     state: str
@@ -49,6 +49,7 @@ class _Link:
 def find_causes(
     pod: SchedulerPod, fleet: Fleet, pools: PoolStates, offers: KnownLabels
 ) -> tuple[Cause, ...]:
+    """The pools and checks that keep the pod off nodes, those with the most nodes first."""
     promising = {each: offers.providers(each) for each in pod.required_expressions}
     groups: dict[_Link, dict[str, str]] = defaultdict(dict)
     for node in fleet.nodes.values():
@@ -107,12 +108,13 @@ def _links(
 
 
 def _promised(pool: Pool, asked: list[Expression], facts: Facts) -> str:
-    """A node whose facts fill a template with another value was never going to match."""
+    """The labels among `asked` that the pool would give a node with these facts."""
     labels = {k: render(value, facts) or value for k, value in pool_labels(pool).items()}
     return ",".join(expression_text(each) for each in asked if may_satisfy(labels, each))
 
 
 def _withheld(pool: Pool, standing: Standing) -> str:
+    """Why a member lacks a label that its state should give it."""
     if pool.spec.mode == "Preview":
         return "the pool is in Preview; set mode: Enforce"
     return (

@@ -18,7 +18,7 @@ from nodeward_cli.terminal.output import count_of, some_of
 
 @dataclass(frozen=True, slots=True)
 class ObstacleCount:
-    """One rule, over the whole cluster."""
+    """How many nodes one rule stops."""
 
     kind: ObstacleKind
     rule: str
@@ -50,7 +50,7 @@ class Explanation:
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        """A few lines for a list of Pending pods, the most telling first."""
+        """A few lines for a list of Pending pods, the most useful first."""
         stops = (f"{count_of(each.nodes, 'node')}: {each.rule}" for each in self.tallies)
         return (*(cause.message for cause in self.causes), *self.hints, *stops)
 
@@ -61,7 +61,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Explainer:
-    """Keep one for many pods: it indexes the cluster's labels once."""
+    """Explains pods. It indexes the cluster's labels once, so reuse it."""
 
     fleet: Fleet
     pools: PoolStates = PoolStates()  # noqa: RUF009 - frozen

@@ -34,7 +34,7 @@ def find_obstacles(pod: SchedulerPod, fleet: Fleet) -> Obstacles:
 
 
 def scheduler_counts(pod: SchedulerPod, obstacles: Obstacles) -> Counter[str]:
-    """As in "0/N nodes are available": a node counts at its first filter, for each lack."""
+    """The counts in "0/N nodes are available": each node counts at the first filter it fails."""
     named = named_nodes(pod)
     counts: Counter[str] = Counter()
     for node, found in obstacles.items():

@@ -19,7 +19,7 @@ class Fleet:
     nominees: tuple[SchedulerPod, ...]  # waiting for pods that they have preempted
 
     def others(self, pod: SchedulerPod) -> Iterator[tuple[SchedulerNode, SchedulerPod]]:
-        """A pod that is already placed does not stand in its own way."""
+        """Yields every placed pod except this one, with its node."""
         for name, residents in self.residents.items():
             for resident in residents:
                 if resident.name != pod.name or resident.namespace != pod.namespace:
@@ -43,7 +43,7 @@ def fleet_of(
     pods: Iterable[SchedulerPod],
     namespaces: Mapping[str, Labels] | None = None,
 ) -> Fleet:
-    """`pods` may be all of them. `namespaces` are needed only by a namespaceSelector."""
+    """Groups the unfinished pods by node. Only a namespaceSelector needs `namespaces`."""
     by_name = {node.name: node for node in sorted(nodes, key=lambda node: node.name)}
     placed: dict[str, list[SchedulerPod]] = defaultdict(list)
     for pod in pods:

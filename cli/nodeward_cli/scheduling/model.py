@@ -22,7 +22,7 @@ class SchedulerNode:
 
 @dataclass(frozen=True, slots=True)
 class PodTerm:
-    """Which pods, and within what distance: the nodes that share a value of `topology_key`."""
+    """A pod affinity term: which pods, on the nodes that share a value of `topology_key`."""
 
     topology_key: str
     selector: Selector
@@ -48,7 +48,8 @@ class HostPort:
     address: str  # empty for every address
 
     def __str__(self) -> str:
-        return f"{self.address}{':' * bool(self.address)}{self.number}/{self.protocol}"
+        port = f"{self.number}/{self.protocol}"
+        return f"{self.address}:{port}" if self.address else port
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +86,5 @@ class SchedulerPod:
 
     @property
     def topology_keys(self) -> list[str]:
-        """A node that lacks one of these labels can never take the pod."""
+        """The label keys without which a node can never take the pod."""
         return [s.topology_key for s in self.spread] + [t.topology_key for t in self.pod_affinity]
-
-
-# The names that commands/dashboard/mirror.py imports.
-Node = SchedulerNode
-Pod = SchedulerPod

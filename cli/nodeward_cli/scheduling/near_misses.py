@@ -41,7 +41,7 @@ def _sentence(finding: str, advice: str) -> str:
 
 
 def _missing_tolerations(pod: SchedulerPod, fleet: Fleet, pools: Collection[Pool]) -> Iterator[str]:
-    """A taint is worth a word where the pod tried to tolerate it, or asked for its nodes."""
+    """Yields a hint for each taint that the pod nearly tolerates, or whose nodes it selects."""
     every = dict.fromkeys(taint for node in fleet.nodes.values() for taint in node.taints)
     idle = [
         t for t in pod.tolerations if not any(scheduler_tolerates((t,), taint) for taint in every)
@@ -63,7 +63,7 @@ def _missing_tolerations(pod: SchedulerPod, fleet: Fleet, pools: Collection[Pool
 
 
 def is_meant_to_be_tolerated(taint: Taint, pools: Collection[Pool]) -> bool:
-    """Some taints say that a node is unfit or unverified. Never advise tolerating those."""
+    """False for a taint that says that a node is unfit or unverified."""
     return not (
         taint.key.startswith("node.kubernetes.io/")
         or taint.id in OWN_TAINT_IDS

@@ -13,10 +13,12 @@ _Domains = dict[str, SchedulerPod]  # a topology key's values, each with one pod
 
 @dataclass(frozen=True, slots=True)
 class Neighbours:
+    """The domains that pod affinity draws a pod to, and that anti-affinity keeps it from."""
+
     wanted: Mapping[PodTerm, _Domains]
     first_of_its_kind: bool  # no pod matches yet but itself, so it may start the group anywhere
-    shunned: Mapping[PodTerm, _Domains]
-    shunned_by: Mapping[str, _Domains]  # by topology key
+    avoided: Mapping[PodTerm, _Domains]
+    avoided_by: Mapping[str, _Domains]  # by topology key
 
     def obstacles(self, node: SchedulerNode) -> Iterator[Obstacle]:
         labels = node.labels
@@ -27,14 +29,14 @@ class Neighbours:
                 rule = f"affinity to {selector_text(term.selector)} by {key}"
                 says = "node(s) didn't match pod affinity rules"
                 yield Obstacle(ObstacleKind.POD_AFFINITY, rule, found, says)
-        for term, domains in self.shunned.items():
+        for term, domains in self.avoided.items():
             if (domain := labels.get(term.topology_key)) in domains:
                 rule = f"anti-affinity to {selector_text(term.selector)} by {term.topology_key}"
                 says = "node(s) didn't match pod anti-affinity rules"
                 yield Obstacle(
                     ObstacleKind.POD_ANTI_AFFINITY, rule, f"{domains[domain]} is there", says
                 )
-        for key, domains in self.shunned_by.items():
+        for key, domains in self.avoided_by.items():
             if (domain := labels.get(key)) in domains:
                 rule = f"another pod's anti-affinity by {key}"
                 says = "node(s) didn't satisfy existing pods anti-affinity rules"
@@ -45,8 +47,8 @@ class Neighbours:
 
 def find_neighbours(pod: SchedulerPod, fleet: Fleet) -> Neighbours:
     wanted: dict[PodTerm, _Domains] = {term: {} for term in pod.pod_affinity}
-    shunned: dict[PodTerm, _Domains] = {term: {} for term in pod.pod_anti_affinity}
-    shunned_by: dict[str, _Domains] = {}
+    avoided: dict[PodTerm, _Domains] = {term: {} for term in pod.pod_anti_affinity}
+    avoided_by: dict[str, _Domains] = {}
 
     def is_wanted(other: SchedulerPod) -> bool:
         # One pod has to match every term. Two that each match one do not count.
@@ -55,16 +57,16 @@ def find_neighbours(pod: SchedulerPod, fleet: Fleet) -> Neighbours:
     for node, other in fleet.others(pod):
         if wanted and is_wanted(other):
             for term, domains in wanted.items():
-                _note(domains, node, term, other)
-        for term, domains in shunned.items():
+                _add_domain(domains, node, term, other)
+        for term, domains in avoided.items():
             if fleet.term_selects(term, other):
-                _note(domains, node, term, other)
+                _add_domain(domains, node, term, other)
         for term in other.pod_anti_affinity:
             if fleet.term_selects(term, pod):
-                _note(shunned_by.setdefault(term.topology_key, {}), node, term, other)
-    return Neighbours(wanted, not any(wanted.values()) and is_wanted(pod), shunned, shunned_by)
+                _add_domain(avoided_by.setdefault(term.topology_key, {}), node, term, other)
+    return Neighbours(wanted, not any(wanted.values()) and is_wanted(pod), avoided, avoided_by)
 
 
-def _note(domains: _Domains, node: SchedulerNode, term: PodTerm, other: SchedulerPod) -> None:
+def _add_domain(domains: _Domains, node: SchedulerNode, term: PodTerm, other: SchedulerPod) -> None:
     if term.topology_key in node.labels:
         domains.setdefault(node.labels[term.topology_key], other)

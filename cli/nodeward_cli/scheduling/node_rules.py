@@ -19,11 +19,12 @@ _NO_MATCH = "node(s) didn't match Pod's node affinity/selector"
 
 @lru_cache(maxsize=4096)
 def scheduler_tolerates(tolerations: tuple[Toleration, ...], taint: Taint) -> bool:
-    """Unlike the taint controller, the scheduler does not look at tolerationSeconds."""
+    """True if a toleration matches the taint. The scheduler ignores tolerationSeconds."""
     return tolerates((replace(each, seconds=None) for each in tolerations), taint)
 
 
 def untolerated_taints(pod: SchedulerPod, taints: Iterable[Taint]) -> list[Taint]:
+    """The taints that keep the pod from being scheduled."""
     return [
         t
         for t in taints
@@ -32,6 +33,7 @@ def untolerated_taints(pod: SchedulerPod, taints: Iterable[Taint]) -> list[Taint
 
 
 def unmet(term: Iterable[Expression], node: SchedulerNode) -> list[Expression]:
+    """The expressions that the node does not satisfy."""
     name = {NAME_FIELD: node.name}
     return [e for e in term if not selects((e,), name if e.key == NAME_FIELD else node.labels)]
 
@@ -50,7 +52,7 @@ def _has_affinity_for(pod: SchedulerPod, node: SchedulerNode) -> bool:
 
 
 def named_nodes(pod: SchedulerPod) -> frozenset[str] | None:
-    """Where every term names its node, as a DaemonSet's pods do, no other node is looked at."""
+    """The nodes that the pod's affinity names, as a DaemonSet's does; None if any may do."""
     names: set[str] = set()
     for term in pod.node_affinity or [()]:
         lists = [set(e.values) for e in term if e.key == NAME_FIELD and e.operator is Operator.IN]
@@ -97,6 +99,7 @@ def label_obstacles(pod: SchedulerPod, node: SchedulerNode) -> Iterator[Obstacle
 
 
 def room_obstacles(pod: SchedulerPod, node: SchedulerNode, fleet: Fleet) -> Iterator[Obstacle]:
+    """Yields the host ports and resources that the node has no room for."""
     residents, used = fleet.residents[node.name], fleet.used[node.name]
     if pod.node == node.name:
         own = next((each for each in residents if str(each) == str(pod)), None)

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 
 class ObstacleKind(StrEnum):
-    """In the order in which the scheduler tries them."""
+    """The scheduler's filters, in the order in which it tries them."""
 
     CORDON = "Cordon"
     TAINT = "Taint"

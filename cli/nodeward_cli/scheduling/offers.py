@@ -24,7 +24,7 @@ def pool_labels(pool: Pool) -> Labels:
 
 
 def may_satisfy(promised: Labels, expression: Expression) -> bool:
-    """Whether a pool's labels meet a demand. A template may, if any value has its shape."""
+    """True if a pool's labels could satisfy the expression. A template counts by its shape."""
     template = promised.get(expression.key)
     if template is None or not asks_for_a_label(expression):
         return False
@@ -48,7 +48,7 @@ def _has_shape(value: str, literals: list[str]) -> bool:
 
 
 def nearest(word: str, known: Collection[str]) -> str | None:
-    """Another case, then another prefix, then a slip of the fingers."""
+    """The known word that was probably meant: in another case, prefix or spelling."""
     folded = {each.casefold(): each for each in sorted(known) if each != word}
     if (plain := word.casefold()) in folded:
         return folded[plain]
@@ -63,10 +63,13 @@ def nearest(word: str, known: Collection[str]) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class KnownLabels:
+    """The labels that nodes have, and those that pools give."""
+
     values: Mapping[str, Collection[str]]  # by key: on nodes, or written out in a pool
     pools: tuple[Pool, ...]
 
     def providers(self, expression: Expression) -> list[Pool]:
+        """The pools whose labels could satisfy the expression."""
         return [pool for pool in self.pools if may_satisfy(pool_labels(pool), expression)]
 
     def has(self, expression: Expression) -> bool:
@@ -74,12 +77,13 @@ class KnownLabels:
         return any(selects((expression,), {key: value}) for value in self.values.get(key, ()))
 
     def lacks(self, expression: Expression) -> bool:
+        """True if the expression asks for a label that no node has and no pool gives."""
         return asks_for_a_label(expression) and not (
             self.has(expression) or self.providers(expression)
         )
 
     def advice(self, expression: Expression) -> str:
-        """What to write in place of an expression that nothing meets. Empty with no idea."""
+        """What to write in place of an expression that nothing meets. Empty if nothing is close."""
         key = expression.key if expression.key in self.values else self.near_key(expression.key)
         if key is None:
             return ""
@@ -88,7 +92,8 @@ class KnownLabels:
             for value in expression.values:
                 if (near := value if value in known else nearest(value, known)) is not None:
                     case = f"{key}={near}".casefold() == f"{expression.key}={value}".casefold()
-                    return f"did you mean {key.strip()}={near}?" + " Case matters" * case
+                    question = f"did you mean {key.strip()}={near}?"
+                    return f"{question} Case matters" if case else question
         if key != expression.key:
             return f"did you mean the key {key}?"
         return f"{key.strip()} is one of {some_of(sorted(known), 6)}" if known else ""

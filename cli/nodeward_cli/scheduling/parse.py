@@ -43,7 +43,7 @@ def node_from_json(body: Json) -> SchedulerNode:
 
 
 def pod_from_json(body: Json) -> SchedulerPod:
-    """Also reads a workload's pod template."""
+    """Reads a pod, or a workload's pod template."""
     metadata, spec, status = body.get("metadata", {}), body["spec"], body.get("status", {})
     namespace = intern(metadata.get("namespace", "default"))
     labels = metadata.get("labels", {})
@@ -90,6 +90,7 @@ def pod_from_json(body: Json) -> SchedulerPod:
 
 
 def equalities(labels: Labels) -> tuple[Expression, ...]:
+    """A map of labels as selector expressions."""
     return tuple(Expression(key=k, operator=Operator.IN, values=(v,)) for k, v in labels.items())
 
 
@@ -106,7 +107,7 @@ def _selector(body: Json | None) -> Selector:
 
 
 def _pod_term(term: Json, namespace: str, weight: int = 0) -> PodTerm:
-    """The API server has already merged `matchLabelKeys` into the selector."""
+    """Reads a pod affinity term. The API server has merged `matchLabelKeys` into it."""
     by_label = _selector(term.get("namespaceSelector"))
     named = tuple(term.get("namespaces", ())) or ((namespace,) if by_label is None else ())
     return PodTerm(
@@ -141,6 +142,7 @@ def _host_ports(spec: Json) -> Iterator[HostPort]:
 
 
 def _unmodelled(spec: Json) -> Iterator[str]:
+    """Yields what the pod depends on that the model leaves out."""
     if volumes := [v["name"] for v in spec.get("volumes", ()) if v.keys() - _NODE_FREE_VOLUMES]:
         yield f"the binding, zone and attach limits of its volumes ({', '.join(volumes)})"
     if claims := [each["name"] for each in spec.get("resourceClaims", ())]:

@@ -1,4 +1,4 @@
-"""The fitting nodes, in the order of what pods have said that they prefer."""
+"""Orders the nodes that fit, by the preferences of pods."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -61,6 +61,7 @@ def _soft_taints(pod: SchedulerPod, node: SchedulerNode) -> tuple[Taint, ...]:
 
 
 def _pull_of_domains(pod: SchedulerPod, fleet: Fleet) -> Mapping[str, Counter[str]]:
+    """The sum of pod affinity weights for each topology key and value."""
     pull: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(term: PodTerm, target: SchedulerPod, node: SchedulerNode) -> None:

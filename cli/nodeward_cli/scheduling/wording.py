@@ -6,7 +6,7 @@ from nodeward_operator.policy.world import NAME_FIELD, Taint
 
 
 def expression_text(expression: Expression) -> str:
-    """In the syntax of `kubectl get -l`."""
+    """The expression in the syntax of `kubectl get -l`."""
     key, values = expression.key.strip(), expression.values
     match expression.operator:
         case Operator.EXISTS:
@@ -32,6 +32,6 @@ def label_found(key: str, labels: Labels) -> str:
 
 
 def toleration_for(taint: Taint) -> str:
-    """YAML to paste into `tolerations`."""
+    """The toleration for this taint, as YAML to paste into `tolerations`."""
     test = f'value: "{taint.value}"' if taint.value else "operator: Exists"
     return f"{{key: {taint.key}, {test}, effect: {taint.effect}}}"

@@ -7,7 +7,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from nodeward_cli.terminal.text import printable
+from nodeward_api.text import printable
 
 
 class _Text(logging.Formatter):
@@ -29,6 +29,7 @@ class _Json(logging.Formatter):
 
 
 def log_to_stderr(log_format: str = "json") -> None:
+    """Sends all logging to standard error, as "json" or "text"."""
     handler = logging.StreamHandler()
     text = _Text("%(asctime)s %(levelname)s %(message)s")
     handler.setFormatter(_Json() if log_format == "json" else text)

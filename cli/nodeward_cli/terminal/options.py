@@ -31,7 +31,7 @@ log_format_flag = click.option(
 
 
 def address(_context: object, _parameter: object, text: str | None) -> tuple[str, int] | None:
-    """The host is empty for every address."""
+    """Parses HOST:PORT. An empty host means every address."""
     if text is None:
         return None
     host, _, port = text.rpartition(":")
@@ -51,7 +51,7 @@ def _remember(context: click.Context, parameter: click.Parameter, value: str | N
 
 
 def cluster_flags(command: _Command) -> _Command:
-    """Like kubectl's, these work before or after the command's name. `target()` reads them."""
+    """Adds --kubeconfig and --context, which work before or after the command's name."""
     remembered = partial(click.option, expose_value=False, callback=_remember)
     context = remembered("--context", metavar="NAME", help="The kubeconfig context to use.")
     kubeconfig = remembered(
@@ -64,6 +64,7 @@ def cluster_flags(command: _Command) -> _Command:
 
 
 def target() -> "Target":
+    """The kubeconfig and context that those flags named."""
     from nodeward_api.connection import Target
 
     meta = click.get_current_context().meta
@@ -84,6 +85,7 @@ def on_cluster(job: Callable[["Cluster"], Awaitable[_Result]]) -> _Result:
 
 
 def duration(_context: object, _parameter: object, text: str | None) -> int | None:
+    """Parses a flag such as `90s` or `7d` into seconds."""
     from nodeward_api.units import parse_duration
 
     try:
@@ -93,7 +95,7 @@ def duration(_context: object, _parameter: object, text: str | None) -> int | No
 
 
 def object_name(_context: object, _parameter: object, text: str) -> str:
-    """A name goes into a URL, so it must be one that Kubernetes could have given."""
+    """Refuses text that is not a Kubernetes name, because it goes into a URL."""
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", text):
         raise click.BadParameter(
             f"{text!r} is not a Kubernetes name, which has lower-case letters, digits, - and ."

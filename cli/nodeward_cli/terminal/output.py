@@ -17,7 +17,7 @@ from typing import Any
 import click
 import yaml
 
-from nodeward_cli.terminal.text import printable
+from nodeward_api.text import printable
 
 _COLOURS = {
     **dict.fromkeys(("Pass", "Ready", "ok"), "green"),
@@ -28,7 +28,7 @@ _NARROWEST = 30  # a last column with less room than this is left to the termina
 
 
 class _KubectlDumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    """Also quotes the words and numbers that kubectl's YAML reader takes for no text."""
+    """Also quotes text that kubectl would read as a boolean or a number."""
 
 
 _KubectlDumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"^[yYnN]$"), "yYnN")
@@ -40,6 +40,7 @@ _KubectlDumper.add_implicit_resolver(
 
 
 def print_data(data: object, output: str) -> None:
+    """Prints `data` as "json" or "yaml"."""
     if output == "json":
         click.echo(json_text(data, indent=2))
     else:
@@ -55,7 +56,7 @@ def print_outcome(text: str, data: object, output: str | None) -> None:
 
 
 def json_text(data: object, indent: int | None = None) -> str:
-    """`data` is what JSON can hold, and dataclasses, whose field names become camelCase keys."""
+    """`data` as JSON. A dataclass's field names become camelCase keys."""
     return json.dumps(data, indent=indent, default=_fields)
 
 
@@ -77,7 +78,7 @@ def yaml_text(data: object) -> str:
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False) -> str:
-    """click drops the colours unless the output is a terminal."""
+    """The text in colour, unless NO_COLOR is set. click drops colours off a terminal."""
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     if plain or not (colour or bold):
         return text
@@ -93,7 +94,7 @@ def print_line(text: str = "", indent: str = "", colour: str | None = None) -> N
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """An empty header is left out. On a terminal, the last column wraps under itself."""
+    """Prints aligned columns. On a terminal, the last one wraps. The header may be empty."""
     lines = [[printable(str(cell)) for cell in row] for row in rows]
     if header:
         lines.insert(0, list(header))
@@ -116,12 +117,12 @@ def _coloured(cell: str) -> str:
 
 
 def count_of(count: int, noun: str, plural: str = "") -> str:
-    """`1 node`, `1,200 nodes`."""
+    """A count with its noun: `1 node`, `1,200 nodes`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def some_of(names: Sequence[str], shown: int = 3) -> str:
-    """`a, b, c and 12 more`."""
+    """The first few names: `a, b, c and 12 more`."""
     if len(names) <= shown + 1:
         return ", ".join(names)
     return f"{', '.join(names[:shown])} and {len(names) - shown:,} more"

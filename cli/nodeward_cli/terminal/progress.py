@@ -12,11 +12,12 @@ _STEP = 100
 
 
 def unseen(_what: str, _done: int, _total: int | None) -> None:
-    """The progress of a job that nobody watches."""
+    """Reports no progress: the default `Advance`."""
 
 
 @contextmanager
 def progress() -> Iterator[Advance]:
+    """Gives the function that moves the bars."""
     if not sys.stderr.isatty():
         yield unseen
         return
@@ -38,6 +39,7 @@ def progress() -> Iterator[Advance]:
 
 
 def counted(items: Sequence[T], what: str, advance: Advance) -> Iterable[T]:
+    """Yields the items, and reports progress as it goes."""
     for done, item in enumerate(items, 1):
         yield item
         if done % _STEP == 0 or done == len(items):

@@ -1,8 +1,5 @@
-"""Text from users and nodes stays text on a terminal."""
+"""Makes text from users and nodes safe to print."""
 
+from nodeward_api.text import printable
 
-def printable(text: str) -> str:
-    """One line, with control and direction-changing characters shown as escapes."""
-    return "".join(
-        char if char.isprintable() else char.encode("unicode_escape").decode() for char in text
-    )
+__all__ = ["printable"]

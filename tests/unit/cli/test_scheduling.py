@@ -82,7 +82,7 @@ def test_what_the_model_leaves_out_is_named_only_where_the_pod_is_subject_to_it(
         ),
         (pod("a"), {"nominatedNodeName": "b"}, "It has preempted pods on b"),
         (pod("a", nodeName="gone"), {}, "There is no node gone"),
-        (pod("a", nodeName="a", nodeSelector={"zone": "b"}), {"phase": "Running"}, "never moves"),
+        (pod("a", nodeName="a", nodeSelector={"zone": "b"}), {"phase": "Running"}, "would kill"),
         (pod("a", labels={"nodeward.io/pool": "gpu"}), {}, "names the pool gpu, but got no"),
     ],
 )

@@ -1,4 +1,12 @@
-"""`nodeward dashboard`."""
+"""`nodeward dashboard`.
+
+server   serves HTTP on loopback
+mirror   keeps a copy of the cluster current
+board    answers the page's requests from that copy
+fleet    the map of pools and nodes
+pending  the Pending pods
+static   the page
+"""
 
 import click
 

@@ -1,4 +1,4 @@
-"""The page's four questions. Nothing is worked out until one is asked, and then in a thread."""
+"""Answers the page's four requests. Each is worked out on demand, in a thread."""
 
 import asyncio
 import time
@@ -97,7 +97,7 @@ class Board:
             raise NodewardError(problem)
 
     async def _decide(self) -> tuple[Snapshot, Mapping[str, Decision]]:
-        """Only the nodes that have changed, or whose time has come, are decided again."""
+        """Decides again the nodes that have changed or whose timer is due, and returns all."""
         async with self._deciding:
             snapshot, stale = self._mirror.snapshot(), self._mirror.take_stale_nodes()
             decisions = self._decider.decisions

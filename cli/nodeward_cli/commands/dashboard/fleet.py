@@ -10,6 +10,7 @@ from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.dashboard.mirror import LivePool
 from nodeward_cli.commands.status.overview import pool_notes, pool_overview, pool_summary
 from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.world import Taint
 
 _WORST_FIRST = (State.DRIFTED, State.SUSPECT, State.REFUSED, State.PENDING, State.READY)
 _OUTSIDE = "."
@@ -26,7 +27,7 @@ _LETTERS = {
 def fleet_map(
     snapshot: Snapshot, decisions: Mapping[str, Decision], pools: Mapping[str, LivePool]
 ) -> Json:
-    """A `states` text has one letter for each of `nodes`. The fleet's is each node's worst."""
+    """The map's data. Each `states` has a letter for each node; the top one is its worst."""
     standings = [decisions[name].standings for name in snapshot.nodes]
     rows = {
         name: "".join(
@@ -57,9 +58,7 @@ def _pool(live: LivePool, states: str, gpus: int) -> Json:
         "summary": pool_summary(overview),
         "notes": pool_notes(overview)[:4],
         "labels": {**spec.labels, **spec.member_labels} if spec else {},
-        "taints": [f"{t.key}{'=' * bool(t.value)}{t.value}:{t.effect}" for t in spec.taints]
-        if spec
-        else [],
+        "taints": [str(Taint(t.key, t.value, t.effect)) for t in spec.taints] if spec else [],
         "gpus": gpus if spec and spec.asks_for_gpu else 0,
         "states": states,
     }

@@ -150,11 +150,11 @@ def _pool(body: Json) -> LivePool:
     return LivePool(pool_from_json(body), body)
 
 
-def _node(body: Json) -> tuple[world.Node, model.Node]:
+def _node(body: Json) -> tuple[world.Node, model.SchedulerNode]:
     return for_operator.node_from_json(body), for_scheduler.node_from_json(body)
 
 
-def _daemon_set(body: Json) -> tuple[world.DaemonSet, model.Pod]:
+def _daemon_set(body: Json) -> tuple[world.DaemonSet, model.SchedulerPod]:
     return for_operator.daemon_set_from_json(body), daemon_from_json(body)
 
 

@@ -25,7 +25,7 @@ def pending_pods(
     namespaces: Mapping[str, Labels],
     pools: PoolStates,
 ) -> Json:
-    """Replicas share a row, and the rows with the most pods come first."""
+    """Explains the Pending pods. Replicas share a row, and the largest rows come first."""
     alike: dict[str, list[SchedulerPod]] = defaultdict(list)
     for pod in sorted(filter(is_waiting, pods), key=str):
         alike[repr(replace(pod, name=""))].append(pod)

@@ -1,4 +1,4 @@
-"""HTTP on loopback. The page holds the caller's view of the cluster, so no other site may ask."""
+"""Serves the page on loopback, and refuses requests from any other site."""
 
 import asyncio
 import hashlib
@@ -130,7 +130,7 @@ def _refusal(status: int, message: str) -> web.Response:
 
 
 def _answer(request: web.Request, data: object) -> web.Response:
-    """An answer that the page already has is not sent again, so it is not drawn again."""
+    """Sends `data` as JSON, or 304 if the page already has it, so that it is not drawn again."""
     text = json_text(data)
     tag = f'"{hashlib.sha256(text.encode()).hexdigest()[:24]}"'
     if request.headers.get("If-None-Match") == tag:

@@ -1,4 +1,7 @@
-"""`nodeward demo`."""
+"""`nodeward demo`.
+
+story  the steps, played on a sandbox
+"""
 
 import click
 

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -10,15 +10,15 @@ import click
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.status import State
+from nodeward_api.text import printable
 from nodeward_cli.cluster.manifests import DEPLOY, read_objects
-from nodeward_cli.cluster.waiting import until
+from nodeward_cli.cluster.waiting import until_object
 from nodeward_cli.commands.status.overview import print_overview, read_overview
 from nodeward_cli.sandbox.cluster import Sandbox, running_sandbox
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, SIMULATED, Member
 from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.hosts import Machine, break_host, fix_host
 from nodeward_cli.terminal.output import print_table
-from nodeward_cli.terminal.text import printable
 from nodeward_operator.cache.parse import node_from_json
 
 _PODS = "/api/v1/namespaces/default/pods"
@@ -62,7 +62,7 @@ async def _apply_pools(sandbox: Sandbox) -> None:
             pool["spec"]["onDrift"] = _QUICKLY
         await cluster.create(names.POOLS_PATH, pool)
     for name, ready in (("gpu", 1), ("arm64", 1), ("ssd", 2), ("hdd", 1)):
-        await _pool_has(cluster, name, State.READY, ready)
+        await _wait_for_pool(cluster, name, State.READY, ready)
     click.echo()
     print_overview(await read_overview(cluster), _INDENT)
     await _show_nodes(cluster, *(member.name for member in _FLEET))
@@ -72,15 +72,15 @@ async def _add_a_node(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
     _heading("2. Add a node. One patch labels it and lifts its startup taint, and a pod lands.")
     await cluster.create(_PODS, _gpu_pod("train-a"))
-    await _pod(cluster, "train-a", _is_running)
+    await _wait_for_pod(cluster, "train-a", _is_running)
     await cluster.create(_PODS, _gpu_pod("train-b"))
-    await _pod(cluster, "train-b", _why_pending)
+    await _wait_for_pod(cluster, "train-b", _why_pending)
     await sandbox.add_host(Member("gpu-2", GPU_MACHINE, taints=(_STARTUP,)))
     _say("\ngpu-1 is full, so train-b waits. gpu-2 has just registered:")
     await _show_nodes(cluster, "gpu-2")
     await _show_pods(cluster)
     await sandbox.start_agent("gpu-2", interval=1)
-    await _pod(cluster, "train-b", _is_running)
+    await _wait_for_pod(cluster, "train-b", _is_running)
     _say("\nIts agent has reported:")
     await _show_nodes(cluster, "gpu-2")
     await _show_pods(cluster)
@@ -90,7 +90,7 @@ async def _refuse_broken_nodes(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
     _heading("3. Three broken GPU nodes join. They get the taint and no label, and say why.")
     await sandbox.join(*_BROKEN, interval=5)
-    await _pool_has(cluster, "gpu", State.REFUSED, len(_BROKEN))
+    await _wait_for_pool(cluster, "gpu", State.REFUSED, len(_BROKEN))
     click.echo()
     print_overview(await read_overview(cluster), _INDENT)
     await _show_nodes(cluster, *(member.name for member in _BROKEN))
@@ -101,15 +101,13 @@ async def _drift(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
     _heading("4. The driver on gpu-1 breaks. New pods stop at once.")
     break_host(sandbox.folder.host("gpu-1"), "driver-mismatch")
-    await _pool_has(cluster, "gpu", State.SUSPECT, 1)
+    await _wait_for_pool(cluster, "gpu", State.SUSPECT, 1)
     await _show_nodes(cluster, "gpu-1")
     await _show_pods(cluster)
     _say(f"\nAfter onDrift.after ({_QUICKLY['after']} here), the labels go and NoExecute evicts:")
-
-    async def evicted() -> bool:
-        return await cluster.find(f"{_PODS}/train-a") is None
-
-    await until(evicted, "train-a to be evicted")
+    await until_object(
+        cluster, _PODS, "metadata.name=train-a", lambda pod: pod is None, "train-a to be evicted"
+    )
     await _show_nodes(cluster, "gpu-1")
     await _show_pods(cluster)
 
@@ -119,7 +117,7 @@ async def _recover(sandbox: Sandbox) -> None:
     await cluster.create(_PODS, _gpu_pod("train-c"))
     _say("\nThe driver is repaired. gpu-1 comes back unaided, and takes the next pod:")
     fix_host(sandbox.folder.host("gpu-1"))
-    await _pod(cluster, "train-c", _is_running)
+    await _wait_for_pod(cluster, "train-c", _is_running)
     await _show_nodes(cluster, "gpu-1")
     await _show_pods(cluster)
     await _show_events(cluster, "gpu-1", "Recovered")
@@ -144,22 +142,17 @@ def _why_pending(pod: Json) -> str:
     return next((each["reason"] for each in conditions if each["status"] == "False"), "")
 
 
-async def _wait(cluster: Cluster, path: str, test: Callable[[Json], object], what: str) -> None:
-    async def check() -> bool:
-        return bool(test(await cluster.get(path)))
-
-    await until(check, what)
+async def _wait_for_pod(cluster: Cluster, name: str, test: Callable[[Json], object]) -> None:
+    what = f"the scheduler to look at {name}"
+    await until_object(cluster, _PODS, f"metadata.name={name}", lambda pod: pod and test(pod), what)
 
 
-def _pod(cluster: Cluster, name: str, test: Callable[[Json], object]) -> Awaitable[None]:
-    return _wait(cluster, f"{_PODS}/{name}", test, f"the scheduler to look at {name}")
-
-
-def _pool_has(cluster: Cluster, name: str, state: State, count: int) -> Awaitable[None]:
-    return _wait(
+async def _wait_for_pool(cluster: Cluster, name: str, state: State, count: int) -> None:
+    await until_object(
         cluster,
-        f"{names.POOLS_PATH}/{name}",
-        lambda pool: pool.get("status", {}).get(state.lower()) == count,
+        names.POOLS_PATH,
+        f"metadata.name={name}",
+        lambda pool: pool and pool.get("status", {}).get(state.lower()) == count,
         f"pool {name} to have {count} {state} nodes",
     )
 
@@ -196,12 +189,13 @@ async def _show_pods(cluster: Cluster) -> None:
 
 
 async def _show_events(cluster: Cluster, node: str, last: str) -> None:
-    async def events() -> list[Json]:
-        selector = f"involvedObject.name={node},reportingComponent={names.EVENT_SOURCE}"
-        found = [event async for event in cluster.items(names.EVENTS_PATH, fieldSelector=selector)]
-        found.sort(key=lambda event: int(event["metadata"]["resourceVersion"]))
-        return found if any(event["reason"] == last for event in found) else []
-
+    """Prints the node's Events, once there is one with the reason `last`."""
+    selector = f"involvedObject.name={node},reportingComponent={names.EVENT_SOURCE}"
+    await until_object(
+        cluster, names.EVENTS_PATH, f"{selector},reason={last}", bool, f"an Event on {node}"
+    )
+    events = [event async for event in cluster.items(names.EVENTS_PATH, fieldSelector=selector)]
+    events.sort(key=lambda event: int(event["metadata"]["resourceVersion"]))
     click.echo(f"\n{_INDENT}Events on {node}:")
-    for event in await until(events, f"an Event on {node}"):
+    for event in events:
         _say(printable(f"  {event['reason']}: {event['message']}"))

@@ -1,4 +1,13 @@
-"""`nodeward doctor`."""
+"""`nodeward doctor`.
+
+reading           reads what the checks need
+rights            asks the API server about nodeward's rights
+observations      the checks' input and results
+checks            the table of checks
+setup_checks      checks of nodeward's own parts
+placement_checks  checks of labels and taints
+view              prints the results
+"""
 
 import click
 

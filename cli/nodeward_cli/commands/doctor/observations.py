@@ -1,4 +1,4 @@
-"""What the checks are told, and what they answer."""
+"""The checks' input and results."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ from nodeward_operator.policy.decision import Decision
 from nodeward_operator.policy.membership import is_control_plane
 from nodeward_operator.policy.world import Node, Taint
 
-_PASSING = "node.kubernetes.io/"  # Kubernetes' own taints, which come and go
+_BUILT_IN = "node.kubernetes.io/"  # Kubernetes' own taints, which come and go
 _LOOKS_LIKE_STARTUP = re.compile(rf"^{re.escape(AUTOSCALER_STARTUP_PREFIX)}|unverified|nodeward")
 
 _Groups = dict[tuple[str, str], list[str]]  # objects, by their message and its fix
@@ -29,13 +29,14 @@ def _problems(groups: _Groups) -> Iterator[DoctorProblem]:
 
 
 def control_plane(seen: Observations) -> Iterator[DoctorProblem]:
+    """Finds control-plane nodes that any pod can land on."""
     nodes = seen.snapshot.nodes.values()
     if all(map(is_control_plane, nodes)):
         return  # with no workers, it is meant to run everything
     exposed = [
         node.name
         for node in filter(is_control_plane, nodes)
-        if all(t.effect == "PreferNoSchedule" or t.key.startswith(_PASSING) for t in node.taints)
+        if all(t.effect == "PreferNoSchedule" or t.key.startswith(_BUILT_IN) for t in node.taints)
     ]
     if exposed:
         fix = 'run "kubectl taint node NODE node-role.kubernetes.io/control-plane:NoSchedule"'
@@ -44,7 +45,7 @@ def control_plane(seen: Observations) -> Iterator[DoctorProblem]:
 
 
 def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
-    """A repair DaemonSet is never locked out: nodeward withholds the taint, and says so."""
+    """Finds DaemonSets that nodeward's taints lock out, and installers that block a taint."""
     groups: _Groups = defaultdict(list)
     for name, node in seen.snapshot.nodes.items():
         standings = seen.decisions[name].standings.values()
@@ -59,7 +60,7 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
             barring = [
                 t
                 for t in untolerated_taints(daemon, place.taints)
-                if not t.key.startswith(_PASSING)
+                if not t.key.startswith(_BUILT_IN)
             ]
             if barring and all(t.id in ours for t in barring) and wants(daemon, place):
                 message = f"DaemonSet {daemon} is locked out by {', '.join(map(str, barring))}"
@@ -72,7 +73,7 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
 
 
 def startup_taints(seen: Observations) -> Iterator[DoctorProblem]:
-    """Only a pool says what a startup taint is, so one that none lists is known by its name."""
+    """Finds startup taints that no pool will lift. An unlisted one is recognised by its key."""
     listing: dict[str, list[Pool]] = defaultdict(list)
     for pool in seen.snapshot.world.pools.values():
         if isinstance(pool, Pool):
@@ -107,7 +108,7 @@ def _unlisted(key: str, listing: Mapping[str, list[Pool]]) -> tuple[str, str] | 
 
 
 def _never_lifted(key: str, pools: list[Pool], decision: Decision) -> tuple[str, str] | None:
-    """A node that is Pending or Refused keeps the taint for now, and loses it when it passes."""
+    """The problem and its fix, unless an enforcing pool lifts the taint once the node passes."""
     if all(taint.key != key for taint in decision.marking.taints):
         return None
     judging = [p for p in pools if (s := decision.standings.get(p.name)) is None or s.state]

@@ -77,6 +77,7 @@ def _trouble(body: Json) -> str:
 
 
 async def _if_allowed(reading: Awaitable[T]) -> T | None:
+    """The result, or None if the caller lacks the right to read it."""
     try:
         return await reading
     except ApiError as error:
@@ -86,7 +87,7 @@ async def _if_allowed(reading: Awaitable[T]) -> T | None:
 
 
 async def _missing_guards(cluster: Cluster, shipped: Sequence[Json]) -> list[str]:
-    """The webhook's guard is needed only where the webhook is installed."""
+    """The shipped admission policies that are missing. The webhook's counts only with it."""
     webhook = await cluster.find(f"{names.WEBHOOKS_PATH}/{names.WEBHOOK_CONFIGURATION}")
     return [
         f"{body['kind']} {body['metadata']['name']}"

@@ -1,4 +1,4 @@
-"""The rights that the shipped roles grant, put to the API server's own authoriser."""
+"""Asks the API server whether nodeward has the rights that the shipped roles grant."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ _FORBIDDEN = tuple(
 
 
 def expected_rights(shipped: Sequence[Json], operator_flags: Sequence[str]) -> dict[Right, bool]:
-    """Whether each should be held. The flags say which optional parts are on."""
+    """Each right, with whether it should be held. The flags say which optional parts are on."""
     flags = {flag.partition("=")[0] for flag in operator_flags}
     needed = [r for r in _granted(shipped) if r.name not in _WEBHOOK or "--webhook-listen" in flags]
     if "--node-condition" in flags:
@@ -48,7 +48,7 @@ def _granted(shipped: Sequence[Json]) -> Iterator[Right]:
 
 
 async def wrong_rights(cluster: Cluster, expected: dict[Right, bool]) -> dict[Right, bool]:
-    """A review is a question: the API server stores nothing."""
+    """The rights that are not as expected, with whether each is held. It stores nothing."""
     held = await asyncio.gather(*(_is_held(cluster, r) for r in expected), return_exceptions=True)
     wrong = {}
     for (right, wanted), answer in zip(expected.items(), held, strict=True):

@@ -64,7 +64,7 @@ def settings(seen: Observations) -> Iterator[DoctorProblem]:
 
 
 def agents(seen: Observations) -> Iterator[DoctorProblem]:
-    """A node needs an agent where the DaemonSet selects it, or a pool waits for its report."""
+    """Finds nodes with no fresh report that the DaemonSet selects, or that a pool waits for."""
     snapshot = seen.snapshot
     daemon = next((each for each in seen.daemon_sets if str(each) == _AGENT), None)
     troubles = {pod.node: pod.trouble for pod in seen.own_pods if pod.component == "agent"}
@@ -94,7 +94,7 @@ def _why_silent(node: Node, trouble: str | None, selected: bool, deployed: bool)
         return "no agent pod", f'see "kubectl describe daemonset nodeward-agent -n {NAMESPACE}"'
     look = f'see "kubectl logs -n {NAMESPACE} POD"; "kubectl get pods -o wide" there names the pod'
     if trouble:
-        # Only its first word, since the rest names the pod, and would part nodes that fail alike.
+        # Only its first word: the rest names the pod, and would separate nodes that fail alike.
         return f"the agent's pod does not run ({trouble.partition(':')[0]})", look
     return "the agent's pod runs", look
 

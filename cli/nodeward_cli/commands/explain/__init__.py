@@ -1,4 +1,10 @@
-"""`nodeward explain`."""
+"""`nodeward explain`.
+
+reading    reads the node, its pods and its Events
+account    puts together all that is known about the node
+ownership  finds who owns each label and taint
+view       prints it
+"""
 
 import time
 

@@ -37,7 +37,7 @@ def owned_labels(node: Node, record: Record, writers: Mapping[str, str]) -> tupl
 
 
 def owned_taints(node: Node, record: Record, world: World) -> tuple[OwnedMark, ...]:
-    """The API server keeps no owner for a single taint, so others' are known only by their key."""
+    """Each taint with its owner. The API server records none, so others' go by their key."""
     found = {taint.id: taint for taint in node.taints}
     ours = []
     for taint_id, mark in sorted(record.taints.items()):

@@ -1,4 +1,4 @@
-"""What an account needs from the cluster beside a snapshot."""
+"""Reads what `explain` needs from the cluster."""
 
 from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH
@@ -35,7 +35,7 @@ async def _pods(cluster: Cluster, name: str) -> dict[str, tuple[Pod, ...]]:
 
 
 async def read_events(cluster: Cluster, uid: str) -> tuple[HistoryEntry, ...]:
-    """Empty where the caller may not read Events."""
+    """nodeward's Events about the node; none if the caller may not read them."""
     selector = f"involvedObject.uid={uid},reportingComponent={EVENT_SOURCE}"
     try:
         return tuple(

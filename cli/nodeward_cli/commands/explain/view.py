@@ -85,6 +85,7 @@ def _print_hardware(account: NodeExplanation) -> None:
 
 
 def _distance(moment: float, now: float) -> str:
+    """The time from now as `in 2m5s` or `1h0m ago`."""
     minutes, seconds = divmod(round(abs(moment - now)), 60)
     hours, minutes = divmod(minutes, 60)
     text = f"{hours}h{minutes}m" if hours else f"{minutes}m{seconds}s" if minutes else f"{seconds}s"

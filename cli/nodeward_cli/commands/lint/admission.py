@@ -14,6 +14,7 @@ from nodeward_operator.policy.world import Toleration
 
 
 def admitted(workload: FileWorkload, context: LintContext) -> SchedulerPod:
+    """The pod with the selector and tolerations of its RuntimeClass and injecting pool."""
     pod = workload.pod
     if added := context.runtime_classes.get(workload.runtime_class):
         pod = _with(pod, added.selector, added.tolerations)
@@ -43,7 +44,7 @@ def _with(
 
 
 def may_serve(pool: Pool, namespace: str, context: LintContext) -> bool:
-    """A namespace gets the benefit of the doubt, as far as it or its labels are unknown."""
+    """True if the pool may inject in this namespace. Labels that are unknown count as matching."""
     if pool.spec.inject is None or namespace in SPARED_NAMESPACES:
         return False
     expressions = pool.spec.inject.namespace_selector.expressions

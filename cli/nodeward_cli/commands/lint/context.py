@@ -1,4 +1,4 @@
-"""What a file is judged against: the other files, and the cluster where it was read."""
+"""What a file is checked against: the other files, and the cluster if it was read."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field

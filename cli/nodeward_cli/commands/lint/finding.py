@@ -28,7 +28,7 @@ class Rule(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Flaw:
-    """A finding that does not know its file yet."""
+    """What a rule reports. `located` adds the file and line."""
 
     level: Level
     rule: Rule

@@ -1,4 +1,4 @@
-"""Selectors that ask for what nothing provides."""
+"""Finds selectors that ask for a label that nothing provides."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -66,7 +66,7 @@ def _impossible(expression: Expression) -> str:
 
 
 def _excludes_nothing(expression: Expression, offers: KnownLabels) -> str:
-    """Only a value in another case is surely a slip. Any other may be meant for future nodes."""
+    """Reports a NotIn value in the wrong case. Any other may be meant for future nodes."""
     known = offers.values.get(expression.key, ())
     for value in expression.values:
         if value not in known and (near := nearest(value, known) or "").lower() == value.lower():
@@ -93,13 +93,13 @@ def _missing_offline(expression: Expression, context: LintContext) -> str:
 
 
 def _standard_key_like(key: str) -> str | None:
-    """Under another real prefix, as in topology.gke.io/zone, the same name is no slip."""
+    """The standard key that this one misspells. topology.gke.io/zone is no misspelling."""
     prefix, known = key.rpartition("/")[0], {each.partition("/")[0] for each in _STANDARD.values}
     return _STANDARD.near_key(key) if get_close_matches(prefix, known, cutoff=0.92) else None
 
 
 def unmatched_combination(workload: FileWorkload, context: LintContext) -> Iterator[Flaw]:
-    """Each label is on some node, and no node has them all."""
+    """Reports a pod whose labels each exist on some node, but not together on one."""
     pod = workload.pod
     if not context.nodes or not pod.required_expressions or context.broken_pools:
         return

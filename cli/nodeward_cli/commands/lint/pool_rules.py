@@ -1,4 +1,4 @@
-"""Pools that the API server accepts, and that will not do what they seem to."""
+"""Finds pools that the API server accepts, and that will not do what they seem to."""
 
 from collections.abc import Iterator
 
@@ -43,7 +43,7 @@ def _sign_of_dedication(pool: Pool, context: LintContext) -> str:
 
 
 def _gpus_are_tainted(pool: Pool, context: LintContext) -> bool:
-    """By another pool that takes every GPU node, or by whoever made the nodes."""
+    """True if another pool, or whoever made the nodes, taints this pool's GPU nodes."""
     selector = pool.spec.node_selector.expressions
     for other in (each.spec for each in context.pools.values() if each.spec.taints):
         wider = set(other.node_selector.expressions) <= set(selector)

@@ -1,4 +1,4 @@
-"""The cluster's side of a lint."""
+"""Reads the cluster's pools, nodes, namespaces and RuntimeClasses."""
 
 from dataclasses import replace
 

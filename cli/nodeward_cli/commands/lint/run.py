@@ -1,4 +1,4 @@
-"""Every rule over every document."""
+"""Runs every rule over every document."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class LintResult:
 def lint_documents(
     documents: Sequence[Document], cluster: LintContext | None = None, advance: Advance = unseen
 ) -> LintResult:
-    """Pools in the files take the place of the cluster's pools with their names."""
+    """Checks the documents. A pool in a file replaces the cluster's pool of that name."""
     pool_documents = list(filter(is_pool, documents))
     context, findings = _with_pools(cluster or LintContext(), pool_documents)
     others = [each for each in documents if not is_pool(each) and not workload_kind(each)]
@@ -98,7 +98,7 @@ def _with_pools(
 def _with_others(
     context: LintContext, documents: Sequence[Document]
 ) -> tuple[LintContext, list[Finding]]:
-    """Namespaces and RuntimeClasses decide what admission adds to a pod."""
+    """Adds Namespaces and RuntimeClasses, which decide what admission adds to a pod."""
     namespaces, classes = dict(context.namespaces), dict(context.runtime_classes)
     findings: list[Finding] = []
     for document in documents:
@@ -118,7 +118,7 @@ def _with_others(
 
 
 def _workload_flaws(workload: FileWorkload, context: LintContext) -> list[Flaw]:
-    """One slip gets one finding, so a later rule keeps quiet where an earlier one explains it."""
+    """Runs the rules for a workload. A later rule skips what an earlier one explains."""
     pod, demands = admitted(workload, context), list(demands_of(workload.spec))
     labels = list(label_rules.unknown_labels(demands, context))
     labels = labels or list(label_rules.unmatched_combination(workload, context))

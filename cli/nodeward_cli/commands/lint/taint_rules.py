@@ -1,4 +1,4 @@
-"""A dedicated node takes a selector and a toleration. These find the half that is missing."""
+"""Finds pods that have only one half of the selector and toleration that a pool needs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def _toleration_path(index: int) -> Path:
 def missing_tolerations(
     workload: FileWorkload, pod: SchedulerPod, demands: Sequence[Demand], context: LintContext
 ) -> Iterator[Flaw]:
-    """`pod` is the workload's after admission."""
+    """Reports taints that keep the pod off the nodes that it selects. `pod` is after admission."""
     told = set()
     for taint, level, path, lead in _taints_in_the_way(pod, demands, context):
         if taint in told:
@@ -68,9 +68,9 @@ def _taints_in_the_way(
         taint, _ = Counter(taint for taints in barred for taint in taints).most_common(1)[0]
         yield taint, Level.ERROR, path, "every node that it can use is closed to it, most by"
     elif GPU in pod.requests and not chosen and not pod.required_expressions:
-        for pool, taint in _closed(pod, [p for p in context.pools.values() if p.spec.asks_for_gpu])[
-            :1
-        ]:
+        gpu_pools = [pool for pool in context.pools.values() if pool.spec.asks_for_gpu]
+        if closed := _closed(pod, gpu_pools):
+            pool, taint = closed[0]
             lead = f"it requests {GPU}, and the GPU nodes of pool {pool.name} have"
             yield taint, Level.WARNING, ("spec", "containers"), lead
 
@@ -84,7 +84,7 @@ def _chosen_nodes(pod: SchedulerPod, context: LintContext) -> list[SchedulerNode
 
 
 def _closed(pod: SchedulerPod, pools: Sequence[Pool]) -> list[tuple[Pool, Taint]]:
-    """What keeps the pod out of the most open of these pools. Nothing, if any one is open."""
+    """The taints that keep the pod out of the most open of these pools. None if one is open."""
     each = (
         [(pool, taint) for taint in untolerated_taints(pod, pool_taints(pool))] for pool in pools
     )
@@ -96,7 +96,7 @@ def _is_idle(toleration: Toleration, context: LintContext) -> bool:
 
 
 def idle_tolerations(workload: FileWorkload, context: LintContext) -> Iterator[Flaw]:
-    """Those that miss a taint by a slip. Any other may be for a taint that comes and goes."""
+    """Reports tolerations that nearly match a taint. Others may be for a temporary taint."""
     for index, toleration in enumerate(workload.pod.tolerations):
         if not _is_idle(toleration, context):
             continue
@@ -112,6 +112,7 @@ def idle_tolerations(workload: FileWorkload, context: LintContext) -> Iterator[F
 def missing_selectors(
     workload: FileWorkload, pod: SchedulerPod, context: LintContext
 ) -> Iterator[Flaw]:
+    """Reports a pod that tolerates a pool's taint, but does not select the pool."""
     dedicated = [pool for pool in context.pools.values() if _hard_taints(pool)]
     asked = (*pod.required_expressions, *(e for _, term in pod.preferred_nodes for e in term))
     # Pools overlap, so a pod that is tied to one may need the tolerations of others.
@@ -145,7 +146,7 @@ def _ties_to(pool: Pool, expression: Expression) -> bool:
 
 
 def wide_tolerations(workload: FileWorkload) -> Iterator[Flaw]:
-    """One that names nodeward's taint is taken to be meant."""
+    """Reports tolerations that have no key, and so also tolerate nodeward's taints."""
     tolerations = workload.pod.tolerations
     for index, toleration in enumerate(tolerations):
         if toleration.key:

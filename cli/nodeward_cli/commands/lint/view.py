@@ -25,7 +25,7 @@ def print_result(result: LintResult) -> None:
 
 
 def _sentence(finding: Finding) -> str:
-    """The line says where. A rejection also names its field, which may be missing from the file."""
+    """The finding's text. A rejection also names its field, which the file may lack."""
     rejected = finding.rule in ("invalid", "unquoted")
     field = finding.field.rpartition("spec.")[2] if rejected else ""
     return ": ".join(filter(None, (finding.object, field, finding.message)))

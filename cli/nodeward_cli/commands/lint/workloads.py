@@ -10,7 +10,7 @@ from nodeward_api.schema.parts import Schema
 from nodeward_cli.files import Document, Path, path_text
 from nodeward_cli.files.schema.metadata import METADATA, opened, top_level
 from nodeward_cli.files.schema.pod import LABEL_SELECTOR, PLACEMENT, POD_SPEC
-from nodeward_cli.files.schema.validation import ASTRAY, Violation, validate
+from nodeward_cli.files.schema.validation import MISPLACED, Violation, validate
 from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json
@@ -39,7 +39,7 @@ class FileWorkload:
 
 
 def workload_kind(document: Document) -> str | None:
-    """Also of a misspelt kind. An API group with a dot in it is someone else's."""
+    """The document's kind of workload, also if misspelt. None for any other object."""
     version, kind = map(str, document.kind)
     if "." in version.rpartition("/")[0]:
         return None
@@ -49,17 +49,17 @@ def workload_kind(document: Document) -> str | None:
 @cache
 def _schema(kind: str) -> Schema:
     version, root = _KINDS[kind]
-    astray = {ASTRAY: dict.fromkeys(PLACEMENT, path_text((*root, "spec")))}
+    misplaced = {MISPLACED: dict.fromkeys(PLACEMENT, path_text((*root, "spec")))}
     spec = POD_SPEC
     if root:
-        spec = opened({"metadata": METADATA, "spec": POD_SPEC}, "spec") | astray
+        spec = opened({"metadata": METADATA, "spec": POD_SPEC}, "spec") | misplaced
         for step in map(str, reversed(root[1:])):
-            spec = opened({step: spec, "selector": LABEL_SELECTOR}, step) | astray
-    return top_level(version, kind, METADATA, spec, "spec") | astray
+            spec = opened({step: spec, "selector": LABEL_SELECTOR}, step) | misplaced
+    return top_level(version, kind, METADATA, spec, "spec") | misplaced
 
 
 def checked_workload(kind: str, document: Document) -> tuple[FileWorkload | None, list[Violation]]:
-    """There is a workload also where nothing but quotes is missing."""
+    """The workload and its violations. It is None unless only quotes are missing."""
     body, found = validate(_schema(kind), document)
     if any(each.meant is None for each in found):
         return None, found

@@ -1,4 +1,4 @@
-"""A plan: the forecast with the change, beside the forecast without it."""
+"""Makes a plan, by comparing the forecasts with and without the change."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -149,7 +149,7 @@ def make_plan(
 
 
 def _worlds(world: World, proposal: Proposal) -> list[World]:
-    """A deleted pool's marks are frozen during its grace, while the others already take effect."""
+    """The worlds that the operator will see, in order. A deleted pool's marks go last."""
     pools = {**world.pools, **proposal.pools}
     kept = {name: pool for name, pool in sorted(pools.items()) if name not in proposal.deletions}
     applied = replace(world, pools=kept, deleted=world.deleted - kept.keys())
@@ -171,7 +171,7 @@ def _change(old: Node, new: Node) -> NodeChange | None:
 
 
 def _troubles(without: Forecast, then: Forecast) -> Iterator[tuple[str, str, Standing, Standing]]:
-    """Each node and pool worth a word, and how the node stands without the change and with it."""
+    """Yields each node and pool with something to report, without the change and with it."""
     for node, standings in then.standings.items():
         for pool, new in standings.items():
             if new.message or new.conflict or new.repair_blocked or new.change:

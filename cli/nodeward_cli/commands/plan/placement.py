@@ -18,7 +18,7 @@ Changed = Mapping[str, tuple[SchedulerNode, SchedulerNode]]  # before and after
 
 @dataclass(frozen=True, slots=True)
 class Stranded:
-    """It keeps running, but its replacement could not come back."""
+    """A pod that keeps running, but whose replacement could not be scheduled on its node."""
 
     pod: str
     node: str
@@ -92,4 +92,6 @@ def daemon_set_effects(
             elif not barring and (barred or not was_wanted) and (name, node) not in running:
                 gains.append(node)
         if loses or locked or gains:
-            yield DaemonSetEffect(name, (*loses,), (*locked,), (*sorted(taints),), (*gains,))
+            yield DaemonSetEffect(
+                name, tuple(loses), tuple(locked), tuple(sorted(taints)), tuple(gains)
+            )

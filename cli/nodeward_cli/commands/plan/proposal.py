@@ -77,7 +77,7 @@ def _last_applied(live: Json) -> Json | None:
 
 
 def _applied(live: Json, last: Json, new: Json) -> Json:
-    """kubectl's three-way merge: only what the last applied file had can be removed."""
+    """kubectl's three-way merge, which removes only what the last applied file had."""
 
     def map_in(parent: Json, key: str) -> Json:
         return found if isinstance(found := parent.get(key), dict) else {}

@@ -30,7 +30,7 @@ class Section:
 
 def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
     def section(title: str, header: Row, entries: Iterable[tuple[str, Row]]) -> Section:
-        """Each entry is a name, and the cells that follow it. A cell may have several lines."""
+        """Makes a table from names, each with its cells. A cell may have several lines."""
         if everything:
             return Section(title, header, tuple((name, *cells) for name, cells in entries))
         groups: dict[Row, list[str]] = defaultdict(list)
@@ -93,7 +93,9 @@ def _pools(plan: Plan) -> Section:
         (
             each.name,
             each.action,
-            f"{each.nodes_before} -> " * (each.nodes_before != each.nodes) + str(each.nodes),
+            str(each.nodes)
+            if each.nodes == each.nodes_before
+            else f"{each.nodes_before} -> {each.nodes}",
             *map(str, (each.ready, each.pending, each.refused, each.suspect, each.drifted)),
         )
         for each in plan.pools
@@ -107,7 +109,7 @@ def _lines(sign: str, marks: Marks) -> Iterator[str]:
 
 
 def _eviction(each: Eviction) -> tuple[str, Row]:
-    anyway = "; this happens without the change too" * each.anyway
+    anyway = "; this happens without the change too" if each.anyway else ""
     return each.pod, (_WHEN[each.when], _HOW[each.by].format(each.cause) + anyway)
 
 

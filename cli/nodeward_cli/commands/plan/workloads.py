@@ -40,7 +40,7 @@ class Workloads:
 
 
 def workloads_of(pods: Iterable[Workload], daemon_sets: Iterable[model.SchedulerPod]) -> Workloads:
-    """A pod that is already being deleted has nothing to lose."""
+    """Groups pods by node, leaving out those that are already being deleted."""
     by_node = defaultdict(list)
     for each in pods:
         if each.placement.node and not each.placement.terminating:
@@ -72,6 +72,6 @@ def daemon_from_json(body: Json) -> model.SchedulerPod:
 
 
 def schedulable(node: world.Node) -> model.SchedulerNode:
-    """Without its resources, which no pool changes."""
+    """The node for the scheduler's model, without its resources, which no pool changes."""
     taints = tuple(world.Taint(each.key, each.value, each.effect) for each in node.taints)
     return model.SchedulerNode(node.name, node.labels, taints, node.cordoned)

@@ -1,4 +1,8 @@
-"""`nodeward status`."""
+"""`nodeward status`.
+
+overview  reads and prints the pools
+watch     --watch and --wait
+"""
 
 import click
 
@@ -40,7 +44,7 @@ def status(
     The exit status is 1 unless an operator is running and every pool and member is Ready.
     """
     from nodeward_cli.cluster.lookup import no_such_pool
-    from nodeward_cli.commands.status import watch as following
+    from nodeward_cli.commands.status import watch as watching
     from nodeward_cli.commands.status.overview import findings_in, read_overview
 
     for pool in pools:
@@ -48,8 +52,8 @@ def status(
     if not wait and (goal or timeout is not None):
         raise click.UsageError("--for and --timeout belong to --wait; add it")
     if wait:
-        arrived = on_cluster(
-            lambda cluster: following.wait(
+        reached = on_cluster(
+            lambda cluster: watching.wait(
                 cluster,
                 pools,
                 output,
@@ -58,12 +62,12 @@ def status(
                 watching=watch,
             )
         )
-        return 0 if arrived else FINDING
+        return 0 if reached else FINDING
     if watch:
-        on_cluster(lambda cluster: following.watch(cluster, pools, output))
+        on_cluster(lambda cluster: watching.watch(cluster, pools, output))
         return 0
     overview = on_cluster(lambda cluster: read_overview(cluster, pools))
     if missing := overview.get("missing"):
         raise no_such_pool(missing[0])
-    following.show(overview, output)
+    watching.show(overview, output)
     return FINDING if findings_in(overview) else 0

@@ -7,16 +7,16 @@ import click
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import POOLS_PATH
 from nodeward_api.status import ConditionType, State
+from nodeward_api.text import printable
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR, read_leader
 from nodeward_cli.terminal.output import print_table
-from nodeward_cli.terminal.text import printable
 
 _COUNTS = ("nodes", "ready", "pending", "refused", "suspect", "drifted", "gpus")
-_ECHOES_OF_READY = ("Reconciling", "Stalled")  # the same news again, for kstatus
+_KSTATUS_CONDITIONS = ("Reconciling", "Stalled")  # they only repeat Ready
 
 
 async def read_overview(cluster: Cluster, only: Collection[str] = ()) -> Json:
-    """Of the pools named in `only`, those that do not exist are listed under `missing`."""
+    """The status of all pools, or of those in `only`. Absent ones are listed under `missing`."""
     pools = [
         pool_overview(body)
         async for body in cluster.items(POOLS_PATH)
@@ -45,11 +45,12 @@ def _is_seen(pool: Json) -> bool:
 
 
 def _alarms(pool: Json) -> list[Json]:
+    """The conditions that report trouble: Ready when it is False, any other when it is True."""
     return [
         condition
         for condition in pool.get("conditions", ())
         if (condition["status"] == "True") != (condition["type"] == ConditionType.READY)
-        and condition["type"] not in _ECHOES_OF_READY
+        and condition["type"] not in _KSTATUS_CONDITIONS
     ]
 
 

@@ -4,38 +4,59 @@ import asyncio
 import sys
 import time
 from collections.abc import AsyncIterator, Collection
+from contextlib import suppress
 
 import click
 
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
+from nodeward_api.names import POOLS_PATH
 from nodeward_api.retry import is_transient
+from nodeward_api.text import printable
 from nodeward_api.units import format_time
 from nodeward_cli.commands.status.overview import findings_in, print_overview, read_overview
 from nodeward_cli.terminal.output import json_text, print_data, yaml_text
-from nodeward_cli.terminal.text import printable
 
-# The operator's liveness is a Lease that stops changing, which no watch would report.
-_EVERY = 0.5
+# An operator that dies only stops renewing its Lease, which no watch would report.
+_READ_AT_LEAST_EVERY = 5.0
+_RETRY_AFTER = 1.0
 
 
 async def changes(cluster: Cluster, pools: Collection[str]) -> AsyncIterator[Json]:
-    """The status now, and after each change. Once it has begun, it outlasts an outage."""
+    """Yields the status now, and after each change. Once begun, it outlasts an outage."""
+    changed = asyncio.Event()
     last: Json | None = await read_overview(cluster, pools)
     yield last or {}
+    watcher = asyncio.create_task(_signal_changes(cluster, changed))
+    try:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), _READ_AT_LEAST_EVERY)
+            changed.clear()
+            try:
+                overview = await read_overview(cluster, pools)
+            except NodewardError as error:
+                if not is_transient(error):
+                    raise
+                if last is not None:
+                    _tell(f"{error}; trying again")
+                last = None
+                continue
+            if overview != last:
+                last = overview
+                yield overview
+    finally:
+        watcher.cancel()
+
+
+async def _signal_changes(cluster: Cluster, changed: asyncio.Event) -> None:
+    """Sets `changed` at each change to a pool, and every second while the watch cannot run."""
     while True:
-        await asyncio.sleep(_EVERY)
-        try:
-            overview = await read_overview(cluster, pools)
-        except NodewardError as error:
-            if not is_transient(error):
-                raise
-            if last is not None:
-                _tell(f"{error}; trying again")
-            last = None
-            continue
-        if overview != last:
-            yield (last := overview)
+        with suppress(NodewardError):
+            async for _ in cluster.watch(POOLS_PATH):
+                changed.set()
+        await asyncio.sleep(_RETRY_AFTER)
+        changed.set()
 
 
 def show_change(overview: Json, output: str | None) -> None:
@@ -70,7 +91,7 @@ async def wait(
     rollout_only: bool,
     watching: bool,
 ) -> bool:
-    """False where the time ran out. The first answer is awaited however short the time is."""
+    """Waits until there is no finding. False if time runs out, but never before one reading."""
     deadline = asyncio.get_running_loop().time() + seconds
     latest: Json = {}
     reasons: list[str] = []

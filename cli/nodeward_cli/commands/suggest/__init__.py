@@ -1,4 +1,11 @@
-"""`nodeward suggest`."""
+"""`nodeward suggest`.
+
+survey      collects the workers' facts, and the labels and taints set by hand
+meanings    guesses what such a label says about hardware
+suggestion  writes the pools
+view        prints them
+node_group  --node-group: what an autoscaler needs
+"""
 
 import click
 

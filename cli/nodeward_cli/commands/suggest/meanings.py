@@ -68,24 +68,25 @@ def meaning_of(
     fleet: Collection[Facts],
     products: Collection[str],
 ) -> Requirement | None:
-    """None unless the words leave little doubt: a wrong guess would accuse a right label."""
+    """The hardware that a label claims. None if in doubt: a wrong guess blames a right label."""
     name, said = words_of(key.rpartition("/")[2]), words_of(value)
     if _ABOUT_PEOPLE.intersection(name):
         return None
     if value.isdecimal() and name in (["gpus"], ["gpu", "count"], ["num", "gpus"]):
         return requirement("gpu.count", Operator.IN, value)
     if value.lower() in _OFF:
-        return opposite(claim) if (claim := _spoken(name)) else None
+        return opposite(claim) if (claim := _hardware_named(name)) else None
     if value.lower() in _ON:
         said = name
     if model := _model(name, said, products):
         return model
     if _MUCH_MEMORY.search("".join((*name, *said))):
         return _much_memory(labelled, fleet)
-    return _spoken(said)
+    return _hardware_named(said)
 
 
-def _spoken(words: list[str]) -> Requirement | None:
+def _hardware_named(words: list[str]) -> Requirement | None:
+    """The hardware that these words name, if they say nothing else."""
     if set(words) - _WORDS.keys() - _FILLERS - _NEGATIONS:
         return None
     claim = next((claim for word, claim in _WORDS.items() if word in words), None)
@@ -93,7 +94,7 @@ def _spoken(words: list[str]) -> Requirement | None:
 
 
 def _model(name: list[str], said: list[str], products: Collection[str]) -> Requirement | None:
-    """`a100` is a GPU's name only where the label speaks of GPUs. It could be a rack."""
+    """The GPU model that a label names. `a100` could be a rack, so GPUs must be mentioned."""
     model = next((word for word in said if _GPU_MODEL.fullmatch(word) and word not in _WORDS), "")
     seen = sorted(product for product in products if model in words_of(product))
     of_a_kind = _ABOUT_GPUS.intersection((*name, *said)) and not set(name) - {*_KIND_OF_GPU, model}
@@ -108,7 +109,7 @@ def memory_of(facts: Facts) -> Decimal:
 
 
 def _much_memory(labelled: Sequence[Facts], fleet: Collection[Facts]) -> Requirement | None:
-    """The least that a labelled node has, among those with more than the usual unlabelled one."""
+    """Requires the memory of the smallest labelled node that is above the unlabelled median."""
     chosen = set(map(id, labelled))
     others = [memory_of(facts) for facts in fleet if id(facts) not in chosen]
     usual = median(others) if others else 0

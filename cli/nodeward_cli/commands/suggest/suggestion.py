@@ -123,7 +123,7 @@ def _promises_a_gpu(claim: Requirement) -> bool:
 
 
 def _hardware_drafts(wanted: Mapping[Label, Requirement], survey: Survey) -> list[_Draft]:
-    """A key has one value, so where two of its values fit a node, the rarer hardware gets it."""
+    """Drafts a pool for each claim. Where two values of a key fit a node, the rarer wins."""
     nodes = {claim: survey.matching(claim) for claim in set(wanted.values())}
     rarest_first = sorted(wanted, key=lambda label: (len(nodes[wanted[label]]), label))
     drafts: dict[tuple[Requirement, ...], _Draft] = {}
@@ -141,16 +141,16 @@ def _hardware_drafts(wanted: Mapping[Label, Requirement], survey: Survey) -> lis
 
 
 def _excluding(rival: Requirement, claim: Requirement) -> Requirement:
-    """A node with no GPU meets no test of its GPU's model, not even NotIn."""
+    """The requirement that rules the rival out. With no GPU, even NotIn of a model fails."""
     return opposite(GPU if rival.fact == "gpu.product" and not _promises_a_gpu(claim) else rival)
 
 
 def _take_over_taints(
     drafts: list[_Draft], survey: Survey, *, skip: Collection[Taint], hardware: Collection[Label]
 ) -> list[_Draft]:
-    """A taint belongs with the label that it is named after and mostly found beside.
+    """Gives each taint to the pool whose label it is named after and mostly found beside.
 
-    Returns the pools that this takes beyond `drafts`: those that select on a label like `team=ml`.
+    Returns the further pools that this needs: those that select on a label like `team=ml`.
     """
     teams = [
         _Draft(_name_for(label), nodes, selector=dict([label]))
@@ -162,7 +162,7 @@ def _take_over_taints(
         homes = [
             draft
             for draft in (*drafts, *teams)
-            if len(draft.nodes) < 2 * len(nodes & draft.nodes) > len(nodes)
+            if 2 * len(nodes & draft.nodes) > max(len(draft.nodes), len(nodes))
             and words.intersection(words_of(" ".join((draft.name, *draft.labels.values()))))
         ]
         if homes and taint not in skip:
@@ -193,9 +193,11 @@ def _name_for(label: Label) -> str:
 
 
 def _free_name(name: str, taken: set[str]) -> str:
-    free = next(
-        n for n in (name, *(f"{name}-{i + 2}" for i in range(len(taken)))) if n not in taken
-    )
+    """Takes a name that is not yet taken, by adding a number if need be."""
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name}-{number}"
     taken.add(free)
     return free
 

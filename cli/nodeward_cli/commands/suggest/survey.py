@@ -16,12 +16,12 @@ from nodeward_operator.policy.membership import is_control_plane
 from nodeward_operator.policy.world import Taint
 
 # Programs own these keys: Kubernetes itself, clouds, autoscalers and feature discovery.
-_A_PROGRAMS = re.compile(
+_SET_BY_PROGRAMS = re.compile(
     r"([^/]*\.)?(kubernetes\.io|k8s\.io|nodeward\.io|nvidia\.com|amd\.com|intel\.com|karpenter\.sh"
     r"|k8s\.aws|amazonaws\.com|eksctl\.io|google\.com|gke\.io|azure\.com|k3s\.io|cattle\.io"
     r"|openshift\.io|x-k8s\.io|cilium\.io|talos\.dev|microk8s\.io)/"
 )
-_STILL_FOR_PEOPLE = re.compile(r"(([^/]*\.)?node-restriction|node-role)\.kubernetes\.io/")
+_SET_BY_PEOPLE = re.compile(r"(([^/]*\.)?node-restriction|node-role)\.kubernetes\.io/")
 _GPU_TAINTS = ("nvidia.com/gpu", "amd.com/gpu")
 
 Label = tuple[str, str]
@@ -78,4 +78,4 @@ def survey_of(snapshot: Snapshot) -> Survey:
 
 
 def _by_hand(key: str) -> bool:
-    return not _A_PROGRAMS.match(key) or bool(_STILL_FOR_PEOPLE.match(key))
+    return not _SET_BY_PROGRAMS.match(key) or bool(_SET_BY_PEOPLE.match(key))

@@ -1,4 +1,4 @@
-"""A suggestion as a file to apply. All that is no pool is a comment, so it can be piped."""
+"""Prints a suggestion as a file to apply. Everything but the pools is a comment."""
 
 import click
 
@@ -7,7 +7,7 @@ from nodeward_cli.terminal.output import count_of, print_line, print_table, some
 
 
 def as_data(suggestion: Suggestion) -> dict[str, object]:
-    """Also a Kubernetes List, which kubectl and `plan` read as the pools alone."""
+    """The suggestion as a Kubernetes List, of which kubectl and `plan` read only the pools."""
     return {
         "apiVersion": "v1",
         "kind": "List",
@@ -38,4 +38,4 @@ def print_suggestion(suggestion: Suggestion) -> None:
         print_line(f"# Left alone, as they name no hardware: {some_of(keys, 8)}")
     if nodes := suggestion.unreported:
         print_line()
-        print_line(f'# Not judged, for want of a report: {some_of(nodes)}; run "nodeward doctor"')
+        print_line(f'# Not judged, as they have no report: {some_of(nodes)}; run "nodeward doctor"')

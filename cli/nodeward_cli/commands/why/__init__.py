@@ -1,4 +1,9 @@
-"""`nodeward why`."""
+"""`nodeward why`.
+
+reading  reads the pod and the cluster
+answer   adds the pod's history to the scheduler model's explanation
+view     prints the answer
+"""
 
 import click
 

@@ -7,6 +7,7 @@ from nodeward_cli.cluster.pod_history import PodHistory
 from nodeward_cli.scheduling.explanation import Explanation
 from nodeward_cli.scheduling.obstacle import BY_LABEL
 
+_RUNS_WITHOUT_ITS_LABEL = ". It keeps running, but a restart of the kubelet would kill it"
 NEVER_MODELLED = (
     "volumes",
     "resource claims",
@@ -31,13 +32,14 @@ class Answer:
         pod, phase = self.explanation.pod, self.history.phase
         if not pod.node:
             return f"Pod {pod} is {phase}. {self.explanation.headline}."
-        return f"Pod {pod} is {phase} on {pod.node}. Made anew: it fits {self.explanation.share}."
+        share = self.explanation.share
+        return f"Pod {pod} is {phase} on {pod.node}. If created again, it fits {share}."
 
     @property
     def notes(self) -> tuple[str, ...]:
         pod = self.explanation.pod
         placement = self._placed() if pod.node else self._waiting()
-        return (*placement, *self._injection(), *self._blind_spots())
+        return (*placement, *self._injection(), *self._not_read())
 
     def _waiting(self) -> Iterator[str]:
         explanation, pod = self.explanation, self.explanation.pod
@@ -69,7 +71,7 @@ class Answer:
             yield f"There is no node {node}, so the pod will be deleted"
         elif found := self.explanation.obstacles[node]:
             labels = any(each.kind in BY_LABEL for each in found)
-            stays = ". A label change never moves a running pod" * (labels and not self.stuck)
+            stays = _RUNS_WITHOUT_ITS_LABEL if labels and not self.stuck else ""
             obstacles = "; ".join(map(str, found))
             yield f"The scheduler would not put it on {node} now: {obstacles}{stays}"
 
@@ -80,7 +82,7 @@ class Answer:
                 "check that the pool's inject selects this namespace, then create the pod again"
             )
 
-    def _blind_spots(self) -> Iterator[str]:
+    def _not_read(self) -> Iterator[str]:
         for why in dict.fromkeys(self.unread.values()):
             what = " and ".join(name for name, text in self.unread.items() if text == why)
             yield f"This answer goes without the {what}: {why}"

@@ -49,12 +49,12 @@ async def _get_pod(cluster: Cluster, namespace: str, name: str) -> Json:
     fix = f'"kubectl get pods -n {namespace}" lists them'
     with suppress(ApiError):
         here = [each["name"] for each in await _metadata(cluster, path)]
-        if offspring := [each for each in here if each.startswith(f"{name}-")]:
-            fix = f"did you mean {some_of(offspring, 2)}?"
+        if prefixed := [each for each in here if each.startswith(f"{name}-")]:
+            fix = f"did you mean {some_of(prefixed, 2)}?"
         elif near := nearest(name, here):
             fix = f"did you mean {near}?"
-        if namesakes := await _metadata(cluster, PODS_PATH, fieldSelector=f"metadata.name={name}"):
-            fix = f"did you mean {namesakes[0]['namespace']}/{name}?"
+        if elsewhere := await _metadata(cluster, PODS_PATH, fieldSelector=f"metadata.name={name}"):
+            fix = f"did you mean {elsewhere[0]['namespace']}/{name}?"
     raise NodewardError(f"there is no pod {name} in the namespace {namespace}; {fix}")
 
 

@@ -50,7 +50,7 @@ def _evaluate_json(expression: str, text: str) -> Any:
 
 
 def broken_rule(rule: Schema, value: object) -> tuple[Path, str] | None:
-    """Where in `value` the rule is broken, and its message."""
+    """Where `value` breaks the rule, with the message; None if the rule holds."""
     if _evaluate(rule["rule"], value):
         return None
     path: Path = tuple(filter(None, rule.get("fieldPath", "").split(".")))

@@ -1,4 +1,4 @@
-"""What every object has at its top."""
+"""The schema of what every object has at its top, and helpers for writing schemas."""
 
 from nodeward_api.schema import rules
 from nodeward_api.schema.parts import Schema, rule, ruled
@@ -21,11 +21,12 @@ LABELS = ruled({"type": "object", "additionalProperties": {**VALUE, "default": "
 
 
 def closed(properties: Schema, *required: str) -> Schema:
+    """An object in which an unlisted field is an error."""
     return {"type": "object", "properties": properties, "required": required}
 
 
 def opened(properties: Schema, *required: str) -> Schema:
-    """Fields that are not listed are not looked at."""
+    """An object in which unlisted fields are ignored."""
     return {**closed(properties, *required), OPEN: True}
 
 

@@ -16,7 +16,7 @@ from nodeward_cli.files.schema.metadata import (
     listed,
     opened,
 )
-from nodeward_cli.files.schema.validation import ASTRAY, GUARDED
+from nodeward_cli.files.schema.validation import GUARDED, MISPLACED
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
 
 _SET_OPERATORS = (Operator.IN, Operator.NOT_IN, Operator.EXISTS, Operator.DOES_NOT_EXIST)
@@ -174,7 +174,7 @@ _CONTAINERS = listed(
             "resources": closed({"requests": _QUANTITIES, "limits": _QUANTITIES, "claims": {}}),
         }
     )
-    | {ASTRAY: dict.fromkeys(PLACEMENT, "the pod's spec, beside containers")}
+    | {MISPLACED: dict.fromkeys(PLACEMENT, "the pod's spec, beside containers")}
 )
 
 POD_SPEC = opened(
@@ -186,5 +186,5 @@ POD_SPEC = opened(
     }
 ) | {
     GUARDED: list(PLACEMENT),
-    ASTRAY: dict.fromkeys(PLACEMENT["affinity"]["properties"], "affinity"),
+    MISPLACED: dict.fromkeys(PLACEMENT["affinity"]["properties"], "affinity"),
 }

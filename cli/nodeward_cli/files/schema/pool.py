@@ -1,4 +1,4 @@
-"""A pool against the very schema and CEL rules that the API server is given."""
+"""Checks a pool against the schema and CEL rules that the API server is given."""
 
 from functools import cache
 
@@ -15,7 +15,7 @@ from nodeward_cli.files.schema.validation import WORDS, Violation, validate
 
 
 def is_pool(document: Document) -> bool:
-    """Also where apiVersion or kind is a little off. Karpenter's pools are not ours."""
+    """True for nodeward's NodePool, also with a misspelt kind or version; not for Karpenter's."""
     version, kind = map(str, document.kind)
     if GROUP.partition(".")[0] in version.casefold():
         return kind != "NodeReport"
@@ -30,6 +30,7 @@ def _schema() -> Schema:
 
 
 def _with_words(schema: Schema) -> Schema:
+    """Adds the names of facts and checks to the schema, for "did you mean" hints."""
     inner: Schema = {}
     if "items" in schema:
         inner["items"] = _with_words(schema["items"])
@@ -44,7 +45,7 @@ def _with_words(schema: Schema) -> Schema:
 
 
 def checked_pool(document: Document) -> tuple[Pool | None, list[Violation]]:
-    """There is a pool also where nothing but quotes is missing."""
+    """The pool and its violations. The pool is None unless only quotes are missing."""
     body, found = validate(_schema(), document)
     if any(each.meant is None for each in found):
         return None, found

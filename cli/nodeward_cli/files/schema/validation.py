@@ -1,4 +1,4 @@
-"""A value against a structural schema, with the API server's defaults, pruning and rules."""
+"""Checks a value against a structural schema, with the API server's defaults and rules."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from nodeward_cli.scheduling.offers import nearest
 
 OPEN = "x-kubernetes-preserve-unknown-fields"
 GUARDED = "x-nodeward-guarded"  # of an open map: fields whose misspellings are reported even so
-ASTRAY = "x-nodeward-astray"  # of an open map: fields that belong elsewhere, each with its place
+MISPLACED = "x-nodeward-misplaced"  # of an open map: fields that belong elsewhere, and where
 WORDS = "x-nodeward-words"  # what a text that breaks a rule may have been meant to be
 
 _INT_OR_STRING = "x-kubernetes-int-or-string"
@@ -36,8 +36,8 @@ class Violation:
 
 
 def validate(schema: Schema, document: Document) -> tuple[Any, list[Violation]]:
-    """The body is as its author meant it, with missing quotes added, so that checks can go on."""
-    body = _settled(schema, document.body)
+    """The body and its violations. Missing quotes are added, so that checks can go on."""
+    body = _with_defaults(schema, document.body)
     found = [violation for violation, _ in _check(schema, body, document, ())]
     if not (unquoted := [each for each in found if each.meant is not None]):
         return body, found
@@ -46,10 +46,10 @@ def validate(schema: Schema, document: Document) -> tuple[Any, list[Violation]]:
     return body, [*unquoted, *(violation for violation, _ in _check(schema, body, document, ()))]
 
 
-def _settled(schema: Schema, value: Any) -> Any:
-    """With empty fields dropped and defaults filled in, which the API server does first."""
+def _with_defaults(schema: Schema, value: Any) -> Any:
+    """Drops empty fields and fills in defaults, as the API server does first."""
     if isinstance(value, list) and "items" in schema:
-        return [_settled(schema["items"], item) for item in value]
+        return [_with_defaults(schema["items"], item) for item in value]
     if not isinstance(value, dict):
         return value
     result = {}
@@ -57,7 +57,7 @@ def _settled(schema: Schema, value: Any) -> Any:
         if (inner := _schema_of(schema, key)) is None:
             result[key] = value[key]
         elif (item := inner.get("default") if value.get(key) is None else value[key]) is not None:
-            result[key] = _settled(inner, item)
+            result[key] = _with_defaults(inner, item)
     return result
 
 
@@ -69,11 +69,11 @@ def _schema_of(schema: Schema, key: str) -> Schema | None:
 def _check(
     schema: Schema, value: Any, document: Document, path: Path
 ) -> Iterator[tuple[Violation, bool]]:
-    """Each with whether it breaks the value's shape, on which the rules above it rely."""
+    """Yields each violation, with whether it breaks the shape that the parents' rules rely on."""
     if wrong := _wrong_type(schema, value, document, path):
         yield wrong, True
         return
-    found = [(violation, True) for violation in _misshapen(schema, value, path)]
+    found = [(violation, True) for violation in _out_of_bounds(schema, value, path)]
     if not found or isinstance(value, dict):
         for step, inner in _parts(schema, value):
             found += _check(inner, value[step], document, (*path, step))
@@ -126,7 +126,7 @@ def _wrong_type(schema: Schema, value: Any, document: Document, path: Path) -> V
     )
 
 
-def _misshapen(schema: Schema, value: Any, path: Path) -> Iterator[Violation]:
+def _out_of_bounds(schema: Schema, value: Any, path: Path) -> Iterator[Violation]:
     if "enum" in schema and value not in schema["enum"]:
         near = schema["enum"][0] if len(schema["enum"]) == 1 else nearest(value, schema["enum"])
         choices = ", ".join(filter(None, schema["enum"]))
@@ -150,8 +150,10 @@ def _stray_fields(schema: Schema, value: dict[str, Any], path: Path) -> Iterator
     known = schema.get(GUARDED, ()) if schema.get(OPEN) else schema.get("properties", {})
     meant = set()
     for key in (key for key in value if _schema_of(schema, key) is None):
-        if key in schema.get(ASTRAY, ()):
-            yield Violation((*path, key), f"does not belong here; move it to {schema[ASTRAY][key]}")
+        if key in schema.get(MISPLACED, ()):
+            yield Violation(
+                (*path, key), f"does not belong here; move it to {schema[MISPLACED][key]}"
+            )
         elif near := nearest(key[:100], known):
             meant.add(near)
             yield Violation((*path, key), f"unknown field; did you mean {near}?")
