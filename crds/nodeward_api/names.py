@@ -23,6 +23,7 @@ REPORT_CRD = f"nodereports.{GROUP}"
 
 STATE_ANNOTATION = f"{GROUP}/state"
 ACCEPT_ANNOTATION = f"{GROUP}/accept"
+ACCEPT_LINKS_ANNOTATION = f"{GROUP}/accept-links"  # the operator removes it once it has acted
 CORDON_ANNOTATION = f"{GROUP}/cordoned"  # present while the cordon is nodeward's own
 HOLD_ANNOTATION = f"{GROUP}/hold"
 DO_NOT_EVICT_ANNOTATION = f"{GROUP}/do-not-evict"

@@ -25,10 +25,11 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from nodeward_api.checks import GPU_CHECKS, GPU_GROUP, REQUIRE
+from nodeward_api.checks import GPU_CHECKS, GPU_GROUP, REQUIRE, TRAINING_CHECKS, TRAINING_GROUP
 from nodeward_api.names import ACCEPT_ANNOTATION
 from nodeward_api.units import Limit, parse_duration, parse_limit, parse_time
 
+CHECK_GROUPS = {GPU_GROUP: GPU_CHECKS, TRAINING_GROUP: TRAINING_CHECKS}
 PLACEHOLDER = re.compile(r"\{([^{}:]+)(?::(?:MiB|major|minor))?\}")  # its group is the fact
 
 
@@ -220,7 +221,7 @@ class UnreadablePool:
 
 
 def expand(checks: tuple[str, ...]) -> tuple[str, ...]:
-    groups = (GPU_CHECKS if check == GPU_GROUP else (check,) for check in checks)
+    groups = (CHECK_GROUPS.get(check, (check,)) for check in checks)
     return tuple(dict.fromkeys(check for group in groups for check in group))
 
 

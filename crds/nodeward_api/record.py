@@ -64,7 +64,7 @@ class Entry:
     slot: bool = False
 
     unknown_since: _Number | None = None  # the report in which the failing check turned Unknown
-    harmless: bool = False  # all that fails is closeOnly
+    harmless: bool = False  # by the last evidence, nothing fails that could evict
     joined: _Number = 0  # when it became a member, if it has never been Ready since
     exclusive: bool = False  # onDrift.exclusive, which also holds while the pool is not in force
 
@@ -77,6 +77,7 @@ class Proof:
     passed: tuple[str, ...] = ()  # checks by name, and requirements by key
     gpus: _Number = 0  # how many it was admitted with
     boot: str = ""  # the last boot that a pool has seen
+    links: dict[str, _Number] = field(default_factory=dict)  # its ports and links at admission
 
 
 NO_PROOF = Proof()

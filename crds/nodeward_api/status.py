@@ -43,6 +43,7 @@ class Reason(StrEnum):
     NOT_REPORTED = "CheckNotReported"
     REQUIREMENT_MISSED = "RequirementMissed"
     FEWER_GPUS = "FewerGPUs"
+    FEWER_LINKS = "FewerLinks"
     NOT_ADVERTISED = "GPUsNotAdvertised"
     CONDITION_TRUE = "ConditionTrue"
     CONDITION_UNKNOWN = "ConditionUnknown"

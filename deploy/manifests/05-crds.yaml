@@ -587,6 +587,9 @@ spec:
 
                   gpu: the group of gpu.driver, gpu.devices, gpu.health, runtime.config, runtime.live
 
+                  training: the group of gpu.driver, gpu.devices, gpu.health, runtime.config, runtime.live,
+                  gpu.links, gpu.throttling, rdma.ports, disk.health
+
                   gpu.driver: NVML loads and starts, and library and kernel module agree
 
                   gpu.devices: Every GPU on the bus answers, and none has gone
@@ -622,10 +625,10 @@ spec:
                   description: A check.
                   maxLength: 63
                   x-kubernetes-validations:
-                  - rule: self in ['gpu', 'gpu.driver', 'gpu.devices', 'gpu.health', 'runtime.config',
+                  - rule: self in ['gpu', 'training', 'gpu.driver', 'gpu.devices', 'gpu.health', 'runtime.config',
                       'runtime.live', 'gpu.advertised', 'gpu.compute', 'gpu.links', 'gpu.throttling',
                       'rdma.ports', 'disk.health'] || self.matches('^(custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}|condition[.][A-Za-z][-A-Za-z0-9_./]{0,52})$')
-                    message: unknown check; use gpu, gpu.driver, gpu.devices, gpu.health, runtime.config,
+                    message: unknown check; use gpu, training, gpu.driver, gpu.devices, gpu.health, runtime.config,
                       runtime.live, gpu.advertised, gpu.compute, gpu.links, gpu.throttling, rdma.ports,
                       disk.health, custom.<name> or condition.<Type>
                   - rule: '!(self in [''condition.Ready'', ''condition.NodewardReady''])'
@@ -790,15 +793,15 @@ spec:
                     maxItems: 32
                     items:
                       type: string
-                      description: A check, the group gpu, or require.
+                      description: A check, a group of checks, or require.
                       maxLength: 63
                       x-kubernetes-validations:
-                      - rule: self in ['gpu', 'gpu.driver', 'gpu.devices', 'gpu.health', 'runtime.config',
+                      - rule: self in ['gpu', 'training', 'gpu.driver', 'gpu.devices', 'gpu.health', 'runtime.config',
                           'runtime.live', 'gpu.advertised', 'gpu.compute', 'gpu.links', 'gpu.throttling',
                           'rdma.ports', 'disk.health', 'require'] || self.matches('^(custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}|condition[.][A-Za-z][-A-Za-z0-9_./]{0,52})$')
-                        message: unknown check; use gpu, gpu.driver, gpu.devices, gpu.health, runtime.config,
-                          runtime.live, gpu.advertised, gpu.compute, gpu.links, gpu.throttling, rdma.ports,
-                          disk.health, require, custom.<name> or condition.<Type>
+                        message: unknown check; use gpu, training, gpu.driver, gpu.devices, gpu.health,
+                          runtime.config, runtime.live, gpu.advertised, gpu.compute, gpu.links, gpu.throttling,
+                          rdma.ports, disk.health, require, custom.<name> or condition.<Type>
                   after:
                     type: string
                     description: How long a failure must last.

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.builders import DRIFT, daemon_set, gpu_pod, gpu_pool
+from tests.support.builders import DRIFT, gpu_pod, gpu_pool, installer
 from tests.support.lab import DAEMON_SETS, PODS, wait
 
 INSTALLER = "nvidia-driver-daemonset"
@@ -18,8 +18,9 @@ def installers(lab):
 def test_driver_installer_reaches_refused_and_drifted_nodes(lab):
     lab.operator()
     selector = {"needs-driver": "true"}
-    installer = daemon_set(INSTALLER, nodeSelector=selector, tolerations=GPU_OPERATORS_DEFAULT)
-    lab.api.create(DAEMON_SETS, installer)
+    driver = installer(INSTALLER, nodeSelector=selector, tolerations=GPU_OPERATORS_DEFAULT)
+    lab.api.create(DAEMON_SETS, driver)
+    lab.set_limits(repairDaemonSets="default/nvidia-*")
     lab.add_node("new", failing=["gpu.driver"])
     lab.add_node("old")
     lab.apply(gpu_pool(memberLabels=selector, onDrift={"after": "0s"}))

@@ -32,7 +32,7 @@ def restore_node(lab, body, report):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_upgrade_writes_to_no_node(lab, release):
+def test_upgrade_moves_no_label_or_taint_and_writes_to_no_healthy_node(lab, release):
     pool, reports = stored(release, "nodepools")["gpu"], stored(release, "nodereports")
     assert lab.api.create(POOLS_PATH, pool)["spec"].items() >= pool["spec"].items()
     for name, body in stored(release, "nodes").items():
@@ -46,7 +46,14 @@ def test_upgrade_writes_to_no_node(lab, release):
     counts = ("nodes", "ready", "refused", "suspect", "drifted", "gpus")
     lab.wait_for(**{count: pool["status"][count] for count in counts})
     lab.sweep()
-    assert nodes == []
+    before = stored(release, "nodes")
+    assert {body["metadata"]["name"] for body in nodes} <= {"adopted", "drifted", "suspect"}
+    for body in nodes:
+        was = before[body["metadata"]["name"]]
+        assert (body["metadata"]["labels"], body["spec"]) == (
+            was["metadata"]["labels"],
+            was["spec"],
+        )
 
 
 def test_agents_of_other_versions_move_no_label(lab):

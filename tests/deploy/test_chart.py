@@ -16,7 +16,7 @@ from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.units import Limit
 from nodeward_cli.cluster.installation import OLDEST_KUBERNETES
 from nodeward_cli.cluster.manifests import DEPLOY, read_objects, shipped_objects
-from nodeward_operator.policy.repair import is_repairer
+from nodeward_operator.policy import installers_among
 from nodeward_operator.policy.world import DaemonSet
 from tests.deploy.programs import (
     CHART,
@@ -263,8 +263,10 @@ def test_gpu_operator_preset_protects_the_installers_and_no_exporter():
         "gpu-operator-node-feature-discovery-worker",
     }
     names = {*installers, "nvidia-dcgm-exporter", "gpu-feature-discovery"}
-    daemon_sets = (DaemonSet("gpu-operator", name) for name in names)
-    assert {each.name for each in daemon_sets if is_repairer(each, limits)} == installers
+    daemon_sets = [
+        DaemonSet("gpu-operator", name, privileged=True, has_pods=True) for name in names
+    ]
+    assert {each.name for each in installers_among(daemon_sets, limits, {})} == installers
 
 
 def test_service_monitor_leads_to_the_port_that_each_pod_listens_on():

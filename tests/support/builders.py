@@ -35,8 +35,8 @@ def karpenters_crd():
     return {"metadata": {"name": "nodepools.karpenter.sh"}, "spec": spec}
 
 
-def report(*, gpus=4, failing=(), unknown=(), boot=BOOT, facts=None, first_gpu=None):
-    """A NodeReport's status."""
+def report(*, gpus=4, failing=(), unknown=(), boot=BOOT, facts=None, first_gpu=None, checks=None):
+    """A NodeReport's status. `checks` adds results, or fields of results, by name."""
 
     def check(name):
         if name in failing:
@@ -45,6 +45,7 @@ def report(*, gpus=4, failing=(), unknown=(), boot=BOOT, facts=None, first_gpu=N
             return {"status": "Unknown", "reason": "Blind", "message": f"cannot see {name}"}
         return {"status": "Pass" if gpus else "Skipped"}
 
+    checks = checks or {}
     gpu_facts = {"gpu.product": "Tesla T4", "gpu.driverVersion": "535.104.05"} if gpus else {}
     every = {"arch": "amd64", "disk.type": "ssd", "gpu.count": gpus} | gpu_facts | (facts or {})
     cards = [{"address": f"0000:0{n}:00.0", "vendor": "nvidia"} for n in range(gpus or 0)]
@@ -54,7 +55,10 @@ def report(*, gpus=4, failing=(), unknown=(), boot=BOOT, facts=None, first_gpu=N
         "bootID": boot,
         "facts": {name: value for name, value in every.items() if value is not None},
         "gpus": cards,
-        "checks": [{"name": name, **check(name)} for name in GPU_CHECKS],
+        "checks": [
+            {"name": name, **check(name), **checks.get(name, {})}
+            for name in dict.fromkeys((*GPU_CHECKS, *checks))
+        ],
     }
 
 
@@ -70,6 +74,11 @@ def pod(name, *, labels=None, annotations=None, gpus=0, **spec):
 def gpu_pod(name, **more):
     usual = {"nodeSelector": {"hardware": "gpu"}, "tolerations": [DEDICATED]}
     return pod(name, **usual | more)
+
+
+def installer(name, **spec):
+    """A DaemonSet that needs the host, as every driver installer does."""
+    return daemon_set(name, volumes=[{"name": "host", "hostPath": {"path": "/"}}], **spec)
 
 
 def daemon_set(name, **spec):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from nodeward_api.pool import Pool
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.scheduling.causes import PoolStates
-from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy import Decision
 
 
 def pools_of(snapshot: Snapshot, decisions: Mapping[str, Decision]) -> PoolStates:

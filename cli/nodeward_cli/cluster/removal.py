@@ -12,7 +12,7 @@ from nodeward_api.retry import retrying
 from nodeward_cli.cluster.manifests import WORKLOADS, object_path, shipped_objects
 from nodeward_cli.cluster.waiting import until
 from nodeward_operator.cache.parse import node_from_json
-from nodeward_operator.policy.restore import restore
+from nodeward_operator.policy import restore
 from nodeward_operator.reconcile.patch import node_patch
 from nodeward_operator.status.node_condition import REMOVAL
 

@@ -8,22 +8,30 @@ from dataclasses import dataclass, field
 
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
-from nodeward_api.limits import Limits, limits_from_data
+from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.record import Record
 from nodeward_api.retry import retrying
 from nodeward_cli.cluster.leader import Leader, read_leader
+from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.terminal.progress import Advance, counted, unseen
 from nodeward_operator.cache.parse import (
     daemon_set_from_json,
     filed_report_from_json,
     node_from_json,
 )
-from nodeward_operator.policy.decide import decide
-from nodeward_operator.policy.decision import Decision
-from nodeward_operator.policy.ledger import Ledger
-from nodeward_operator.policy.repair import is_repairer
-from nodeward_operator.policy.world import DaemonSet, FiledReport, Node, Pod, World
+from nodeward_operator.policy import (
+    POD_SECURITY_LABEL,
+    DaemonSet,
+    Decision,
+    FiledReport,
+    Ledger,
+    Node,
+    Pod,
+    World,
+    installers_among,
+    step,
+)
 
 Visit = Callable[[Json], object]
 
@@ -44,14 +52,15 @@ def world_of(
     daemon_sets: Iterable[DaemonSet],
     limits: Limits,
     leader: Leader,
+    pod_security: Mapping[str, str] | None = None,
 ) -> World:
     """A pool that only the nodes' records name is one that the operator is about to release."""
     by_name = {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
     recorded = {
         name for node in nodes if isinstance(node.record, Record) for name in node.record.pools
     }
-    repairers = tuple(each for each in sorted(daemon_sets, key=str) if is_repairer(each, limits))
-    return World(by_name, frozenset(recorded - by_name.keys()), repairers, limits, leader.since)
+    installers = installers_among(list(daemon_sets), limits, pod_security or {})
+    return World(by_name, frozenset(recorded - by_name.keys()), installers, limits, leader.since)
 
 
 @dataclass(slots=True)
@@ -62,6 +71,7 @@ class _Reading:
     daemon_sets: list[DaemonSet] = field(default_factory=list)
     limits: Limits = field(default_factory=Limits)
     leader: Leader = field(default_factory=Leader)
+    pod_security: dict[str, str] = field(default_factory=dict)
 
     def pool(self, body: Json) -> None:
         self.pools.append(pool_from_json(body))
@@ -78,6 +88,11 @@ class _Reading:
 
     async def find_limits(self, cluster: Cluster) -> None:
         self.limits = await read_limits(cluster)
+
+    async def find_pod_security(self, cluster: Cluster) -> None:
+        for name, labels in (await read_namespaces(cluster) or {}).items():
+            if POD_SECURITY_LABEL in labels:
+                self.pod_security[name] = labels[POD_SECURITY_LABEL]
 
     async def find_leader(self, cluster: Cluster) -> None:
         self.leader = await read_leader(cluster)
@@ -118,9 +133,17 @@ async def read_snapshot(
         optional("DaemonSets", visit_all(cluster, names.DAEMON_SETS_PATH, daemon_set)),
         optional("limits", read.find_limits(cluster)),
         read.find_leader(cluster),
+        read.find_pod_security(cluster),
         *([visit_all(cluster, names.PODS_PATH, on_pod, advance)] if on_pod else []),
     )
-    world = world_of(read.pools, read.nodes.values(), read.daemon_sets, read.limits, read.leader)
+    world = world_of(
+        read.pools,
+        read.nodes.values(),
+        read.daemon_sets,
+        read.limits,
+        read.leader,
+        read.pod_security,
+    )
     nodes = dict(sorted(read.nodes.items()))
     return Snapshot(world, nodes, read.reports, time.time(), read.leader.running, unread)
 
@@ -132,7 +155,7 @@ def expect_many_objects() -> None:
 
 async def read_limits(cluster: Cluster) -> Limits:
     body = await cluster.find(f"{names.CONFIG_MAPS_PATH}/{names.LIMITS_CONFIG_MAP}")
-    return limits_from_data((body or {}).get("data", {}))
+    return limits_from_data(body.get("data", {})) if body else missing_limits(Limits())
 
 
 def _both(ours: Visit, theirs: Visit | None) -> Visit:
@@ -198,24 +221,23 @@ class Decider:
     def update(
         self, snapshot: Snapshot, changed: Iterable[str], pods: Mapping[str, tuple[Pod, ...]]
     ) -> None:
-        def decide_one(name: str, *, complete: bool) -> None:
-            node = snapshot.nodes[name]
-            self.decisions[name] = decide(
+        def decide_one(name: str, *, counted: bool) -> None:
+            self.decisions[name] = step(
                 snapshot.world,
-                node,
+                snapshot.nodes[name],
                 snapshot.reports.get(name),
+                self._ledger,
                 now=snapshot.now,
-                budget=self._ledger.budget(name, complete=complete),
+                counted=counted,
                 pods=pods.get(name),
             )
-            self._ledger.enter(node, self.decisions[name].share)
 
         for name in changed:
             self._in_line.discard(name)
             if name in snapshot.nodes:
-                decide_one(name, complete=False)
-                self._in_line.update([name] if self.decisions[name].needs_budget else [])
+                decide_one(name, counted=False)
             elif self.decisions.pop(name, None):
                 self._ledger.forget(name)
+        self._in_line.update(self._ledger.waiting)
         for name in sorted(self._in_line):
-            decide_one(name, complete=True)
+            decide_one(name, counted=True)

@@ -14,8 +14,7 @@ from nodeward_cli.scheduling.node_rules import unmet, untolerated_taints, wants
 from nodeward_cli.scheduling.offers import KnownLabels, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text
 from nodeward_cli.terminal.output import count_of
-from nodeward_operator.policy.decision import Standing
-from nodeward_operator.policy.templates import render
+from nodeward_operator.policy import Standing, render
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from nodeward_cli.scheduling.model import Labels, PodTerm, SchedulerNode, SchedulerPod, Selector
-from nodeward_operator.policy.selectors import selects
+from nodeward_operator.policy import selects
 
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from nodeward_api.pool import Expression
-from nodeward_operator.policy.world import NodeTerms, Taint, Toleration
+from nodeward_operator.policy import NodeTerms, Taint, Toleration
 
 Labels = Mapping[str, str]
 Amounts = Mapping[str, int]  # CPU in thousandths, everything else in whole units

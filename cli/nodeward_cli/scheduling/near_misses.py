@@ -10,8 +10,7 @@ from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_
 from nodeward_cli.scheduling.offers import KnownLabels, nearest
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
 from nodeward_cli.terminal.output import count_of
-from nodeward_operator.policy.claims import OWN_TAINT_IDS
-from nodeward_operator.policy.world import Taint, Toleration
+from nodeward_operator.policy import OWN_TAINT_IDS, Taint, Toleration
 
 
 def near_misses(pod: SchedulerPod, fleet: Fleet, offers: KnownLabels) -> Iterator[str]:

@@ -10,8 +10,7 @@ from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import HostPort, SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
 from nodeward_cli.scheduling.wording import expression_text, label_found
-from nodeward_operator.policy.selectors import selects, tolerates
-from nodeward_operator.policy.world import NAME_FIELD, Taint, Toleration
+from nodeward_operator.policy import NAME_FIELD, Taint, Toleration, selects, tolerates
 
 CORDON_TAINT = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 _NO_MATCH = "node(s) didn't match Pod's node affinity/selector"

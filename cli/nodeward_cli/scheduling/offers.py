@@ -9,8 +9,7 @@ from difflib import get_close_matches
 from nodeward_api.pool import PLACEHOLDER, Expression, Operator, Pool
 from nodeward_cli.scheduling.model import Labels, SchedulerNode
 from nodeward_cli.terminal.output import some_of
-from nodeward_operator.policy.selectors import selects
-from nodeward_operator.policy.world import NAME_FIELD
+from nodeward_operator.policy import NAME_FIELD, selects
 
 _LIKENESS = 0.7  # `ture` is 0.75 like `true`, and `hdd` 0.33 like `ssd`
 

@@ -16,7 +16,7 @@ from nodeward_cli.scheduling.model import (
     Spread,
 )
 from nodeward_operator.cache.parse import tolerations_from_json
-from nodeward_operator.policy.world import NAME_FIELD, Taint
+from nodeward_operator.policy import NAME_FIELD, Taint
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

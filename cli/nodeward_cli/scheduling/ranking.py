@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import PodTerm, SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.node_rules import matches_term, scheduler_tolerates
-from nodeward_operator.policy.world import Taint
+from nodeward_operator.policy import Taint
 
 # The default scheduler scales each preference to 0..100, and then weighs them like this.
 _NODE_AFFINITY, _POD_AFFINITY, _TAINTS = 2, 2, 3

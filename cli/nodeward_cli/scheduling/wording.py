@@ -2,7 +2,7 @@
 
 from nodeward_api.pool import Expression, Operator
 from nodeward_cli.scheduling.model import Labels, Selector
-from nodeward_operator.policy.world import NAME_FIELD, Taint
+from nodeward_operator.policy import NAME_FIELD, Taint
 
 
 def expression_text(expression: Expression) -> str:

@@ -1,9 +1,9 @@
 """The NodePool CRD."""
 
-from nodeward_api.checks import CHECKS, GPU_CHECKS
+from nodeward_api.checks import CHECKS
 from nodeward_api.facts import FACTS
 from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX, NAMESPACE, POOL_LABEL
-from nodeward_api.pool import Action, Operator
+from nodeward_api.pool import CHECK_GROUPS, Action, Operator
 from nodeward_api.report import MAX_MESSAGE, MAX_NAME
 from nodeward_api.schema import rules
 from nodeward_api.schema.parts import (
@@ -116,7 +116,9 @@ def _on_drift() -> Schema:
         "evictFor": array(
             "The checks whose failure evicts; other failures only quarantine. Absent: every check.",
             32,
-            ruled(text("A check, the group gpu, or require.", MAX_NAME), rules.CHECK_OR_REQUIRE),
+            ruled(
+                text("A check, a group of checks, or require.", MAX_NAME), rules.CHECK_OR_REQUIRE
+            ),
         ),
         "after": _duration("How long a failure must last.", "2m"),
         "afterRestart": _duration(
@@ -174,6 +176,7 @@ def _inject() -> Schema:
 
 def _spec() -> Schema:
     checks = "\n".join(f"{name}: {meaning}" for name, meaning in CHECKS.items())
+    groups = "\n".join(f"{name}: the group of {', '.join(of)}" for name, of in CHECK_GROUPS.items())
     term = fields(
         "One alternative.", {"match": _requirements("All must hold.")}, required=["match"]
     )
@@ -188,7 +191,7 @@ def _spec() -> Schema:
         "require": _requirements("A member that misses one of these is refused, not ignored."),
         "checks": array(
             "What a member must pass. Absent: [gpu] where the pool asks for a GPU, else none.\n"
-            f"gpu: the group of {', '.join(GPU_CHECKS)}\n{checks}\n"
+            f"{groups}\n{checks}\n"
             "custom.<name>: The admin's own command succeeds\n"
             "condition.<Type>: That Node condition is False",
             32,

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterable
 
-from nodeward_api.checks import CHECKS, GPU_GROUP, REQUIRE
+from nodeward_api.checks import CHECKS, REQUIRE
 from nodeward_api.facts import CUSTOM_NAME_PATTERN, FACTS, FactType
 from nodeward_api.names import NODE_CONDITION
+from nodeward_api.pool import CHECK_GROUPS
 from nodeward_api.schema.parts import Schema, rule
 from nodeward_api.units import DURATION_PATTERN, PERCENT_PATTERN, QUANTITY_PATTERN, VERSION_PATTERN
 
@@ -120,8 +121,8 @@ def _check_among(names: list[str]) -> Schema:
     )
 
 
-CHECK = _check_among([GPU_GROUP, *CHECKS])
-CHECK_OR_REQUIRE = _check_among([GPU_GROUP, *CHECKS, REQUIRE])
+CHECK = _check_among([*CHECK_GROUPS, *CHECKS])
+CHECK_OR_REQUIRE = _check_among([*CHECK_GROUPS, *CHECKS, REQUIRE])
 READY_IS_NO_CHECK = rule(
     f"!(self in ['condition.Ready', 'condition.{NODE_CONDITION}'])",
     "a condition passes when it is False, so this one would fail every healthy node",

@@ -16,7 +16,7 @@ from nodeward_operator.cache.parse import (
 )
 from nodeward_operator.cache.store import Store
 from nodeward_operator.cache.watches import Watches
-from nodeward_operator.policy.repair import is_repairer
+from nodeward_operator.policy import installers_among
 from nodeward_operator.policy.world import FiledReport, Node, World
 from nodeward_operator.reconcile.queue import Urgency, WorkQueue
 
@@ -69,7 +69,7 @@ class Cache:
                 self.world,
                 pools={name: stored.pool for name, stored in sorted(self.pools.items.items())},
                 deleted=self.world.deleted - self.pools.items.keys(),
-                repair_daemon_sets=tuple(each for each in daemon_sets if is_repairer(each, limits)),
+                repair_daemon_sets=installers_among(list(daemon_sets), limits, {}),
                 limits=limits,
             )
         )

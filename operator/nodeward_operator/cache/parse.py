@@ -8,6 +8,8 @@ from typing import Any
 from nodeward_api.cluster import Json
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
+    ACCEPT_LINKS_ANNOTATION,
+    CORDON_ANNOTATION,
     DO_NOT_EVICT_ANNOTATION,
     FACT_ANNOTATION_PREFIX,
     HOLD_ANNOTATION,
@@ -19,6 +21,7 @@ from nodeward_api.record import record_from_text
 from nodeward_api.report import report_from_json
 from nodeward_api.sharing import shared
 from nodeward_api.units import parse_quantity, parse_time
+from nodeward_operator.policy.vendors import GPU_RESOURCES
 from nodeward_operator.policy.world import (
     NAME_FIELD,
     DaemonSet,
@@ -29,9 +32,6 @@ from nodeward_operator.policy.world import (
     Taint,
     Toleration,
 )
-
-_NVIDIA_RESOURCES = ("nvidia.com/gpu", "nvidia.com/mig-")
-_GPU_RESOURCES = (*_NVIDIA_RESOURCES, "amd.com/gpu", "gpu.intel.com/")
 
 
 def node_from_json(body: Json) -> Node:
@@ -59,12 +59,15 @@ def node_from_json(body: Json) -> Node:
             for key, value in annotations.items()
             if key.startswith(FACT_ANNOTATION_PREFIX)
         ),
+        created=parse_time(created) if (created := metadata.get("creationTimestamp")) else 0.0,
+        accepts_links=ACCEPT_LINKS_ANNOTATION in annotations,
+        own_cordon=CORDON_ANNOTATION in annotations,
         shown_ready=conditions.pop(NODE_CONDITION, ""),
         conditions=shared(tuple(conditions.items())),
         gpu_resources=tuple(
             (name, _count(count), _count(capacity.get(name, count)))
             for name, count in status.get("allocatable", {}).items()
-            if name.startswith(_NVIDIA_RESOURCES) and "mem" not in name and "core" not in name
+            if name.startswith(GPU_RESOURCES) and "mem" not in name and "core" not in name
         ),
     )
 
@@ -120,8 +123,9 @@ def pod_from_json(body: Json) -> Pod | None:
         daemon=any(each["kind"] == "DaemonSet" for each in metadata.get("ownerReferences", ())),
         static="kubernetes.io/config.mirror" in annotations,
         protected=not deadline and _is_on(annotations.get(DO_NOT_EVICT_ANNOTATION)),
-        requests_gpu=any(
-            name.startswith(_GPU_RESOURCES) and count != "0"
+        requests_gpu=bool(spec.get("resourceClaims"))
+        or any(
+            name.startswith(GPU_RESOURCES) and count != "0"
             for container in containers
             for name, count in container.get("resources", {}).get("limits", {}).items()
         ),
@@ -132,8 +136,22 @@ def pod_from_json(body: Json) -> Pod | None:
 
 def daemon_set_from_json(body: Json) -> DaemonSet:
     metadata, spec = body["metadata"], body["spec"]["template"]["spec"]
+    status = body.get("status", {})
+    containers = (*spec["containers"], *spec.get("initContainers", ()))
+    host_paths = [
+        each["hostPath"]["path"] for each in spec.get("volumes", ()) if "hostPath" in each
+    ]
     return DaemonSet(
-        metadata["namespace"], metadata["name"], _node_terms(spec), tolerations_from_json(spec)
+        metadata["namespace"],
+        metadata["name"],
+        _node_terms(spec),
+        tolerations_from_json(spec),
+        privileged=bool(host_paths)
+        or any(each.get("securityContext", {}).get("privileged") for each in containers),
+        has_pods=bool(status.get("updatedNumberScheduled"))
+        and status.get("observedGeneration") == metadata.get("generation"),
+        csi_plugin="csi" in metadata["name"].split("-")
+        or any("registrar" in each["name"] for each in containers),
     )
 
 

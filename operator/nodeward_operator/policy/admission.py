@@ -7,8 +7,8 @@ from nodeward_api.pool import Pool, Selector, Spec
 from nodeward_api.report import Report
 from nodeward_api.status import State
 from nodeward_operator.policy.budget import Budget
+from nodeward_operator.policy.checks import ADVERTISED
 from nodeward_operator.policy.decide import decide
-from nodeward_operator.policy.node_checks import ADVERTISED
 from nodeward_operator.policy.world import FiledReport, Node, World
 
 
@@ -21,7 +21,7 @@ class Admission:
 
 
 def admit_host(pool: Pool, report: Report) -> Admission:
-    """The machine has no Node, so `nodeSelector` and the checks that read one are left out."""
+    """Judges a host's report. It has no Node, so `nodeSelector` and Node checks are left out."""
     checks = tuple(
         name
         for name in pool.spec.check_names

@@ -1,13 +1,15 @@
-"""How many nodes may be emptied, in a pool and in the whole cluster."""
+"""Counts failing nodes and slots, and says whether one more node may be emptied."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nodeward_api.limits import Limits
 from nodeward_api.names import LIMITS_CONFIG_MAP
-from nodeward_api.pool import Pool
+from nodeward_api.pool import Pool, UnreadablePool
+from nodeward_api.record import Record
 from nodeward_api.units import Limit
+from nodeward_operator.policy.world import Node
 
 CLUSTER = ""  # the scope beside the pools' names
 
@@ -18,7 +20,11 @@ class Tally(NamedTuple):
     slots: int = 0
 
     def plus(self, other: "Tally", times: int = 1) -> "Tally":
-        return Tally(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
+        return Tally(
+            self.admitted + times * other.admitted,
+            self.failing + times * other.failing,
+            self.slots + times * other.slots,
+        )
 
 
 Tallies = Mapping[str, Tally]
@@ -27,6 +33,8 @@ NOTHING = Tally()
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    """The totals, as one node sees them."""
+
     totals: Tallies = field(default_factory=dict)
     own: Tallies = field(default_factory=dict)  # the part of `totals` that is this node's
     complete: bool = True  # False while nodes that could trip the halt are still uncounted
@@ -43,6 +51,7 @@ class Halt(NamedTuple):
 
 
 def halt(pool: Pool, limits: Limits, in_pool: Tally, in_cluster: Tally) -> Halt | None:
+    """Why no further node of this pool drifts, if that is so."""
     if limits.problem:
         return Halt("InvalidLimits", f"evictions are paused by a mistake in {limits.problem}")
     if limits.paused:
@@ -75,3 +84,68 @@ def refusal(pool: Pool, limits: Limits, budget: Budget, *, needs_slot: bool) -> 
 
 def _full(limit: Limit, tally: Tally) -> bool:
     return tally.slots >= limit.of(tally.admitted)
+
+
+class Ledger:
+    """The running totals over all nodes.
+
+    A slot counts from before its patch is sent until its release is confirmed.
+    """
+
+    def __init__(self) -> None:
+        self.totals: dict[str, Tally] = {}
+        self.revision = 0  # rises when a waiting node might get another answer
+        self.waiting: dict[str, None] = {}  # the nodes that wait for the budget, longest first
+        self._shares: dict[str, Tallies] = {}
+        self._unconfirmed: dict[str, tuple[str, set[str]]] = {}
+
+    def budget(self, name: str, *, complete: bool) -> Budget:
+        return Budget(self.totals, self._shares.get(name, {}), complete)
+
+    def halt(self, pool: Pool | UnreadablePool, limits: Limits) -> Halt | None:
+        if isinstance(pool, UnreadablePool) or not pool.spec.can_fail:
+            return None
+        in_pool, in_cluster = (self.totals.get(scope, NOTHING) for scope in (pool.name, CLUSTER))
+        return halt(pool, limits, in_pool, in_cluster)
+
+    def enter(self, node: Node, share: Tallies) -> None:
+        slots = {scope for scope, tally in share.items() if tally.slots}
+        # A patch that got no answer can still land for as long as the Node keeps its version.
+        version, earlier = self._unconfirmed.pop(node.name, ("", set()))
+        if version == node.version:
+            slots |= earlier
+        recorded = set(_recorded_slots(node))
+        if slots - recorded:
+            self._unconfirmed[node.name] = (node.version, slots)
+        if slots := slots | recorded:
+            share = {**share, **{s: share.get(s, NOTHING)._replace(slots=1) for s in slots}}
+        self._replace(node.name, share)
+
+    def rejected(self, node: Node) -> None:
+        """Frees the slots of a patch that the API server has refused."""
+        self._unconfirmed.pop(node.name, None)
+        share = self._shares.get(node.name, {})
+        self.enter(node, {scope: tally._replace(slots=0) for scope, tally in share.items()})
+
+    def forget(self, name: str) -> None:
+        self._unconfirmed.pop(name, None)
+        self.waiting.pop(name, None)
+        self._replace(name, {})
+        del self._shares[name]
+
+    def _replace(self, name: str, share: Tallies) -> None:
+        old = self._shares.setdefault(name, {})
+        if old == share:
+            return
+        self._shares[name] = share
+        self.revision += 1
+        for sign, tallies in ((-1, old), (1, share)):
+            for scope, tally in tallies.items():
+                self.totals[scope] = self.totals.get(scope, NOTHING).plus(tally, sign)
+
+
+def _recorded_slots(node: Node) -> Iterable[str]:
+    if isinstance(node.record, Record):
+        for pool, entry in node.record.pools.items():
+            if entry.slot:
+                yield from (pool, CLUSTER)

@@ -1,29 +1,65 @@
-"""The decision for one node: every pool's claims, settled into one marking."""
+"""Decides one node: its standing in every pool, and the one patch that follows from them."""
 
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
 from math import inf
 
-from nodeward_api.names import ACCEPT_ANNOTATION, STATE_ANNOTATION
-from nodeward_api.pool import Pool, UnreadablePool
-from nodeward_api.record import NO_RECORD, VERSION, Entry, Mark, Record, UnreadableRecord
+from nodeward_api.names import CORDON_ANNOTATION, STATE_ANNOTATION
+from nodeward_api.pool import Action, Pool, UnreadablePool
+from nodeward_api.record import NO_PROOF, NO_RECORD, VERSION, Record, UnreadableRecord
 from nodeward_api.status import Reason, State
-from nodeward_operator.policy import marks
-from nodeward_operator.policy.budget import Budget, Tally
-from nodeward_operator.policy.case import Case
-from nodeward_operator.policy.claims import DRIFT_IDS, OWN_TAINT_IDS, UNREADY_IDS, frozen_claims
+from nodeward_operator.policy import proof
+from nodeward_operator.policy.budget import NOTHING, Budget, Ledger, Tally
+from nodeward_operator.policy.case import Case, is_control_plane, judge
 from nodeward_operator.policy.decision import Decision, Marking, Standing
-from nodeward_operator.policy.drift import Progress, unready_taint
-from nodeward_operator.policy.evidence import STALE_AFTER, gather
-from nodeward_operator.policy.marks import Claim
-from nodeward_operator.policy.member import explain, outcome
-from nodeward_operator.policy.membership import is_control_plane, membership
-from nodeward_operator.policy.repair import locked_out, repairers_of
-from nodeward_operator.policy.taints import taint_list, taint_values
-from nodeward_operator.policy.verdict import judge
+from nodeward_operator.policy.drift import Drift
+from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
+from nodeward_operator.policy.installers import installers_of, lockout_advice
+from nodeward_operator.policy.marking import HOLD, Marker, closing_only
+from nodeward_operator.policy.marks import (
+    CORDON,
+    DRIFT_IDS,
+    UNREADY_IDS,
+    Settlement,
+    drift_taint,
+    taint_list,
+)
+from nodeward_operator.policy.standing import describe, taint_problems, tally, undecided
+from nodeward_operator.policy.states import advance, freeze, take_over
+from nodeward_operator.policy.vendors import upgrade_announced
 from nodeward_operator.policy.world import DaemonSet, FiledReport, Node, Pod, World
 
-_HOLD = "(hold)"  # owns the taint of a held node; no pool can have this name
+_OUTSIDE = {
+    reason: Standing(None, reason)
+    for reason in (Reason.CONTROL_PLANE, Reason.NOT_SELECTED, Reason.NO_MATCH)
+}
+
+
+def step(
+    world: World,
+    node: Node,
+    filed: FiledReport | None,
+    ledger: Ledger,
+    *,
+    now: float,
+    counted: bool,
+    pods: tuple[Pod, ...] | None = None,
+    locked: Set[str] = frozenset(),
+) -> Decision:
+    """Decides one node against the ledger, and enters the result in it.
+
+    Until all nodes are `counted`, none drifts: it joins `ledger.waiting`, to be stepped again.
+    """
+    budget = ledger.budget(node.name, complete=counted)
+    decision = decide(world, node, filed, now=now, budget=budget, pods=pods, locked=locked)
+    ledger.enter(node, decision.share)
+    if not decision.needs_budget:
+        ledger.waiting.pop(node.name, None)
+        return decision
+    ledger.waiting.setdefault(node.name)
+    if not counted:
+        ledger.revision += 1
+    return decision
 
 
 def decide(
@@ -34,183 +70,306 @@ def decide(
     now: float,
     budget: Budget,
     pods: tuple[Pod, ...] | None = None,
+    locked: Set[str] = frozenset(),
 ) -> Decision:
-    """Without `pods` no eviction starts and no slot is freed; the answer asks for them."""
-    if isinstance(node.record, UnreadableRecord):
-        blank = decide(world, replace(node, record=NO_RECORD), filed, now=now, budget=budget)
-        return _without_a_record(node, node.record, blank)
-    record = node.record
-    if record.node != node.uid and record.pools:
-        record = replace(record, pools={})  # copied from an earlier Node, which proves nothing
+    """Decides one node.
 
-    decision = _enforce(world, node, record, filed, now, budget, pods, trial=None)
-    previews = {}
-    for pool in world.pools.values():
-        if isinstance(pool, Pool) and pool.spec.mode == "Preview":
-            trial = _enforce(world, node, record, filed, now, budget, None, trial=pool.name)
-            real = replace(node, labels=decision.marking.labels, taints=decision.marking.taints)
-            change = trial.marking.describe(real)
-            standing = trial.standings[pool.name]
-            previews[pool.name] = replace(standing, change=change, outlook="", tally=Tally())
-    return replace(decision, standings={**decision.standings, **previews}) if previews else decision
+    Without `pods` no eviction starts, no slot is freed and a failing node loses no label; the
+    answer asks for them. `locked` are label keys and taint ids that the API server will not change.
+    """
+    if isinstance(node.record, UnreadableRecord):
+        blank = replace(node, record=NO_RECORD)
+        guess = decide(world, blank, filed, now=now, budget=budget, locked=locked)
+        return _without_a_record(node, node.record, guess)
+    evidence = gather(node, proof.migrate(node.record, world, filed), filed, now)
+    if evidence.report and evidence.record.node not in ("", node.uid):
+        evidence = replace(evidence, record=proof.forget_the_earlier_node(evidence.record))
+
+    outside: dict[str, Standing] = {}
+    cases: dict[str, Case] = {}
+    previews = []
+    for name, pool in world.pools.items():
+        if isinstance(pool, Pool):
+            result = judge(pool, evidence)
+            if isinstance(result, Case):
+                cases[name] = result
+            else:
+                outside[name] = _OUTSIDE[result]
+            if pool.spec.mode == "Preview":
+                previews.append(name)
+    installers = installers_of(world, node, evidence.record, filed)
+    decider = _Decider(world, evidence, installers, cases, outside, budget, locked, now)
+    decision = decider.decide(frozenset(previews), pods)
+    for name in previews:
+        decision = _with_preview(decision, name, decider.decide({*previews} - {name}, ()), node)
+    return decision
+
+
+def _with_preview(decision: Decision, name: str, trial: Decision, node: Node) -> Decision:
+    """Adds what a pool in Preview would do. Its failing members count, so that no limit loosens."""
+    would, frozen = trial.standings[name], dict(decision.frozen)
+    if name in frozen and would.tally.failing:
+        frozen[name] = frozen[name]._replace(failing=1)
+    change = trial.marking.applied_to(node), decision.marking.applied_to(node)
+    cordon = change[0].cordoned if change[0].cordoned != change[1].cordoned else None
+    words = replace(trial.marking, cordon=cordon).describe(change[1])
+    standing = replace(would, change=words, outlook="", tally=NOTHING)
+    return replace(decision, standings={**decision.standings, name: standing}, frozen=frozen)
 
 
 @dataclass(slots=True)
-class _Docket:
-    """What the pools have said so far."""
+class _Decider:
+    world: World
+    evidence: Evidence
+    installers: tuple[DaemonSet, ...]
+    cases: Mapping[str, Case]  # in each readable pool that the node is, or may be, a member of
+    outside: Mapping[str, Standing]  # in the other readable pools
+    budget: Budget
+    locked: Set[str]
+    now: float
 
-    entries: dict[str, Entry] = field(default_factory=dict)
-    standings: dict[str, Standing] = field(default_factory=dict)
-    progress: dict[str, Progress] = field(default_factory=dict)
-    labels: list[Claim] = field(default_factory=list)
-    taints: list[Claim] = field(default_factory=list)
-    lift: set[str] = field(default_factory=set)  # startup taints
-    keep: set[str] = field(default_factory=set)
+    def decide(
+        self, previews: Set[str], pods: tuple[Pod, ...] | None, obstacle: str = ""
+    ) -> Decision:
+        world, evidence, now = self.world, self.evidence, self.now
+        node, record = evidence.node, evidence.record
+        members = {
+            name: case
+            for name, case in self.cases.items()
+            if case.member and name not in previews and not self._awaits_first_report(case)
+        }
+        failing = proof.still_failing(evidence, self.cases)
+        standings = self._advance(members, previews, failing)
+        kept, closers = self._closing(members, standings, failing)
 
+        drift = Drift(world, evidence, self.installers, members, self.budget, pods, now, obstacle)
+        if closers or any(standing.eviction for standing in standings.values()):
+            standings = drift.apply(standings)
+        marker = Marker(world, evidence, self.installers, members, standings, self.locked, now)
+        lifted, waiting = self._startup_taints(members, standings, previews)
+        taints, cordon = marker.taints(closers, lifted), marker.cordon(closers)
+        closed = CORDON in cordon.values or not UNREADY_IDS.isdisjoint(taints.values)
+        if not obstacle and (why := self._obstacle(standings, closed=closed)):
+            return self.decide(previews, pods, why)
+        sick = bool(kept) or any(standing.closed for standing in standings.values())
+        labels = marker.labels(taints, pods, failing=sick)
 
-def _enforce(
-    world: World,
-    node: Node,
-    record: Record,
-    filed: FiledReport | None,
-    now: float,
-    budget: Budget,
-    pods: tuple[Pod, ...] | None,
-    *,
-    trial: str | None,
-) -> Decision:
-    evidence = gather(node, record, filed, now)
-    repairers = repairers_of(world, node, record, filed)
-    docket = _Docket()
-    for name, pool in world.pools.items():
-        if isinstance(pool, UnreadablePool):
-            docket.keep.update(pool.startup_taints)
-            continue
-        spec, entry = pool.spec, record.pools.get(name)
-        if spec.mode == "Preview" and name != trial:
-            continue
-        belongs = membership(spec, node, entry, evidence)
-        if belongs.outside:
-            docket.standings[name] = _outside(belongs.outside)
-            lifts = docket.lift if belongs.outside is Reason.NO_MATCH else set()
-        elif belongs.doubt and entry is None:
-            docket.standings[name] = Standing(State.PENDING, *explain(belongs.doubt))
-            lifts = docket.keep
-        else:
-            verdict = judge(spec, node, entry, evidence, belongs.doubt)
-            case = Case(world, pool, node, record, evidence, verdict, repairers, now)
-            result = outcome(case, budget, pods)
-            docket.standings[name], docket.progress[name] = result.standing, result.progress
-            docket.entries[name] = result.progress.entry
-            docket.labels += result.labels
-            docket.taints += result.taints
-            lifts = docket.lift if result.standing.state is State.READY else docket.keep
-        lifts.update(spec.startup_taints)
+        held = now < node.held_until
+        problem = next(taint_problems(world, evidence, taints, waiting), None)
+        results = {name: each for name, each in self.outside.items() if name not in previews}
+        for name, case in self.cases.items():
+            if name in members:
+                advice = lockout_advice(case.spec, node, self.installers, world.limits, held=held)
+                results[name] = describe(
+                    case,
+                    standings[name],
+                    evidence,
+                    world,
+                    now,
+                    closed=closed,
+                    taint_problem=problem,
+                    conflict=marker.conflicts.get(name, ""),
+                    repair_blocked=next(advice, "") if self.installers else "",
+                )
+            elif name not in previews and (why_not := case.unread_fact or case.unknown):
+                results[name] = undecided(case, why_not, evidence, now)
 
-    _freeze_the_rest(docket, world, record)
-    _claim_unready(docket, world, node, repairers, now)
-    expiries = (node.held_until, evidence.written + STALE_AFTER)
-    wake_at = min((moment for moment in expiries if moment > now), default=inf)
-    return _settle(docket, world, node, record, now, wake_at)
+        adds_no_execute = not DRIFT_IDS.isdisjoint(taints.values.keys() - _taint_ids(node))
+        new = self._record(members, standings, kept, labels, taints, cordon)
+        return Decision(
+            self._marking(new, labels, taints, cordon),
+            results,
+            drift.drain,
+            min(drift.wake_at, marker.wake_at, self._wake_at(members, standings)),
+            needs_pods=drift.needs_pods or marker.needs_pods,
+            needs_budget=drift.needs_budget,
+            evicts=drift.started or bool(drift.drain) or adds_no_execute,
+            doomed=drift.doomed,
+            past_deadline=drift.past_deadline,
+            reopened=() if closed else tuple(key for key in failing if key in record.failing),
+            frozen={
+                name: self._frozen_tally(standing, failing)
+                for name, standing in standings.items()
+                if name not in members and record.proof.passed
+            },
+        )
 
+    def _awaits_first_report(self, case: Case) -> bool:
+        """True for a Node that was restored with its record. It is frozen until it reports."""
+        record = self.evidence.record
+        restored = record.node != self.evidence.node.uid and case.pool.name in record.pools
+        return restored and case.spec.needs_report
 
-@cache
-def _outside(reason: Reason) -> Standing:
-    return Standing(None, reason)
+    def _advance(
+        self, members: Mapping[str, Case], previews: Set[str], failing: Mapping[str, str]
+    ) -> dict[str, Standing]:
+        """The next standing in each pool that is in force, and a frozen one in those that are not.
 
+        A pool that is in Preview, unreadable or merely absent is not a deleted pool.
+        """
+        evidence, now = self.evidence, self.now
+        old = {name: Standing.from_entry(entry) for name, entry in evidence.record.pools.items()}
+        new, left = {}, None
+        for name, standing in old.items():
+            if name in members:
+                continue
+            if name in self.world.deleted or (name in self.outside and name not in previews):
+                left = standing if standing.closed else left
+            else:
+                new[name] = freeze(standing)
+        handled = left is None and any(standing.closed for standing in old.values())
+        for name, case in members.items():
+            new[name] = advance(case, old.get(name), evidence, now)
+            waiting = new[name].state in (State.PENDING, State.REFUSED)
+            if waiting and not handled and (taken := take_over(case, left, failing, evidence, now)):
+                new[name] = advance(case, taken, evidence, now)
+        return new
 
-def _freeze_the_rest(docket: _Docket, world: World, record: Record) -> None:
-    """A pool that is in Preview, unreadable or merely absent is not a deleted pool."""
-    for name, entry in record.pools.items():
-        if name not in docket.standings and name not in world.deleted:
-            docket.entries[name] = replace(
-                entry, failing_since=None, passing_since=None, action=None, slot=False
-            )
-            docket.labels += frozen_claims(name, record.labels)
-            docket.taints += frozen_claims(name, record.taints)
+    def _closing(
+        self,
+        members: Mapping[str, Case],
+        standings: Mapping[str, Standing],
+        failing: Mapping[str, str],
+    ) -> tuple[dict[str, str], set[str]]:
+        """The checks that keep the node closed, and the pools that want it closed."""
+        evidence = self.evidence
+        kept, closers = {}, {name for name, standing in standings.items() if standing.closed}
+        for name, case in members.items():
+            if case.failures and (name in closers or case.spec.close_refused):
+                closers.add(name)
+                for key, check in case.failures.items():
+                    kept[key] = failing.get(key) or evidence.run_of(check)
+        # Once closed, it stays so while any pool names the check. A frozen pool may name any.
+        keepers = set[str]()
+        for key, run in failing.items():
+            naming = {name for name, case in self.cases.items() if key in case.results}
+            if pools := naming | (standings.keys() - members.keys()):
+                kept.setdefault(key, run)
+                keepers |= pools
+        closers = closers or keepers
+        if self.now < evidence.node.held_until and (
+            standings or not is_control_plane(evidence.node)
+        ):
+            closers.add(HOLD)
+        return kept, closers
 
+    def _obstacle(self, standings: Mapping[str, Standing], *, closed: bool) -> str:
+        """Why an eviction that these standings call for must not happen."""
+        actions = {standing.evicting for standing in standings.values()} - {None}
+        if actions and not closed:
+            return "it cannot be kept closed, so nothing is evicted; see the condition Conflict"
+        no_execute = drift_taint(self.world.limits).id
+        if Action.EVICT in actions and no_execute in self.locked - _taint_ids(self.evidence.node):
+            return f"the API server refuses the taint {no_execute}, so nothing is evicted"
+        return ""
 
-def _claim_unready(
-    docket: _Docket, world: World, node: Node, repairers: tuple[DaemonSet, ...], now: float
-) -> None:
-    """The two claims on `unready` that no state makes."""
-    taint = unready_taint(world.limits)
-    ours = bool(docket.entries) or not is_control_plane(node)
-    if now < node.held_until and ours and not locked_out(repairers, taint):
-        docket.taints.append(Claim(_HOLD, taint.id, "", overwrite=True))
-    if isinstance(node.record, Record) and taint.id in node.record.taints:
-        return
-    if any(standing.state is State.PENDING for standing in docket.standings.values()):
-        docket.keep.add(taint.key)  # its record was deleted; only evidence reopens the node
+    def _startup_taints(
+        self, members: Mapping[str, Case], standings: Mapping[str, Standing], previews: Set[str]
+    ) -> tuple[set[str], set[str]]:
+        """The keys to lift, and those that one pool would lift and another still waits with."""
+        node = self.evidence.node
+        if not node.taints:
+            return set(), set()
+        lift, keep = set[str](), set(self.world.held_startup_taints)
+        for name, pool in self.world.pools.items():
+            if isinstance(pool, UnreadablePool):
+                keep.update(pool.startup_taints)
+            elif case := self.cases.get(name):
+                if name in members and self._is_done_starting(case, standings[name]):
+                    lift.update(pool.spec.startup_taints)
+                elif name not in previews or case.finding:
+                    keep.update(pool.spec.startup_taints)
+            elif name not in previews and self.outside[name].reason == Reason.NO_MATCH:
+                lift.update(pool.spec.startup_taints)
+        absent = (each for name, each in standings.items() if name not in self.world.pools)
+        if any(standing.state is not State.READY for standing in absent):
+            keep |= lift  # that pool may come back, and may list them
+        return lift - keep, lift & keep
 
+    def _is_done_starting(self, case: Case, standing: Standing) -> bool:
+        return standing.state is State.READY or self.now >= _gives_up_at(case, standing)
 
-def _settle(
-    docket: _Docket, world: World, node: Node, record: Record, now: float, wake_at: float
-) -> Decision:
-    retaining = {n for n, entry in record.pools.items() if entry.retain and n in world.deleted}
-    retaining -= docket.standings.keys()
-    labels = marks.settle(
-        node.labels, record.labels, docket.labels, now=now, retained=_of(retaining, record.labels)
-    )
-    claimed = {claim.key for claim in docket.taints}
-    found = taint_values(node.taints)
-    # nodeward's own taints are its own even when the record is lost. None is ever restored.
-    strays = {
-        key: Mark(found[key], ())
-        for key in OWN_TAINT_IDS & found.keys()
-        if key in claimed or key.partition(":")[0] not in docket.keep
-    }
-    taints = marks.settle(
-        found,
-        strays | record.taints,
-        docket.taints,
-        now=now,
-        retained=_of(retaining, record.taints) - OWN_TAINT_IDS,
-    )
-    lifted = docket.lift - docket.keep
-    values = {
-        key: value
-        for key, value in taints.values.items()
-        if key in taints.marks or key.partition(":")[0] not in lifted
-    }
+    def _frozen_tally(self, standing: Standing, failing: Mapping[str, str]) -> Tally:
+        counted = tally(standing, held=self.now < self.evidence.node.held_until)
+        passes = self.evidence.record.failing.keys().isdisjoint(failing) and self.evidence.report
+        return counted._replace(failing=0) if passes else counted
 
-    new = Record(VERSION, node.uid, docket.entries, labels.marks, taints.marks)
-    for name, conflict in (taints.conflicts | labels.conflicts).items():
-        if name in docket.standings:
-            docket.standings[name] = replace(docket.standings[name], conflict=conflict)
-    progress = docket.progress.values()
-    return Decision(
-        Marking(
+    def _record(
+        self,
+        members: Mapping[str, Case],
+        standings: Mapping[str, Standing],
+        failing: dict[str, str],
+        labels: Settlement,
+        taints: Settlement,
+        cordon: Settlement,
+    ) -> Record:
+        evidence, old = self.evidence, self.evidence.record
+        entries = {
+            name: standing.to_entry(members[name].spec if name in members else old.pools[name])
+            for name, standing in standings.items()
+        }
+        admitted = [case for name, case in members.items() if entries[name].state.admitted]
+        upgrading = any(case.results for case in admitted) and upgrade_announced(
+            evidence.node.labels
+        )
+        return Record(
+            VERSION,
+            evidence.node.uid if evidence.report or not old.pools else old.node,
+            entries,
+            labels.marks,
+            taints.marks,
+            proof.next_proof(evidence, admitted) if entries or failing else NO_PROOF,
+            failing,
+            cordon.marks.get(CORDON),
+            upgrading,
+            int(self.now) if old.upgrading and not upgrading else old.upgraded_at,
+        )
+
+    def _marking(
+        self, record: Record, labels: Settlement, taints: Settlement, cordon: Settlement
+    ) -> Marking:
+        node, cordoned = self.evidence.node, CORDON in cordon.values
+        stored = node.record
+        if record.empty:
+            record = NO_RECORD
+        elif (
+            isinstance(stored, Record)
+            and record == self.evidence.record
+            and stored.node == record.node
+        ):
+            record = stored  # nothing is new, so one that 0.1.0 wrote is not written again
+        drop = proof.spent_acceptances(self.evidence)
+        if node.own_cordon and not (node.cordoned or cordoned):
+            drop.append(CORDON_ANNOTATION)
+        return Marking(
             labels.values,
-            taint_list(node.taints, values, now),
-            NO_RECORD if new.empty else new,
-            (ACCEPT_ANNOTATION,) if _outgrew_acceptance(node, record, new) else (),
-        ),
-        docket.standings,
-        {name: each.drain for name, each in docket.progress.items() if each.drain},
-        min(wake_at, labels.wake_at, taints.wake_at, *(each.wake_at for each in progress)),
-        needs_pods=any(each.needs_pods for each in progress),
-        needs_budget=any(each.needs_budget for each in progress),
-    )
+            taint_list(node.taints, taints.values, self.now),
+            record,
+            tuple(drop),
+            None if cordoned == node.cordoned else cordoned,
+        )
+
+    def _wake_at(self, members: Mapping[str, Case], standings: Mapping[str, Standing]) -> float:
+        node = self.evidence.node
+        moments = [node.held_until, (self.evidence.written or node.created) + STALE_AFTER]
+        moments += (_gives_up_at(case, standings[name]) for name, case in members.items())
+        return min((moment for moment in moments if moment > self.now), default=inf)
 
 
-def _of(pools: set[str], recorded: dict[str, Mark]) -> set[str]:
-    return {key for key, mark in recorded.items() if not pools.isdisjoint(mark.pools)}
+def _gives_up_at(case: Case, standing: Standing) -> float:
+    """When a refused node trades its startup taint for `unready`, under `closeRefused`."""
+    if standing.state is State.REFUSED and case.spec.close_refused:
+        return standing.since + case.spec.on_drift.after_restart
+    return inf
 
 
-def _outgrew_acceptance(node: Node, old: Record, new: Record) -> bool:
-    """Once the card is back, the old acceptance must not excuse its next loss."""
-    return any(
-        name in new.pools and node.accepted_gpus == entry.gpus < new.pools[name].gpus
-        for name, entry in old.pools.items()
-    )
+def _taint_ids(node: Node) -> set[str]:
+    return {taint.id for taint in node.taints}
 
 
-def _without_a_record(node: Node, record: UnreadableRecord, blank: Decision) -> Decision:
-    """Nothing is known to be ours, so all that can be done is to stop new pods where it fails."""
+def _without_a_record(node: Node, record: UnreadableRecord, guess: Decision) -> Decision:
+    """Closes a failing node and stops NoExecute. Nothing else is known to be nodeward's."""
     message = f"the annotation {STATE_ANNOTATION} {record.problem}"
-    present = {taint.id for taint in node.taints}
-    emptying = int(bool(present & DRIFT_IDS))
     standings = {
         name: standing
         if standing.state is None
@@ -219,11 +378,10 @@ def _without_a_record(node: Node, record: UnreadableRecord, blank: Decision) -> 
             Reason.RECORD_UNREADABLE,
             message,
             member=standing.member,
-            tally=Tally(0, int(standing.state in (State.REFUSED, State.SUSPECT)), emptying),
+            tally=Tally(failing=int(standing.state in (State.REFUSED, State.SUSPECT))),
+            held=standing.held,
+            overdue=True,
         )
-        for name, standing in blank.standings.items()
+        for name, standing in guess.standings.items()
     }
-    closing = tuple(t for t in blank.marking.taints if t.id in UNREADY_IDS - present)
-    return Decision(
-        Marking(node.labels, node.taints + closing, None), standings, wake_at=blank.wake_at
-    )
+    return Decision(closing_only(node, guess.marking), standings, wake_at=guess.wake_at)

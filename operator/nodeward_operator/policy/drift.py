@@ -1,126 +1,264 @@
-"""The one way into Drifted, and the slot that a node holds while it is emptied."""
+"""Decides when a failing node drifts, which pods then go, and how long it holds its slot."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from math import inf
 
-from nodeward_api.limits import Limits
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
-from nodeward_api.pool import Action
-from nodeward_api.record import Entry
+from nodeward_api.pool import Action, Spec
 from nodeward_api.status import State
 from nodeward_api.units import format_time
 from nodeward_operator.policy.budget import Budget, refusal
 from nodeward_operator.policy.case import Case
-from nodeward_operator.policy.pods import leaving, to_evict
-from nodeward_operator.policy.repair import locked_out
-from nodeward_operator.policy.states import proven, recovers_at
-from nodeward_operator.policy.world import Pod, Taint
+from nodeward_operator.policy.decision import Eviction, Failure, Standing
+from nodeward_operator.policy.evidence import Evidence
+from nodeward_operator.policy.installers import locks_out
+from nodeward_operator.policy.marks import drift_taint
+from nodeward_operator.policy.proof import failed_twice
+from nodeward_operator.policy.selectors import required_labels, tolerates
+from nodeward_operator.policy.states import LONE_UNKNOWN, harmful, recovers_at, stop_eviction
+from nodeward_operator.policy.world import DaemonSet, Pod, World
 
 _SLOWEST_POLL = 10.0  # pods are read when needed, not watched
-
-_DOING = {
-    Action.EVICT: "its labels are withdrawn, and NoExecute evicts its pods",
-    Action.DRAIN: "its labels are withdrawn, and its pods are drained",
-    Action.QUARANTINE: "its labels are withdrawn, and its pods stay",
+_GENTLEST_FIRST = (Action.QUARANTINE, Action.DRAIN, Action.EVICT)
+_UNDER_WAY = {
+    Action.EVICT: "NoExecute evicts its pods",
+    Action.DRAIN: "its pods are drained",
+    Action.QUARANTINE: "its pods stay",
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Progress:
-    entry: Entry
-    outlook: str = ""  # what happens next, for people
+@dataclass(slots=True)
+class Drift:
+    """Applies `onDrift` to one node, and collects what the operator must do for that."""
+
+    world: World
+    evidence: Evidence
+    installers: tuple[DaemonSet, ...]
+    cases: Mapping[str, Case]  # in the pools that are in force
+    budget: Budget
+    pods: tuple[Pod, ...] | None
+    now: float
+    obstacle: str = ""  # why no pod may be evicted, whatever the pools say
+
     wake_at: float = inf
     needs_pods: bool = False
     needs_budget: bool = False
-    drain: tuple[Pod, ...] = ()
+    started: bool = False
+    drain: dict[str, tuple[Pod, ...]] = field(default_factory=dict)
+    doomed: dict[str, tuple[Pod, ...]] = field(default_factory=dict)
+    past_deadline: set[str] = field(default_factory=set)
+
+    def apply(self, standings: Mapping[str, Standing]) -> dict[str, Standing]:
+        """The standings after this step, each with its outlook."""
+        actions = {
+            name: self._action(self.cases[name], standing, standings)
+            for name, standing in standings.items()
+            if name in self.cases and standing.failure and standing.failure.since is not None
+        }
+        after = {
+            name: self._step(name, each, actions.get(name)) for name, each in standings.items()
+        }
+        # A node has one outcome, so a gentler pool says what the strongest one does.
+        if len(actions) > 1:
+            leader = max(actions, key=lambda name: _GENTLEST_FIRST.index(actions[name]))
+            for name, action in actions.items():
+                if action is not actions[leader]:
+                    outlook = f"pool {leader} decides: {after[leader].outlook}"
+                    after[name] = replace(after[name], outlook=outlook)
+        return after
+
+    def _step(self, name: str, standing: Standing, action: Action | None) -> Standing:
+        case = self.cases.get(name)
+        if case and standing.closed:
+            if action and standing.failure:
+                standing = self._with_timer_running(case, standing, standing.failure, action)
+            else:
+                standing = replace(standing, outlook=self._why_it_stays(case, standing))
+        if standing.eviction and standing.eviction.slot:
+            return self._with_slot(case, standing, standing.eviction)
+        return standing
+
+    def _action(self, case: Case, standing: Standing, standings: Mapping[str, Standing]) -> Action:
+        """The pool's action, made as gentle as exclusive pools and installers demand."""
+        if standing.failure and standing.failure.unknown_since and standing.eviction:
+            return standing.eviction.action or Action.QUARANTINE
+        names = [check.name for check in harmful(case, standing, self.evidence).values()]
+        actions = [_action_for(case.spec, names)]
+        for name, theirs in standings.items():
+            other = self.cases.get(name)
+            if other is None:
+                if self.evidence.record.pools[name].exclusive:
+                    actions.append(Action.QUARANTINE)  # a pool that is not in force evicts nothing
+            elif other is not case and other.spec.on_drift.exclusive:
+                # Where that pool evicts too, its wait and its budget are the ones that count.
+                handles = theirs.failure and theirs.failure.severe and theirs.failure.since
+                defers = handles and not case.spec.on_drift.exclusive
+                actions.append(Action.QUARANTINE if defers else _action_for(other.spec, names))
+        action = min(actions, key=_GENTLEST_FIRST.index)
+        no_execute = drift_taint(self.world.limits)
+        if action is Action.EVICT and locks_out(no_execute, self.installers, self.evidence.node):
+            return Action.DRAIN
+        return action
+
+    def _why_it_stays(self, case: Case, standing: Standing) -> str:
+        if standing.failure and (passing_since := standing.failure.passing_since) is not None:
+            moment = self._wake(recovers_at(case, standing, passing_since))
+            return f"it is Ready again at {format_time(moment)}"
+        if unproven := [check.name for check in case.failures.values() if not check.close_only]:
+            return (
+                f"not evicting: this node has never passed {_named(unproven[0])}. Fix it, or "
+                f'allow eviction with "nodeward accept pool/{case.pool.name}"'
+            )
+        if case.failures:
+            return "it takes no new pods, and its pods stay: this fault does not harm them"
+        return "nothing is evicted without evidence"
+
+    def _with_timer_running(
+        self, case: Case, standing: Standing, failure: Failure, action: Action
+    ) -> Standing:
+        eviction, paused = standing.eviction, self.world.limits.paused
+        stopped = self._held or paused or self.obstacle
+        if failure.unknown_since:
+            self._wake(failure.unknown_since + LONE_UNKNOWN)
+            standing = stop_eviction(standing) if stopped else standing
+            return replace(standing, outlook="nothing is evicted without evidence")
+        if standing.state is State.DRIFTED and action is Action.QUARANTINE:
+            eviction = replace(eviction or Eviction(None, int(self.now), False), action=action)
+            return replace(standing, eviction=eviction, outlook=_UNDER_WAY[action])
+        if eviction and eviction.action is action and not stopped:
+            return replace(standing, outlook=_UNDER_WAY[action])
+
+        standing = stop_eviction(standing)
+        if wait := self._what_it_waits_for(case, standing, failure, action):
+            return replace(standing, outlook=wait)
+        self.started = self.started or action is not Action.QUARANTINE
+        slot = action is not Action.QUARANTINE or standing.eviction is not None
+        return replace(
+            standing,
+            state=State.DRIFTED,
+            since=standing.since if standing.state is State.DRIFTED else int(self.now),
+            eviction=Eviction(action, int(self.now), slot),
+            outlook=_UNDER_WAY[action],
+        )
+
+    def _what_it_waits_for(
+        self, case: Case, standing: Standing, failure: Failure, action: Action
+    ) -> str:
+        """Empty if the node drifts now."""
+        node, evicts = self.evidence.node, action is not Action.QUARANTINE
+        if self._held:
+            return held_until(self.evidence)
+        if node.cordoned_by_others:
+            return "it is cordoned, so nothing is evicted"
+        if self.obstacle and evicts:
+            return self.obstacle
+        due = drifts_at(case.spec, standing, self.world)
+        if self.now < due or self.evidence.written < due:
+            self._wake(due)
+            then = _UNDER_WAY[action]
+            return f"it drifts if it still fails in a report after {format_time(due)}; then {then}"
+        deciding = {
+            key: check
+            for key, check in harmful(case, standing, self.evidence).items()
+            if not failure.severe or case.spec.on_drift.evicts_for(check.name)
+        }
+        if not any(failed_twice(key, check, self.evidence) for key, check in deciding.items()):
+            return f"it drifts if the check fails again at its next run; then {_UNDER_WAY[action]}"
+        if why := refusal(case.pool, self.world.limits, self.budget, needs_slot=evicts):
+            self.needs_budget = True
+            return why
+        if self.pods is None:
+            self.needs_pods = True
+            return "it is about to drift"
+        if protected := next((pod for pod in self.pods if pod.protected), None):
+            self._wake(self.now + _SLOWEST_POLL / 2)
+            return f"pod {protected} is annotated {DO_NOT_EVICT_ANNOTATION}, so nothing is evicted"
+        return ""
+
+    def _with_slot(self, case: Case | None, standing: Standing, eviction: Eviction) -> Standing:
+        """Drains, and frees the slot once no pod is left to go."""
+        if self.pods is None:
+            self.needs_pods = True
+            return standing
+        specs = [case.spec, *self._exclusive_specs()] if case else []
+        remaining = self._to_evict(specs, eviction, self.pods)
+        leaving = any(pod.deadline is not None and self.now < pod.deadline for pod in self.pods)
+        if not remaining and not leaving:
+            finished = replace(eviction, slot=False) if eviction.action else None
+            return replace(standing, eviction=finished)
+        self._wake(self.now + min(_SLOWEST_POLL, 1 + (self.now - eviction.since) / 20))
+        if case and standing.evicting is Action.EVICT:
+            self.doomed[case.pool.name] = tuple(remaining)
+        # After an outage, the drain goes on only once a new report shows that the node still fails.
+        confirmed = self.evidence.written >= self.world.watching_since
+        if case and standing.evicting is Action.DRAIN and confirmed:
+            if pods := tuple(pod for pod in remaining if not pod.protected):
+                self.drain[case.pool.name] = pods
+            if self.now >= eviction.since + _longest_deadline(specs):
+                self.past_deadline.add(case.pool.name)
+        return standing
+
+    def _to_evict(
+        self, specs: Iterable[Spec], eviction: Eviction, pods: Iterable[Pod]
+    ) -> list[Pod]:
+        """The pods that the action has yet to delete."""
+        running = (pod for pod in pods if pod.deadline is None and not pod.static)
+        if eviction.action is Action.EVICT:
+            taint = drift_taint(self.world.limits)
+            return [pod for pod in running if not tolerates(pod.tolerations, taint)]
+        if eviction.action is Action.DRAIN:
+            # A pod that arrives during the drain was let in on purpose. Evicting it would loop.
+            older = (pod for pod in running if not pod.daemon and pod.created <= eviction.since)
+            return [pod for pod in older if all(_drains(spec, pod) for spec in specs)]
+        return []
+
+    def _exclusive_specs(self) -> list[Spec]:
+        return [case.spec for case in self.cases.values() if case.spec.on_drift.exclusive]
+
+    @property
+    def _held(self) -> bool:
+        return self.now < self.evidence.node.held_until
+
+    def _wake(self, moment: float) -> float:
+        if moment > self.now:
+            self.wake_at = min(self.wake_at, moment)
+        return moment
 
 
-def unready_taint(limits: Limits) -> Taint:
-    return Taint(limits.unready_taint, "", "NoSchedule")
+def drifts_at(spec: Spec, standing: Standing, world: World) -> float:
+    """When the drift timer runs out. Never, while it is not running."""
+    if standing.failure is None or standing.failure.since is None:
+        return inf
+    on_drift = spec.on_drift
+    wait = max(on_drift.after, on_drift.after_restart) if standing.restarted else on_drift.after
+    return max(standing.failure.since, world.watching_since) + wait
 
 
-def drift_taint(limits: Limits) -> Taint:
-    return Taint(limits.drift_taint, "", "NoExecute")
+def held_until(evidence: Evidence) -> str:
+    node = evidence.node
+    if node.held_until == inf:
+        return f'it is held until "nodeward release {node.name}"'
+    return f"it is held until {format_time(node.held_until)}"
 
 
-def pursue(case: Case, entry: Entry, budget: Budget, pods: tuple[Pod, ...] | None) -> Progress:
-    if entry.state not in (State.SUSPECT, State.DRIFTED):
-        return Progress(entry)
-    if entry.failing_since is None:
-        progress = _not_drifting(case, entry)
-    else:
-        progress = _drifting(case, entry, budget, pods)
-    return _with_slot(case, progress, pods) if progress.entry.slot else progress
+def _named(check: str) -> str:
+    return "this requirement" if check == "require" else check
 
 
-def _not_drifting(case: Case, entry: Entry) -> Progress:
-    if entry.passing_since is not None:
-        moment = recovers_at(case, entry)
-        return Progress(entry, f"it is Ready again at {format_time(moment)}", moment)
-    if case.verdict.failures and not proven(case, entry):
-        accept = f"nodeward accept pool/{case.pool.name}"
-        return Progress(entry, f'it never passed this spec, so nothing is evicted until "{accept}"')
-    return Progress(entry, "nothing is evicted without evidence")
+def _action_for(spec: Spec, failing: Iterable[str]) -> Action:
+    on_drift = spec.on_drift
+    return on_drift.action if any(map(on_drift.evicts_for, failing)) else Action.QUARANTINE
 
 
-def _action_due(case: Case, entry: Entry) -> Action:
-    action = case.spec.on_drift.action if entry.severe else Action.QUARANTINE
-    if action is Action.EVICT and locked_out(case.repairers, drift_taint(case.world.limits)):
-        return Action.DRAIN
-    return action
+def _longest_deadline(specs: Iterable[Spec]) -> float:
+    deadlines = (spec.on_drift.deadline for spec in specs)
+    return max(inf if deadline is None else deadline for deadline in deadlines)
 
 
-def _drifting(case: Case, entry: Entry, budget: Budget, pods: tuple[Pod, ...] | None) -> Progress:
-    action, limits = _action_due(case, entry), case.world.limits
-    if entry.state is State.DRIFTED and action is Action.QUARANTINE:
-        return Progress(replace(entry, action=action), _DOING[action])
-    if entry.action is action and not (case.held or limits.paused):
-        return Progress(entry, _DOING[action])
-
-    entry = replace(entry, action=None)
-    if case.held:
-        return Progress(entry, f'it is held until "nodeward release {case.node.name}"')
-    if case.node.cordoned:
-        return Progress(entry, "it is cordoned, so nothing is evicted")
-    on_drift = case.spec.on_drift
-    wait = max(on_drift.after, on_drift.after_restart) if entry.restart else on_drift.after
-    due = max(entry.failing_since or 0, case.world.watching_since) + wait
-    if case.now < due or case.evidence.written < due:
-        outlook = f"it drifts if it still fails in a report after {format_time(due)}"
-        return Progress(entry, outlook, due if case.now < due else inf)
-    needs_slot = action is not Action.QUARANTINE
-    if why := refusal(case.pool, limits, budget, needs_slot=needs_slot):
-        return Progress(entry, why, needs_budget=True)
-    if pods is None:
-        return Progress(entry, "it is about to drift", needs_pods=True)
-    if protected := next((pod for pod in pods if pod.protected), None):
-        outlook = f"pod {protected} is annotated {DO_NOT_EVICT_ANNOTATION}, so nothing is evicted"
-        return Progress(entry, outlook, case.now + _SLOWEST_POLL / 2)
-
-    drifted = replace(
-        entry,
-        state=State.DRIFTED,
-        since=entry.since if entry.state is State.DRIFTED else int(case.now),
-        action=action,
-        action_since=int(case.now),
-        slot=needs_slot or entry.slot,
-    )
-    return Progress(drifted, _DOING[action])
-
-
-def _with_slot(case: Case, progress: Progress, pods: tuple[Pod, ...] | None) -> Progress:
-    """Also after an eviction is stopped, the slot lasts until the pods it deleted have left."""
-    entry = progress.entry
-    if pods is None:
-        return replace(progress, needs_pods=True)
-    remaining = to_evict(case.spec, entry, drift_taint(case.world.limits), pods)
-    if not remaining and not leaving(pods, case.now):
-        return replace(progress, entry=replace(entry, slot=False))
-    poll = min(_SLOWEST_POLL, 1 + (case.now - entry.action_since) / 20)
-    confirmed = case.evidence.written >= case.world.watching_since
-    draining = remaining if entry.action is Action.DRAIN and confirmed else ()
-    return replace(
-        progress,
-        wake_at=min(progress.wake_at, case.now + poll),
-        drain=tuple(pod for pod in draining if not pod.protected),
-    )
+def _drains(spec: Spec, pod: Pod) -> bool:
+    if spec.on_drift.drain_pods == "All":
+        return True
+    if pod.requests_gpu and (spec.asks_for_gpu or "gpu.driver" in spec.check_names):
+        return True
+    return not required_labels(pod.needs).isdisjoint((*spec.labels, *spec.member_labels))

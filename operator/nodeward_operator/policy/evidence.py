@@ -1,10 +1,10 @@
-"""What can be believed about a node right now."""
+"""Gathers what can be believed about a node right now, from its report and its record."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from nodeward_api.checks import Check, Status
-from nodeward_api.facts import FACTS, Facts, FactType, FactValue
+from nodeward_api.facts import CUSTOM_PREFIX, FACTS, Facts, FactType, FactValue
 from nodeward_api.record import Record
 from nodeward_api.report import Report
 from nodeward_api.status import Reason
@@ -28,6 +28,8 @@ _REBOOTED = Check(
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    node: Node
+    record: Record
     labels: Mapping[str, str]  # as they would be without nodeward
     facts: Facts
     report: Report | None = None
@@ -36,24 +38,46 @@ class Evidence:
 
     @property
     def gpus(self) -> int | None:
-        """From the host alone: no annotation can vouch for a card."""
+        """The GPU count from the host alone: no annotation can vouch for a card."""
         count = self.report.facts.get("gpu.count") if self.report else None
         return count if isinstance(count, int) and 0 <= count <= 1024 else None
+
+    @property
+    def lost_gpus(self) -> bool:
+        """True if it has fewer GPUs than it was admitted with, and nobody has accepted that."""
+        gpus = self.gpus
+        return (
+            gpus is not None and gpus < self.record.proof.gpus and gpus != self.node.accepted_gpus
+        )
+
+    @property
+    def failed_probes(self) -> Set[str]:
+        """The custom probes whose facts are missing because they did not succeed."""
+        return {
+            check.name
+            for check in (self.report.checks if self.report else ())
+            if check.status is not Status.PASS and check.name.startswith(CUSTOM_PREFIX)
+        }
+
+    def run_of(self, check: Check) -> str:
+        """Names the run that gave this result. One that is not cached is new in each report."""
+        return check.run or str(int(self.written))
 
 
 def gather(node: Node, record: Record, filed: FiledReport | None, now: float) -> Evidence:
     labels = labels_without_nodeward(node, record)
     if filed is None or filed.owner != node.uid:
-        return Evidence(labels, {}, missing=_NO_REPORT)
+        return Evidence(node, record, labels, {}, missing=_NO_REPORT)
     if stale := staleness(node, filed, now):
-        return Evidence(labels, {}, missing=stale)
+        return Evidence(node, record, labels, {}, missing=stale)
     facts = filed.report.facts
     if node.stated_facts:
         facts = {**facts, **{name: _stated(name, text) for name, text in node.stated_facts}}
-    return Evidence(labels, facts, filed.report, filed.written)
+    return Evidence(node, record, labels, facts, filed.report, filed.written)
 
 
 def staleness(node: Node, filed: FiledReport, now: float) -> Check | None:
+    """Why the report is too old to believe, if it is."""
     if node.boot_id and filed.report.boot_id != node.boot_id:
         return _REBOOTED
     if now >= filed.written + STALE_AFTER:
@@ -63,7 +87,7 @@ def staleness(node: Node, filed: FiledReport, now: float) -> Check | None:
 
 
 def labels_without_nodeward(node: Node, record: Record) -> Mapping[str, str]:
-    """What selectors see, so that no pool holds itself or another up by its own labels."""
+    """The labels that selectors see, so that no pool keeps a member by a label that it gave."""
     labels = dict(node.labels)
     for key, mark in record.labels.items():
         if labels.get(key) != mark.expected:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nodeward_api.names import NAMESPACE
 from nodeward_api.pool import Pool
-from nodeward_operator.policy.claims import OWN_TAINT_IDS
+from nodeward_operator.policy.marks import OWN_TAINT_IDS
 from nodeward_operator.policy.selectors import tolerates
 from nodeward_operator.policy.world import Taint, Toleration
 
@@ -31,7 +31,7 @@ class Injection:
 
 
 def injecting(pools: Iterable[object]) -> list[Pool]:
-    """In the order in which they are offered a pod."""
+    """The pools that inject, in the order in which they are offered a pod."""
     found = (pool for pool in pools if isinstance(pool, Pool) and injects(pool))
     return sorted(found, key=lambda pool: (-pool.spec.priority, pool.name))
 
@@ -41,7 +41,10 @@ def injects(pool: Pool) -> bool:
 
 
 def inject(pool: Pool, pod: Applicant) -> Injection | None:
-    """Only the first pool that fits is used: the selectors of two would rule out every node."""
+    """What the pool adds to the pod, if anything.
+
+    A pod that one pool has injected is left alone: two pools' selectors would rule out every node.
+    """
     if not injects(pool) or pod.injected or pod.pinned:
         return None
     spec = pool.spec

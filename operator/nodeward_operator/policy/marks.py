@@ -1,4 +1,7 @@
-"""Only what is ours: settles the pools' claims against a node's labels, or against its taints."""
+"""Settles the pools' claims against a node's labels, or against its taints.
+
+A mark is a label or taint that nodeward owns. A claim is one pool's wish for one mark.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
@@ -7,14 +10,23 @@ from enum import IntEnum
 from math import inf
 from typing import NamedTuple
 
+from nodeward_api.limits import Limits
+from nodeward_api.names import DRIFT_TAINTS, UNREADY_TAINTS
 from nodeward_api.record import Mark
+from nodeward_api.units import format_time
+from nodeward_operator.policy.world import Taint
+
+UNREADY_IDS = frozenset(f"{key}:NoSchedule" for key in UNREADY_TAINTS)
+DRIFT_IDS = frozenset(f"{key}:NoExecute" for key in DRIFT_TAINTS)
+OWN_TAINT_IDS = UNREADY_IDS | DRIFT_IDS
+CORDON = "unschedulable"  # the cordon's key, where one is needed
 
 MAX_ROUNDS = 3
 ROUNDS_WINDOW = 600
 
 
-class Wish(IntEnum):
-    """Strongest first, so a mark stays while any pool wants it."""
+class Intent(IntEnum):
+    """What a claim asks for. The strongest comes first, so a mark stays while any pool wants it."""
 
     SET = 0
     KEEP = 1  # own it if it is there, but write nothing
@@ -25,7 +37,7 @@ class Claim(NamedTuple):
     pool: str
     key: str
     value: str
-    wish: Wish = Wish.SET
+    intent: Intent = Intent.SET
     priority: float = 0
     overwrite: bool = False
 
@@ -43,6 +55,41 @@ class Settlement:
         else:
             self.values[key] = value
 
+    def undo(self, key: str, value: str | None, mark: Mark | None) -> None:
+        """Leaves one key with the value and the mark that it had before."""
+        self.put(key, value)
+        if mark:
+            self.marks[key] = mark
+        else:
+            self.marks.pop(key, None)
+
+
+def unready_taint(limits: Limits) -> Taint:
+    return Taint(limits.unready_taint, "", "NoSchedule")
+
+
+def drift_taint(limits: Limits) -> Taint:
+    return Taint(limits.drift_taint, "", "NoExecute")
+
+
+def taint_values(taints: tuple[Taint, ...]) -> dict[str, str]:
+    """A taint list as a map that `settle` can work on."""
+    return {taint.id: taint.value for taint in taints}
+
+
+def taint_list(old: tuple[Taint, ...], values: Mapping[str, str], now: float) -> tuple[Taint, ...]:
+    """That map as a list again. The taints that stay keep their order and their `timeAdded`."""
+    known = {taint.id: taint for taint in old}
+    taints = []
+    for taint_id, value in values.items():
+        if taint_id in known and known[taint_id].value == value:
+            taints.append(known[taint_id])
+        else:
+            key, _, effect = taint_id.rpartition(":")
+            time_added = format_time(now) if effect == "NoExecute" else ""
+            taints.append(Taint(key, value, effect, time_added))
+    return tuple(taints)
+
 
 def settle(
     current: Mapping[str, str],
@@ -52,7 +99,7 @@ def settle(
     now: float,
     retained: Set[str] = frozenset(),
 ) -> Settlement:
-    """`retained` are the keys that a deleted pool leaves as they are."""
+    """Applies the claims to `current`. `retained` are the keys that a deleted pool leaves alone."""
     by_key: dict[str, list[Claim]] = defaultdict(list)
     for claim in claims:
         by_key[claim.key].append(claim)
@@ -69,15 +116,16 @@ def settle(
 
 
 def _winners(result: Settlement, mark: Mark | None, claims: list[Claim]) -> list[Claim]:
-    """At equal priority the value in place stays, so that a new pool moves no label."""
+    """The claims for the winning value. At equal priority, the value that is in place wins."""
     if len(claims) == 1:
         return claims
-    standing = mark.value if mark else result.values.get(claims[0].key)
+    in_place = mark.value if mark else result.values.get(claims[0].key)
     best = min(
-        claims, key=lambda c: (c.wish is Wish.WITHDRAW, -c.priority, c.value != standing, c.pool)
+        claims,
+        key=lambda c: (c.intent is Intent.WITHDRAW, -c.priority, c.value != in_place, c.pool),
     )
     for claim in claims:
-        if claim.value != best.value and claim.wish is not Wish.WITHDRAW:
+        if claim.value != best.value and claim.intent is not Intent.WITHDRAW:
             result.conflicts[claim.pool] = (
                 f"pool {best.pool} sets {claim.key} to {best.value!r}, not {claim.value!r}; "
                 "narrow one of the pools, or raise this one's priority"
@@ -89,14 +137,14 @@ def _settle_key(
     result: Settlement, key: str, mark: Mark | None, winners: list[Claim], now: float
 ) -> None:
     found, value = result.values.get(key), winners[0].value
-    wish = min(claim.wish for claim in winners)
+    intent = min(claim.intent for claim in winners)
     pools = tuple(sorted({claim.pool for claim in winners}))
-    if mark and (mark.withdrawn or wish is Wish.WITHDRAW) and found not in (None, mark.value):
+    if mark and (mark.withdrawn or intent is Intent.WITHDRAW) and found not in (None, mark.value):
         mark = None  # someone has taken over a key that we are not using
 
     if mark is None:
-        takes_over = any(claim.overwrite and claim.wish is Wish.SET for claim in winners)
-        if found != value and wish is not Wish.SET:
+        takes_over = any(claim.overwrite and claim.intent is Intent.SET for claim in winners)
+        if found != value and intent is not Intent.SET:
             return
         if found not in (None, value) and not takes_over:
             message = (
@@ -111,9 +159,9 @@ def _settle_key(
         mark = mark if mark.pools == pools else replace(mark, pools=pools)
 
     result.marks[key] = mark
-    if wish is Wish.KEEP:
+    if intent is Intent.KEEP:
         return
-    wanted = value if wish is Wish.SET else None
+    wanted = value if intent is Intent.SET else None
     rounds = mark.rounds
     if edited and found != wanted:
         rounds = tuple(moment for moment in rounds if now - moment < ROUNDS_WINDOW)

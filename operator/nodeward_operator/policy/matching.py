@@ -1,29 +1,38 @@
-"""Requirements against facts, in three values: True, False, and None for "cannot tell"."""
+"""Requirements against facts, in three values: True, False, and None for unknown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from decimal import Decimal
 from functools import lru_cache
 
-from nodeward_api.facts import FACTS, Facts, FactType, FactValue
+from nodeward_api.facts import CUSTOM_PREFIX, FACTS, Facts, FactType, FactValue
 from nodeward_api.pool import Operator, Requirement, Spec
 from nodeward_api.units import parse_quantity, parse_version
 
 _SIGNS = {Operator.GT: (1,), Operator.GTE: (0, 1), Operator.LT: (-1,), Operator.LTE: (-1, 0)}
 
 
-def matches(spec: Spec, facts: Facts) -> bool | None:
-    results = [holds(requirement, facts) for requirement in spec.match]
+# Facts that a healthy host may lack. Any other built-in fact is absent only if reading it failed.
+_OPTIONAL = (CUSTOM_PREFIX, "cpu.model", "disk.", "net.", "system.")
+
+
+def matches(spec: Spec, facts: Facts, failed_probes: Set[str] = frozenset()) -> bool | None:
+    """`failed_probes` are the custom probes that gave no answer."""
+    results = [holds(requirement, facts, failed_probes) for requirement in spec.match]
     if spec.match_any:
-        terms = (_all(holds(r, facts) for r in term.match) for term in spec.match_any)
+        terms = (
+            _all(holds(r, facts, failed_probes) for r in term.match) for term in spec.match_any
+        )
         results.append(_any(terms))
     return _all(results)
 
 
-def holds(requirement: Requirement, facts: Facts) -> bool | None:
+def holds(
+    requirement: Requirement, facts: Facts, failed_probes: Set[str] = frozenset()
+) -> bool | None:
     operator, value = requirement.operator, facts.get(requirement.fact)
     if operator is Operator.DOES_NOT_EXIST:
-        return value is None
+        return False if value is not None else _is_absent(requirement.fact, facts, failed_probes)
     if value is None:
         # A machine with no GPU is known to have no GPU model. Any other gap is a failed reading.
         return (
@@ -32,6 +41,18 @@ def holds(requirement: Requirement, facts: Facts) -> bool | None:
     if operator is Operator.EXISTS:
         return True
     return _compares(requirement.fact, operator, requirement.values, value)
+
+
+def _is_absent(fact: str, facts: Facts, failed_probes: Set[str]) -> bool | None:
+    """True if the host is known to lack the fact, and None if it may only be unreadable."""
+    if fact.startswith("gpu."):
+        known = facts.get("gpu.count") == 0 or "gpu.product" in facts
+    elif fact.startswith("runtime."):
+        known = "runtime.version" in facts
+    else:
+        unanswered = any(f"{fact}.".startswith(f"{probe}.") for probe in failed_probes)
+        known = fact.startswith(_OPTIONAL) and not unanswered
+    return True if known else None
 
 
 @lru_cache(maxsize=1024, typed=True)  # a fleet has few kinds of hardware

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from nodeward_api.pool import Expression, Operator
 from nodeward_operator.policy.world import NAME_FIELD, NodeTerms, Taint, Toleration
 
+_NEEDS_THE_LABEL = (Operator.IN, Operator.EXISTS, Operator.GT, Operator.LT)
+
 
 def selects(expressions: Iterable[Expression], labels: Mapping[str, str]) -> bool:
     for expression in expressions:  # noqa: SIM110 - the hottest loop, and a generator doubles it
@@ -17,6 +19,11 @@ def selects(expressions: Iterable[Expression], labels: Mapping[str, str]) -> boo
 def fits(terms: NodeTerms, name: str, labels: Mapping[str, str]) -> bool:
     named = {**labels, NAME_FIELD: name}
     return any(selects(term, named) for term in terms)
+
+
+def required_labels(terms: NodeTerms) -> set[str]:
+    """The label keys that a node must have, in any of the terms."""
+    return {each.key for term in terms for each in term if each.operator in _NEEDS_THE_LABEL}
 
 
 def _holds(expression: Expression, value: str | None) -> bool:
@@ -36,12 +43,15 @@ def _holds(expression: Expression, value: str | None) -> bool:
 
 
 def _integer(text: str) -> int | None:
-    """As Go reads it. Python would also take `1_0`, and more than 64 bits."""
+    """Parses an integer as Go does. Python would also take `1_0`, and more than 64 bits."""
     return int(text) if re.fullmatch(r"[0-9]{1,63}", text) and int(text) < 2**63 else None
 
 
 def tolerates(tolerations: Iterable[Toleration], taint: Taint) -> bool:
-    """For good. The taint controller heeds the first toleration that matches, and its seconds."""
+    """True if the taint is tolerated indefinitely; tolerationSeconds only delays eviction.
+
+    As in the taint controller, only the first toleration that matches counts.
+    """
     for toleration in tolerations:
         if (
             toleration.effect in ("", taint.effect)

@@ -1,120 +1,169 @@
-"""The five states, and every move between them except the one into Drifted (see `drift`)."""
+"""Moves a member between the five states. Only the move into Drifted is elsewhere, in `drift`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import ceil
 
-from nodeward_api.record import Entry
+from nodeward_api.checks import Check, Status
 from nodeward_api.status import State
 from nodeward_operator.policy.case import Case
-from nodeward_operator.policy.repair import upgrade_announced
+from nodeward_operator.policy.decision import Failure, Standing
+from nodeward_operator.policy.evidence import Evidence
+from nodeward_operator.policy.proof import can_evict
 from nodeward_operator.policy.templates import render
+from nodeward_operator.policy.vendors import upgrade_announced
 
 FLAP_WINDOW = 3600  # a node that fails again this soon after recovering is flapping
 MAX_DOUBLINGS = 6
+LONE_UNKNOWN = 120  # one Unknown report leaves the drift timer running for this long
+UPGRADE_TAIL = 300  # a failure this soon after an announced driver upgrade belongs to it
 
 
-def advance(case: Case, entry: Entry | None) -> Entry:
-    if entry is None or not entry.state.admitted:
-        entry = _newcomer(case, entry)
-    if entry.state.admitted:
-        entry = _admitted(case, entry)
-    retain = case.spec.on_delete == "Retain"
-    return entry if entry.retain == retain else replace(entry, retain=retain)
+def advance(case: Case, old: Standing | None, evidence: Evidence, now: float) -> Standing:
+    """The member's next state and timers."""
+    if old is None or old.state in (State.PENDING, State.REFUSED):
+        old = _newcomer(case, old, evidence, now)
+        if old.state is not State.SUSPECT:
+            return old
+    boot, last_boot = evidence.node.boot_id, evidence.record.proof.boot
+    if case.results and boot and last_boot and boot != last_boot:
+        # No timer runs across a reboot, even one whose stale report was never seen.
+        old = replace(_suspect(freeze(old), now), restarted=True)
+    if case.failures:
+        return _failing(case, _suspect(old, now), evidence, now)
+    if case.unknown or (case.unread_fact and old.joined):
+        return _nothing_to_evict_for(case, old, evidence, now)
+    return _passing(case, old, now)
 
 
-def proven(case: Case, entry: Entry) -> bool:
-    """Only a node that once passed this spec can drift from it, unless the admin accepts that."""
-    return entry.spec == case.spec.fingerprint or case.pool.accepted
+def take_over(
+    case: Case, left: Standing | None, failing: Mapping[str, str], evidence: Evidence, now: float
+) -> Standing | None:
+    """The standing with which a pool carries on a failure that no other pool handles any more.
+
+    This is what makes a rename harmless. `left` is the node's standing in the pool that has gone.
+    A pool that refuses the node for a reason of its own takes nothing over.
+    """
+    if failing.keys().isdisjoint(case.results) or not case.failures.keys() <= failing.keys():
+        return None
+    if left:
+        return freeze(left)
+    if any(key in evidence.record.proof.passed for key in case.failures):
+        return Standing(State.SUSPECT, since=int(now), joined=int(now))
+    return None
 
 
-def recovers_at(case: Case, entry: Entry) -> float:
-    doublings = min(max(entry.failures - 1, 0), MAX_DOUBLINGS)
-    return (entry.passing_since or 0) + (case.spec.on_drift.recover_after << doublings)
+def freeze(standing: Standing) -> Standing:
+    """Keeps the state, resets both timers and stops an eviction."""
+    if standing.failure is None and standing.eviction is None:
+        return standing
+    failure = standing.failure and replace(
+        standing.failure, since=None, unknown_since=None, passing_since=None
+    )
+    return replace(stop_eviction(standing), failure=failure)
 
 
-def _newcomer(case: Case, entry: Entry | None) -> Entry:
-    if case.verdict.failures:
-        state = State.SUSPECT if _labelled_by_hand(case) else State.REFUSED
-    else:
-        state = State.PENDING if case.verdict.finding else State.READY
-    return entry if entry and entry.state is state else Entry(state, int(case.now))
+def stop_eviction(standing: Standing) -> Standing:
+    """Stops the action. Its slot stays taken until the pods that it deleted have left."""
+    eviction = standing.eviction
+    if eviction is None:
+        return standing
+    return replace(standing, eviction=replace(eviction, action=None) if eviction.slot else None)
 
 
-def _labelled_by_hand(case: Case) -> bool:
-    """Such a node already makes the pool's promise, so refusing it would not stop new pods."""
-    labels, facts = case.evidence.labels, case.evidence.facts
+def harmful(case: Case, standing: Standing, evidence: Evidence) -> dict[str, Check]:
+    """The failures for which the node can drift."""
+    return {
+        key: check
+        for key, check in case.failures.items()
+        if not check.close_only and can_evict(key, case, evidence, standing.joined)
+    }
+
+
+def recovers_at(case: Case, standing: Standing, passing_since: int) -> float:
+    doublings = min(max(standing.flaps - 1, 0), MAX_DOUBLINGS)
+    return passing_since + case.spec.on_drift.recover_after * (1 << doublings)
+
+
+def _newcomer(case: Case, old: Standing | None, evidence: Evidence, now: float) -> Standing:
+    if case.failures and _labelled_by_hand(case, evidence):
+        return Standing(State.SUSPECT, since=int(now), joined=int(now))
+    state = State.READY
+    if case.finding:
+        state = State.REFUSED if case.failures else State.PENDING
+    return old if old and old.state is state else Standing(state, since=int(now))
+
+
+def _labelled_by_hand(case: Case, evidence: Evidence) -> bool:
+    """True if the node has a label of the pool already, so that refusing it would stop no pod."""
     return any(
-        key in labels and labels[key] == render(template, facts)
+        key in evidence.labels and evidence.labels[key] == render(template, evidence.facts)
         for key, template in case.spec.labels.items()
     )
 
 
-def _admitted(case: Case, entry: Entry) -> Entry:
-    boot = case.node.boot_id
-    if case.spec.can_fail and entry.boot and boot and entry.boot != boot:
-        # No timer runs across a reboot, even one whose stale report was never seen.
-        entry = replace(_suspect(case, _frozen(entry)), boot=boot, restart=True)
-    if case.verdict.failures:
-        return _failing(case, entry)
-    if case.verdict.unknown or (case.verdict.doubt and not entry.spec):
-        return _frozen(entry)
-    return _passing(case, entry)
+def _suspect(standing: Standing, now: float) -> Standing:
+    if standing.state is not State.READY:
+        return standing
+    flaps = standing.flaps if now - standing.since < FLAP_WINDOW else 0
+    return Standing(State.SUSPECT, since=int(now), flaps=flaps)
 
 
-def _suspect(case: Case, entry: Entry) -> Entry:
-    if entry.state is not State.READY:
-        return entry
-    failures = entry.failures if case.now - entry.since < FLAP_WINDOW else 0
-    return replace(entry, state=State.SUSPECT, since=int(case.now), failures=failures)
-
-
-def _frozen(entry: Entry) -> Entry:
-    """Missing evidence keeps the state, resets both timers and stops an eviction."""
-    return replace(entry, failing_since=None, passing_since=None, action=None)
-
-
-def _failing(case: Case, entry: Entry) -> Entry:
-    entry = _suspect(case, entry)
-    if not proven(case, entry):
-        return _frozen(entry)
-    restart = entry.restart or upgrade_announced(case.node)
-    severe = any(case.spec.on_drift.evicts_for(check.name) for check in case.verdict.failures)
-    fresh = not entry.fault or entry.passing_since is not None
-    since = entry.failing_since
-    if since is None or (severe and not entry.severe):
-        # Later than this report by either clock, so that drift always takes a second report.
-        since = ceil(max(case.now, case.evidence.written + 1))
-    return replace(
-        entry,
-        spec=case.spec.fingerprint,
-        boot=case.node.boot_id,
-        fault=True,
-        severe=severe,
-        restart=restart,
-        failing_since=since,
-        passing_since=None,
-        failures=min(entry.failures + (fresh and not restart), MAX_DOUBLINGS + 1),
+def _failing(case: Case, standing: Standing, evidence: Evidence, now: float) -> Standing:
+    record, old = evidence.record, standing.failure
+    if not any(can_evict(key, case, evidence, standing.joined) for key in case.failures):
+        return _nothing_to_evict_for(case, standing, evidence, now)
+    restarted = (
+        standing.restarted
+        or record.upgrading
+        or now < record.upgraded_at + UPGRADE_TAIL
+        or upgrade_announced(evidence.node.labels)
     )
+    flaps = standing.flaps
+    if not restarted and (old is None or old.passing_since is not None):
+        flaps = min(flaps + 1, MAX_DOUBLINGS + 1)
+    standing = replace(standing, restarted=restarted, flaps=flaps, failure=old or Failure())
+
+    if not (failures := harmful(case, standing, evidence)):
+        return _nothing_to_evict_for(case, standing, evidence, now)
+    severe = any(case.spec.on_drift.evicts_for(check.name) for check in failures.values())
+    if old and old.since is not None and (old.severe or not severe) and not _gap_is_over(old, now):
+        return replace(standing, failure=Failure(old.since, severe))
+    # Later than this report by either clock, so that drift always takes a second report.
+    since = ceil(max(now, evidence.written + 1))
+    if old and old.unknown_since:
+        standing = stop_eviction(standing)
+    return replace(standing, failure=Failure(since, severe))
 
 
-def _passing(case: Case, entry: Entry) -> Entry:
-    if entry.fault:
-        since = int(case.now) if entry.passing_since is None else entry.passing_since
-        entry = replace(entry, failing_since=None, passing_since=since, action=None)
-        if case.now < recovers_at(case, entry):
-            return entry
-    spec, counted = case.spec, case.evidence.gpus
-    gpus = (entry.gpus if counted is None else counted) if "gpu.devices" in spec.check_names else 0
-    boot = case.node.boot_id if spec.can_fail else ""
-    proof = (entry.state, entry.spec, entry.gpus, entry.boot)
-    if proof == (State.READY, spec.fingerprint, gpus, boot):
-        return entry
-    return Entry(
-        State.READY,
-        since=entry.since if entry.state is State.READY else int(case.now),
-        retain=entry.retain,
-        spec=spec.fingerprint,
-        gpus=gpus,
-        boot=boot,
-        failures=entry.failures,
+def _gap_is_over(failure: Failure, now: float) -> bool:
+    return failure.unknown_since is not None and now >= failure.unknown_since + LONE_UNKNOWN
+
+
+def _nothing_to_evict_for(
+    case: Case, standing: Standing, evidence: Evidence, now: float
+) -> Standing:
+    """The node does not pass, but no failure that can evict is in sight."""
+    failure = standing.failure
+    if failure is None or evidence.missing:
+        return freeze(standing)
+    unseen = any(
+        result.status is Status.UNKNOWN and key in evidence.record.failing
+        for key, result in case.results.items()
     )
+    if not unseen:
+        return replace(stop_eviction(standing), failure=Failure(harmless=True))
+    paused = replace(failure, unknown_since=failure.unknown_since or int(evidence.written))
+    lone = paused.unknown_since == int(evidence.written) and not _gap_is_over(paused, now)
+    return replace(standing, failure=paused) if lone and failure.since else freeze(standing)
+
+
+def _passing(case: Case, standing: Standing, now: float) -> Standing:
+    if standing.state is State.READY:
+        return standing
+    if failure := standing.failure:
+        since = int(now) if failure.passing_since is None else failure.passing_since
+        if now < recovers_at(case, standing, since):
+            recovering = Failure(harmless=True, passing_since=since)
+            return replace(stop_eviction(standing), failure=recovering)
+    return Standing(State.READY, since=int(now), flaps=standing.flaps)

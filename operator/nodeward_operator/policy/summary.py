@@ -1,9 +1,10 @@
-"""A pool's status, from the standing of every node."""
+"""Sums standings up: a pool's status from its nodes, and a Node's condition from its pools."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from heapq import nsmallest
+from typing import NamedTuple
 
 from nodeward_api.pool import Pool, UnreadablePool
 from nodeward_api.status import (
@@ -35,15 +36,14 @@ _WHY_NOT = {
 def unreadable_status(pool: UnreadablePool) -> PoolStatus:
     message = f"{pool.problem}; its marks stay as they are until this is fixed"
     ready = Condition(ConditionType.READY, False, "InvalidSpec", message)
-    return PoolStatus(
-        pool.generation, ready.reason, (ready, _instead(ready, ConditionType.STALLED))
-    )
+    conditions = (ready, _instead(ready, ConditionType.STALLED))
+    return PoolStatus(pool.generation, ready.reason, conditions, headline=ready.reason)
 
 
 def progressing(status: PoolStatus) -> PoolStatus:
     ready = Condition(ConditionType.READY, False, PROGRESSING, "the spec is being rolled out")
     conditions = (ready, *status.conditions[1:], _instead(ready, ConditionType.RECONCILING))
-    return replace(status, summary=PROGRESSING, conditions=conditions)
+    return replace(status, summary=PROGRESSING, headline=PROGRESSING, conditions=conditions)
 
 
 def _instead(ready: Condition, kind: ConditionType) -> Condition:
@@ -63,10 +63,15 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
         _any(ConditionType.CONFLICT, inside, lambda s: s.conflict, "MarkContested"),
     )
     changes = sorted((node, s.change) for node, s in standings.items() if s.change)
+    degraded = _any(ConditionType.DEGRADED, inside, _degradation, "NodesNeedAttention")
+    summary = next((a.type.value for a in alarms if a.holds and not preview), ready.reason)
     return PoolStatus(
         observed_generation=pool.generation,
-        summary=next((a.type.value for a in alarms if a.holds and not preview), ready.reason),
-        conditions=(ready, *alarms),
+        summary=summary,
+        headline=_headline(summary, halt, degraded),
+        conditions=(ready, *alarms, degraded),
+        available=sum(s.available and s.state is State.READY for s in inside.values()),
+        held=sum(standing.held for standing in inside.values()),
         nodes=members,
         ready=states[State.READY],
         pending=states[State.PENDING],
@@ -77,6 +82,18 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
         problems=_problems(inside),
         preview=tuple(changes) if preview else None,
     )
+
+
+def _degradation(standing: Standing) -> str:
+    failing = standing.closed or standing.state is State.REFUSED
+    stuck = standing.overdue or standing.reason in (Reason.PATCH_FAILED, Reason.LEFTOVER_TAINT)
+    return f"{standing.state} ({standing.reason})" if failing or stuck else ""
+
+
+def _headline(summary: str, halt: Halt | None, degraded: Condition) -> str:
+    if summary == ConditionType.EVICTION_HALTED and halt and halt.reason == "Paused":
+        return "Paused"
+    return degraded.type.value if summary == "Ready" and degraded.holds else summary
 
 
 def _ready(preview: bool, members: int, standings: Iterable[Standing]) -> Condition:
@@ -123,3 +140,21 @@ def _problem(node: str, state: State, standing: Standing) -> Problem:
         return Problem(node, state, ConditionType.CONFLICT.value, standing.conflict)
     message = "; ".join(filter(None, (standing.explanation, standing.eviction_blocked)))
     return Problem(node, state, str(standing.reason), message)
+
+
+class Readiness(NamedTuple):
+    """The optional Node condition, for remediation tools."""
+
+    status: str  # empty for a node that is in no pool
+    reason: str = ""
+    message: str = ""
+
+
+def readiness(memberships: Mapping[str, Standing]) -> Readiness:
+    """False only for a node that is broken now, because a tool may reboot it for that."""
+    troubled = [(p, s) for p, s in sorted(memberships.items()) if s.state is not State.READY]
+    if not troubled:
+        return Readiness("True", "Verified", "it is Ready") if memberships else Readiness("")
+    pool, standing = next(((p, s) for p, s in troubled if s.broken), troubled[0])
+    status = "False" if standing.broken else "Unknown"
+    return Readiness(status, standing.reason, f"pool {pool}: {standing.message}")

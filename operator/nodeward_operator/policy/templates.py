@@ -13,7 +13,7 @@ _MAX_VALUE = 63
 
 
 def render(template: str, facts: Facts) -> str | None:
-    """None while a fact in the template is unknown."""
+    """Fills in a label's template. None while a fact in it is unknown."""
     if "{" not in template:
         return template
     if any(gaps(template, facts)):
@@ -35,12 +35,15 @@ def _fill(placeholder: re.Match[str], facts: Facts) -> str | None:
         return None if quantity is None else str(int(quantity) >> 20)
     if form:
         version = parse_version(text)
-        return None if version is None else str((*version, 0)[form == "minor"])
+        if version is None:
+            return None
+        major, minor, *_ = (*version, 0)
+        return str(major if form == "major" else minor)
     return text
 
 
 def label_value(text: str) -> str:
-    """Any text as a valid value. Where that loses its end, or all of it, a hash tells it apart."""
+    """Makes any text a valid label value. One that is cut, or would be empty, ends in a hash."""
     value = re.sub(r"[^-A-Za-z0-9_.]+", "-", text).strip("-_.")
     if len(value) <= _MAX_VALUE and (value or not text):
         return value

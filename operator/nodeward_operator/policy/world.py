@@ -1,7 +1,8 @@
-"""What the policy is told about the cluster."""
+"""The policy's input: the cluster, as frozen values."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from nodeward_api.limits import Limits
 from nodeward_api.pool import Expression, Pool, UnreadablePool
@@ -55,6 +56,17 @@ class Node:
     conditions: tuple[tuple[str, str], ...] = ()
     shown_ready: str = ""  # the status of nodeward's own condition, which is never evidence
     gpu_resources: tuple[tuple[str, int, int], ...] = ()  # name, allocatable, capacity
+    created: float = 0.0
+    accepts_links: bool = False  # its ports and links are to count as they are now
+    own_cordon: bool = False  # it has the annotation that says that nodeward set the cordon
+
+    @property
+    def cordoned_by_others(self) -> bool:
+        return self.cordoned and not self.own_cordon
+
+    @property
+    def not_ready(self) -> bool:
+        return ("Ready", "False") in self.conditions or ("Ready", "Unknown") in self.conditions
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,12 +94,27 @@ class Pod:
         return f"{self.namespace}/{self.name}"
 
 
+class Role(Enum):
+    """Why a DaemonSet matters to a node's taints."""
+
+    INSTALLER = auto()  # no taint may lock it out
+    # An installer too, but a dedicated taint that is in place stays. 0.1.0 did not know these, and
+    # an upgrade takes no taint from a healthy node.
+    SUPPORT = auto()
+    STORAGE = auto()  # pods need it to let go of their volumes, so it must survive NoExecute
+    UNPROVEN = auto()  # named like an installer, in a namespace that may not be allowed to run one
+
+
 @dataclass(frozen=True, slots=True)
 class DaemonSet:
     namespace: str
     name: str
     needs: NodeTerms = ((),)
     tolerations: tuple[Toleration, ...] = ()
+    privileged: bool = False  # its pods are privileged or mount host paths
+    has_pods: bool = False  # the API server has admitted a pod of its current template
+    csi_plugin: bool = False  # it registers a storage driver with the kubelet
+    role: Role = Role.INSTALLER
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
@@ -99,6 +126,7 @@ class World:
 
     pools: Mapping[str, Pool | UnreadablePool]
     deleted: Set[str] = frozenset()  # pools proven gone; one that is merely absent is frozen
-    repair_daemon_sets: tuple[DaemonSet, ...] = ()
+    repair_daemon_sets: tuple[DaemonSet, ...] = ()  # from `installers_among`
     limits: Limits = field(default_factory=Limits)
     watching_since: float = 0.0  # no drift timer reaches back across an outage
+    held_startup_taints: Set[str] = frozenset()  # of pools that are absent and not proven deleted

@@ -18,9 +18,9 @@ from nodeward_operator.cache.deletions import Deletions
 from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.metrics.counters import measured_patch
+from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.policy.decide import decide
 from nodeward_operator.policy.decision import Decision, Standing
-from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.world import Node, Pod
 from nodeward_operator.reconcile.decision_log import note_decision
 from nodeward_operator.reconcile.evictions import evict, pods_on

@@ -10,7 +10,7 @@ from nodeward_api.units import format_time
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.policy.decision import Standing
-from nodeward_operator.policy.readiness import Readiness, readiness
+from nodeward_operator.policy.summary import Readiness, readiness
 
 REMOVAL: Json = {"status": {"conditions": [{"type": NODE_CONDITION, "$patch": "delete"}]}}
 

@@ -17,9 +17,8 @@ from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStat
 from nodeward_api.units import format_time
 from nodeward_operator.cache.cache import Cache, StoredPool
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, halt
+from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, Ledger, halt
 from nodeward_operator.policy.decision import Standing
-from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.summary import PROGRESSING, progressing, summarise, unreadable_status
 from nodeward_operator.reconcile.queue import WorkQueue
 from nodeward_operator.status.events import Event, Events, Subject

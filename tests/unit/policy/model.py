@@ -2,15 +2,16 @@
 
 import itertools
 from dataclasses import replace
+from functools import partial
 
 from nodeward_api.limits import limits_from_data
-from nodeward_api.names import ACCEPT_ANNOTATION, DRIFT_TAINTS
+from nodeward_api.names import DRIFT_TAINTS, UNREADY_TAINTS
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
+from nodeward_api.units import format_time
 from nodeward_operator.cache.parse import daemon_set_from_json, node_from_json, pod_from_json
-from nodeward_operator.policy.decide import decide
-from nodeward_operator.policy.ledger import Ledger
-from nodeward_operator.policy.repair import is_repairer
+from nodeward_operator.policy import installers_among, step
+from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.policy.selectors import tolerates
 from nodeward_operator.policy.world import FiledReport, World
 from nodeward_operator.reconcile.patch import node_patch
@@ -39,19 +40,28 @@ class Model:
         self.world = World({})
         self.ledger = Ledger()
         self.bodies, self.filed, self.hosts, self.pods, self.standings = {}, {}, {}, {}, {}
+        self.daemon_sets, self.pod_security, self.decisions = {}, {}, {}
+        self.locked = set()  # what the API server refuses to change
+        self.stubborn = set()  # the names of pods that a disruption budget keeps
+        self.reopened = {}
         self.patches, self._nodes = 0, {}
         self._serial = itertools.count(1)
         self.apply(*pools)
 
     # The admin
 
-    def apply(self, *bodies, accept=False):
+    def apply(self, *bodies):
         for body in bodies:
             name = body["metadata"]["name"]
-            annotations = {ACCEPT_ANNOTATION: "1"} if accept else {}
-            pool = pool_from_json(merge(body, {"metadata": {"annotations": annotations}}))
+            pool = pool_from_json(body)
             pools = dict(sorted({**self.world.pools, name: pool}.items()))
             self.world = replace(self.world, pools=pools, deleted=self.world.deleted - {name})
+        self.settle()
+
+    def accept_pool(self, name):
+        self.now += 1  # as the command waits, so that it covers every node that exists
+        pool = replace(self.world.pools[name], accepted=True, accepted_at=self.now)
+        self.world = replace(self.world, pools={**self.world.pools, name: pool})
         self.settle()
 
     def delete(self, name, *, proven=True):
@@ -62,12 +72,19 @@ class Model:
 
     def set_limits(self, **data):
         self.world = replace(self.world, limits=limits_from_data(data))
-        self.settle()
+        self.find_installers()
 
-    def add_daemon_set(self, name, **spec):
-        body = merge(builders.daemon_set(name, **spec), {"metadata": {"namespace": "default"}})
-        if is_repairer(daemon_set := daemon_set_from_json(body), self.world.limits):
-            self.world = replace(self.world, repair_daemon_sets=(daemon_set,))
+    def add_daemon_set(self, name, *, namespace="default", pods=1, privileged=True, **spec):
+        """`pods` is how many of its pods the API server has admitted."""
+        body = (builders.installer if privileged else builders.daemon_set)(name, **spec)
+        body = merge(body, {"metadata": {"namespace": namespace}})
+        body["status"] = {"updatedNumberScheduled": pods}
+        self.daemon_sets[namespace, name] = daemon_set_from_json(body)
+        self.find_installers()
+
+    def find_installers(self):
+        found = installers_among(self.daemon_sets.values(), self.world.limits, self.pod_security)
+        self.world = replace(self.world, repair_daemon_sets=found)
         self.settle()
 
     def edit(self, name, **patch):
@@ -93,12 +110,23 @@ class Model:
         self._write(
             name,
             {
-                "metadata": {"name": name, "uid": f"{next(self._serial)}", "labels": labels or {}},
+                "metadata": {
+                    "name": name,
+                    "uid": f"{next(self._serial)}",
+                    "labels": labels or {},
+                    "creationTimestamp": format_time(self.now),
+                },
                 "spec": {"taints": list(taints)},
                 "status": {"nodeInfo": {"bootID": builders.BOOT}},
             },
         )
         self.kill_agent(name) if silent else self.report(name, **host)
+
+    def restore_node(self, name):
+        """The Node is made again from a backup: all is the same but its uid."""
+        self.hosts.pop(name, None)
+        self.pods[name] = []
+        self.edit(name, metadata={"uid": f"{next(self._serial)}"})
 
     def add_nodes(self, count):
         names = [f"n{number}" for number in range(count)]
@@ -156,6 +184,11 @@ class Model:
     def in_state(self, state, pool="gpu"):
         return [name for name in self.bodies if self.state(name, pool) == state]
 
+    def closed(self, name):
+        return self.node(name).cordoned or any(
+            t.key in UNREADY_TAINTS for t in self.node(name).taints
+        )
+
     def running(self, name):
         return {pod.name for pod in self.pods[name] if pod.deadline is None}
 
@@ -172,19 +205,26 @@ class Model:
         """Sees each patch, as the Node's two versions."""
 
     def _reconcile(self, name, *, counted):
-        node, revision = self.node(name), self.ledger.revision
-        arguments = (self.world, node, self.filed.get(name))
-        budget = self.ledger.budget(name, complete=counted)
-        decision = decide(*arguments, now=self.now, budget=budget)
+        node, pods_before = self.node(name), self.pods[name]
+        totals = dict(self.ledger.totals)
+        arguments = (self.world, node, self.filed.get(name), self.ledger)
+        decide = partial(step, *arguments, now=self.now, counted=counted, locked=self.locked)
+        decision = decide()
         if decision.needs_pods and not decision.marking.changes(node):
-            decision = decide(*arguments, now=self.now, budget=budget, pods=tuple(self.pods[name]))
-        self.ledger.enter(node, decision.share)
-        self.standings[name] = decision.standings
+            decision = decide(pods=tuple(self.pods[name]))
+        self.decisions[name], self.standings[name] = decision, decision.standings
+        if decision.reopened:
+            self.reopened[name] = decision.reopened
         if changes := decision.marking.changes(node):
             self._write(name, node_patch(node, decision.marking))
             self.patches += 1
             self.on_patch(node, self.node(name))
-        drained = {pod for pods in decision.drain.values() for pod in pods}
+        drained = {
+            pod
+            for pool, pods in decision.drain.items()
+            for pod in pods
+            if pod.name not in self.stubborn or pool in decision.past_deadline
+        }
         drift = [taint for taint in self.node(name).taints if taint.key in DRIFT_TAINTS]
         self.pods[name] = [
             replace(pod, deadline=pod.deadline or self.now + GRACE)
@@ -192,7 +232,7 @@ class Model:
             else pod
             for pod in self.pods[name]
         ]
-        return changes or revision != self.ledger.revision
+        return changes or (totals, pods_before) != (self.ledger.totals, self.pods[name])
 
     def _write(self, name, patch):
         version = {"metadata": {"resourceVersion": f"{next(self._serial)}"}}

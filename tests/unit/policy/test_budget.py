@@ -4,7 +4,7 @@ import pytest
 
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from nodeward_api.units import format_time
-from nodeward_operator.policy.readiness import readiness
+from nodeward_operator.policy.summary import readiness
 from tests.support.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pod
 from tests.unit.policy.model import DEDICATED, GRACE, Model
 
@@ -132,7 +132,8 @@ def test_action_chooses_the_pods(on_drift, check, survivors):
     model.run_pod("n0", pod("daemon"), ownerReferences=[{"kind": "DaemonSet"}])
     model.fail("n0", check=check)
     model.wait(130)
-    assert (model.labels("n0"), model.running("n0")) == ({}, survivors)
+    assert model.running("n0") == survivors
+    assert model.labels("n0") == ({"hardware": "gpu"} if "job" in survivors else {})
 
 
 def test_failure_that_turns_severe_gets_its_own_wait():

@@ -11,7 +11,7 @@ SSD = [{"fact": "disk.type", "operator": "In", "values": ["ssd"]}]
 GAPS = {
     "stale": lambda model: (model.kill_agent("n"), model.wait(901)),
     "deleted": lambda model: (model.filed.clear(), model.kill_agent("n")),
-    "unknown": lambda model: model.report("n", unknown=["gpu.driver"]),
+    "unknown": lambda model: (model.report("n", unknown=["gpu.driver"]), model.wait(1)),
 }
 
 
@@ -176,7 +176,8 @@ def test_pool_edit_evicts_nothing_until_accepted_and_reverting_restores_at_once(
     model.apply(gpu_pool())
     assert model.state("n") == "Ready"
 
-    model.apply(gpu_pool(require=NEW_DRIVER), accept=True)
+    model.apply(gpu_pool(require=NEW_DRIVER))
+    model.accept_pool("gpu")
     model.wait(130)
     assert model.state("n") == "Drifted"
 

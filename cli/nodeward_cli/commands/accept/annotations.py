@@ -9,7 +9,7 @@ from nodeward_api.errors import NodewardError
 from nodeward_api.record import NO_RECORD
 from nodeward_cli.cluster.lookup import get_node, get_pool
 from nodeward_operator.cache.parse import filed_report_from_json, node_from_json
-from nodeward_operator.policy.evidence import gather
+from nodeward_operator.policy import gather
 
 # A manager that writes nothing else, so the time of its managedFields entry is the annotation's.
 _FIELD_MANAGER = "nodeward-accept"

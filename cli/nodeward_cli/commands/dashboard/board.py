@@ -21,8 +21,7 @@ from nodeward_cli.commands.plan.view import headline, sections
 from nodeward_cli.commands.plan.workloads import workloads_of
 from nodeward_cli.files import documents_from_text
 from nodeward_cli.files.pools import pools_in
-from nodeward_operator.policy.decision import Decision
-from nodeward_operator.policy.world import World
+from nodeward_operator.policy import Decision, World
 
 _PASTED = "the pasted text"
 _REST = 4  # after explaining Pending pods, wait this many times as long as that took

@@ -9,8 +9,7 @@ from nodeward_api.status import State
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.dashboard.mirror import LivePool
 from nodeward_cli.commands.status.overview import pool_notes, pool_overview, pool_summary
-from nodeward_operator.policy.decision import Decision
-from nodeward_operator.policy.world import Taint
+from nodeward_operator.policy import Decision, Taint
 
 _WORST_FIRST = (State.DRIFTED, State.SUSPECT, State.REFUSED, State.PENDING, State.READY)
 _OUTSIDE = "."

@@ -25,9 +25,9 @@ from nodeward_cli.commands.plan.workloads import daemon_from_json, workload_from
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
 from nodeward_cli.terminal.progress import Advance
+from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
 from nodeward_operator.cache.store import Store
-from nodeward_operator.policy import world
 
 _POLL = 2.0
 _WATCH_SECONDS = 30  # so that a connection that has died in silence is noticed
@@ -150,11 +150,11 @@ def _pool(body: Json) -> LivePool:
     return LivePool(pool_from_json(body), body)
 
 
-def _node(body: Json) -> tuple[world.Node, model.SchedulerNode]:
+def _node(body: Json) -> tuple[policy.Node, model.SchedulerNode]:
     return for_operator.node_from_json(body), for_scheduler.node_from_json(body)
 
 
-def _daemon_set(body: Json) -> tuple[world.DaemonSet, model.SchedulerPod]:
+def _daemon_set(body: Json) -> tuple[policy.DaemonSet, model.SchedulerPod]:
     return for_operator.daemon_set_from_json(body), daemon_from_json(body)
 
 

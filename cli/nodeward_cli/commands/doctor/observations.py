@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nodeward_api.checks import Status
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.scheduling.model import SchedulerPod
-from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy import Decision
 
 
 @dataclass(frozen=True, slots=True)

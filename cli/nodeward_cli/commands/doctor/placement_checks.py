@@ -12,10 +12,7 @@ from nodeward_cli.commands.plan.workloads import schedulable
 from nodeward_cli.scheduling.node_rules import label_obstacles, untolerated_taints, wants
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.wording import toleration_for
-from nodeward_operator.policy.claims import OWN_TAINT_IDS
-from nodeward_operator.policy.decision import Decision
-from nodeward_operator.policy.membership import is_control_plane
-from nodeward_operator.policy.world import Node, Taint
+from nodeward_operator.policy import OWN_TAINT_IDS, Decision, Node, Taint, is_control_plane
 
 _BUILT_IN = "node.kubernetes.io/"  # Kubernetes' own taints, which come and go
 _LOOKS_LIKE_STARTUP = re.compile(rf"^{re.escape(AUTOSCALER_STARTUP_PREFIX)}|unverified|nodeward")

@@ -11,8 +11,7 @@ from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
 from nodeward_cli.commands.plan.workloads import schedulable
 from nodeward_cli.scheduling.node_rules import wants
-from nodeward_operator.policy.evidence import STALE_AFTER, gather
-from nodeward_operator.policy.world import Node
+from nodeward_operator.policy import STALE_AFTER, Node, gather
 
 _REINSTALL = 'run "nodeward install" again, or upgrade the Helm release'
 _AGENT = f"{NAMESPACE}/nodeward-agent"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import inf
 
-from nodeward_api.checks import CONDITION_PREFIX, Check, Status
+from nodeward_api.checks import Check, Status
 from nodeward_api.facts import Facts
 from nodeward_api.names import FACT_ANNOTATION_PREFIX
 from nodeward_api.pool import Expression, Pool, Requirement, Spec, UnreadablePool
@@ -16,13 +16,20 @@ from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
 from nodeward_cli.terminal.output import some_of
-from nodeward_operator.policy import node_checks
-from nodeward_operator.policy.decision import Decision, Standing
-from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
-from nodeward_operator.policy.matching import as_text, holds
-from nodeward_operator.policy.selectors import selects
-from nodeward_operator.policy.verdict import judge
-from nodeward_operator.policy.world import Node
+from nodeward_operator.policy import (
+    STALE_AFTER,
+    Case,
+    Decision,
+    Evidence,
+    Node,
+    Standing,
+    as_text,
+    gather,
+    holds,
+    judge,
+    migrate,
+    selects,
+)
 
 NOT_MEMBER = "NotMember"
 
@@ -81,7 +88,7 @@ def explain_node(
 ) -> NodeExplanation:
     node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
     record = node.record if isinstance(node.record, Record) else NO_RECORD
-    evidence = gather(node, record, filed, snapshot.now)
+    evidence = gather(node, migrate(record, world, filed), filed, snapshot.now)
     if filed and filed.owner != node.uid:
         filed = None
     report = filed.report if filed else Report()  # a stale report is still worth a look
@@ -105,7 +112,7 @@ def explain_node(
         facts=dict(sorted((evidence.facts or report.facts).items())),
         stated_facts={fact: FACT_ANNOTATION_PREFIX + fact for fact, _ in node.stated_facts},
         gpus=report.gpus,
-        checks=tuple(dict.fromkeys((*report.checks, *_judged(members, node, record, evidence)))),
+        checks=tuple(dict.fromkeys((*report.checks, *_judged(members, evidence)))),
         pools=tuple(_place(pool, record, evidence, decision) for pool in world.pools.values()),
         labels=owned_labels(node, record, label_writers),
         taints=owned_taints(node, record, world),
@@ -114,18 +121,14 @@ def explain_node(
     )
 
 
-def _judged(pools: list[Pool], node: Node, record: Record, evidence: Evidence) -> Iterator[Check]:
+def _judged(pools: list[Pool], evidence: Evidence) -> Iterator[Check]:
     """The checks that the operator adds to the agent's."""
     if evidence.report is None:
         return
     for pool in pools:
-        for check in pool.spec.check_names:
-            if check == node_checks.ADVERTISED:
-                yield node_checks.advertised(node, evidence.report)
-            elif check.startswith(CONDITION_PREFIX):
-                yield node_checks.condition(check, node)
-        verdict = judge(pool.spec, node, record.pools.get(pool.name), evidence, None)
-        yield from verdict.failures or filter(None, (verdict.unknown, verdict.doubt))
+        if isinstance(case := judge(pool, evidence), Case):
+            yield from (case.results[name] for name in pool.spec.check_names)
+            yield from case.failures.values() or filter(None, (case.unknown, case.unread_fact))
 
 
 def _place(

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from nodeward_api.pool import Pool
 from nodeward_api.record import Mark, Record
-from nodeward_operator.policy.claims import OWN_TAINT_IDS
-from nodeward_operator.policy.world import Node, Taint, World
+from nodeward_operator.policy import OWN_TAINT_IDS, Node, Taint, World
 
 _KUBERNETES_TAINT = re.compile(r"node(\.cloudprovider|-role)?\.kubernetes\.io/")
 

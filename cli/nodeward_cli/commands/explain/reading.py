@@ -6,7 +6,7 @@ from nodeward_cli.cluster.lookup import no_such_node
 from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
 from nodeward_cli.commands.explain.account import HistoryEntry, NodeExplanation, explain_node
 from nodeward_cli.terminal.progress import Advance
-from nodeward_operator.policy.world import Pod
+from nodeward_operator.policy import Pod
 from nodeward_operator.reconcile.evictions import pods_on
 
 

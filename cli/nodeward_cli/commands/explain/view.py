@@ -7,7 +7,7 @@ from nodeward_api.units import parse_time
 from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
 from nodeward_cli.commands.explain.ownership import OwnedMark
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
-from nodeward_operator.policy.matching import as_text
+from nodeward_operator.policy import as_text
 
 _IN = "  "
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")

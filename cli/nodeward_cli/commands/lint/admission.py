@@ -8,9 +8,14 @@ from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_cli.scheduling.fleet import NAMESPACE_NAME_LABEL
 from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.parse import equalities
-from nodeward_operator.policy.injection import SPARED_NAMESPACES, Applicant, inject, injecting
-from nodeward_operator.policy.selectors import selects
-from nodeward_operator.policy.world import Toleration
+from nodeward_operator.policy import (
+    SPARED_NAMESPACES,
+    Applicant,
+    Toleration,
+    inject,
+    injecting,
+    selects,
+)
 
 
 def admitted(workload: FileWorkload, context: LintContext) -> SchedulerPod:

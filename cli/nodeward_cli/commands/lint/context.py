@@ -11,7 +11,7 @@ from nodeward_cli.scheduling.near_misses import is_meant_to_be_tolerated
 from nodeward_cli.scheduling.offers import KnownLabels, known_labels
 from nodeward_cli.scheduling.parse import equalities
 from nodeward_operator.cache.parse import tolerations_from_json
-from nodeward_operator.policy.world import Taint, Toleration
+from nodeward_operator.policy import Taint, Toleration
 
 
 @dataclass(frozen=True, slots=True)

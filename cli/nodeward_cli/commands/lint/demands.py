@@ -7,7 +7,7 @@ from nodeward_api.cluster import Json
 from nodeward_api.pool import Expression
 from nodeward_cli.files import Path
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED, equalities
-from nodeward_operator.policy.world import NAME_FIELD
+from nodeward_operator.policy import NAME_FIELD
 
 
 @dataclass(frozen=True, slots=True)

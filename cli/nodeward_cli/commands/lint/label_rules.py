@@ -14,8 +14,7 @@ from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_cli.scheduling.node_rules import wants
 from nodeward_cli.scheduling.offers import KnownLabels, asks_for_a_label, nearest
 from nodeward_cli.scheduling.wording import expression_text
-from nodeward_operator.policy.injection import injects
-from nodeward_operator.policy.world import NAME_FIELD
+from nodeward_operator.policy import NAME_FIELD, injects
 
 # Every node has these. Where values are listed, there are no others.
 _STANDARD = KnownLabels(

@@ -10,8 +10,7 @@ from nodeward_cli.files import Path
 from nodeward_cli.scheduling.offers import pool_labels
 from nodeward_cli.scheduling.parse import equalities
 from nodeward_cli.scheduling.wording import expression_text
-from nodeward_operator.policy.matching import matches
-from nodeward_operator.policy.selectors import selects
+from nodeward_operator.policy import matches, selects
 
 
 def pool_flaws(pool: Pool, context: LintContext) -> Iterator[Flaw]:

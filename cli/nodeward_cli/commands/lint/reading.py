@@ -11,7 +11,7 @@ from nodeward_cli.commands.lint.context import LintContext, RuntimeClass, runtim
 from nodeward_cli.scheduling.model import SchedulerNode
 from nodeward_cli.scheduling.parse import node_from_json
 from nodeward_cli.terminal.progress import Advance
-from nodeward_operator.policy.evidence import labels_without_nodeward
+from nodeward_operator.policy import labels_without_nodeward
 
 
 async def read_context(cluster: Cluster, advance: Advance) -> LintContext:

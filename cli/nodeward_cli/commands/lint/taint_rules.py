@@ -15,8 +15,7 @@ from nodeward_cli.scheduling.near_misses import has_similar_value, toleration_fl
 from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_taints, wants
 from nodeward_cli.scheduling.offers import asks_for_a_label, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
-from nodeward_operator.policy.selectors import tolerates
-from nodeward_operator.policy.world import Taint, Toleration
+from nodeward_operator.policy import Taint, Toleration, tolerates
 
 GPU = "nvidia.com/gpu"
 _DRIFT = Taint(DRIFT_TAINT, "", "NoExecute")

@@ -17,9 +17,7 @@ from nodeward_cli.commands.plan.placement import (
 from nodeward_cli.commands.plan.workloads import Workloads, schedulable
 from nodeward_cli.terminal.output import count_of
 from nodeward_cli.terminal.progress import Advance, unseen
-from nodeward_operator.policy.decision import Standing
-from nodeward_operator.policy.summary import summarise
-from nodeward_operator.policy.world import Node, World
+from nodeward_operator.policy import Node, Standing, World, summarise
 
 _NOWHERE = Standing(None)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from math import inf
 
 from nodeward_api.pool import Action, Pool
 from nodeward_api.record import Record
@@ -11,14 +12,17 @@ from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.plan.workloads import Workload, Workloads, schedulable
 from nodeward_cli.scheduling.node_rules import wants
 from nodeward_cli.terminal.progress import Advance, counted
-from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, halt
-from nodeward_operator.policy.decide import decide
-from nodeward_operator.policy.decision import Decision, Marking, Standing
-from nodeward_operator.policy.drift import drift_taint
-from nodeward_operator.policy.evidence import STALE_AFTER
-from nodeward_operator.policy.ledger import Ledger
-from nodeward_operator.policy.pods import to_evict
-from nodeward_operator.policy.world import Node, World
+from nodeward_operator.policy import (
+    STALE_AFTER,
+    Decision,
+    FiledReport,
+    Halt,
+    Ledger,
+    Node,
+    Standing,
+    World,
+    step,
+)
 
 BY_DAEMON_SET = "DaemonSet"
 _MOST_PATCHES = 8  # a node needs three at most: to close it, to empty it, and to free its slot
@@ -80,7 +84,9 @@ def forecast(
     run.outwait_the_timers()
     run.when = When.IF_ACCEPTED
     pools = {
-        name: replace(pool, accepted=True) if name in accepting and isinstance(pool, Pool) else pool
+        name: replace(pool, accepted=True, accepted_at=inf)
+        if name in accepting and isinstance(pool, Pool)
+        else pool
         for name, pool in run.world.pools.items()
     }
     run.world = replace(run.world, pools=pools)
@@ -103,8 +109,9 @@ class _Run:
         self._ledger = Ledger()
 
     def settle(self, names: Iterable[str]) -> None:
-        waiting = [name for name in names if self._reconcile(name, counted=False).needs_budget]
-        for name in waiting:
+        for name in names:
+            self._reconcile(name, counted=False)
+        for name in list(self._ledger.waiting):
             self._reconcile(name, counted=True)
 
     def troubled(self) -> list[str]:
@@ -124,52 +131,46 @@ class _Run:
         later, names = self.now + max(waits, default=0) + 60, self.troubled()
         for name in names:
             if (filed := self._reports.get(name)) and self.now < filed.written + STALE_AFTER:
-                self._reports[name] = replace(filed, written=later)
+                self._reports[name] = _run_again(filed, later)
         self.now = later
         self.settle(names)
 
     def halts(self) -> dict[str, Halt]:
-        totals, limits = self._ledger.totals, self.world.limits
-        found = {
-            name: halt(pool, limits, totals.get(name, NOTHING), totals.get(CLUSTER, NOTHING))
+        return {
+            name: halt
             for name, pool in self.world.pools.items()
-            if isinstance(pool, Pool) and pool.spec.can_fail
+            if (halt := self._ledger.halt(pool, self.world.limits))
         }
-        return {name: each for name, each in found.items() if each}
 
-    def _reconcile(self, name: str, *, counted: bool) -> Decision:
+    def _reconcile(self, name: str, *, counted: bool) -> None:
         for _ in range(_MOST_PATCHES):
             node, pods = self.nodes[name], self._pods.get(name, ())
-            decision = self.decisions[name] = decide(
+            decision = self.decisions[name] = step(
                 self.world,
                 node,
                 self._reports.get(name),
+                self._ledger,
                 now=self.now,
-                budget=self._ledger.budget(name, complete=counted),
+                counted=counted,
                 pods=tuple(each.pod for each in pods),
             )
-            patched = decision.marking.changes(node)
-            if patched:
-                self.nodes[name] = _patched(node, decision.marking)
-            self._ledger.enter(self.nodes[name], decision.share)
-            self._note_effects(node, self.nodes[name])
+            if patched := decision.marking.changes(node):
+                self.nodes[name] = decision.marking.applied_to(node)
+                self._ledger.enter(self.nodes[name], decision.share)
+            self._note_effects(node, self.nodes[name], decision)
             if not patched and len(self._pods.get(name, ())) == len(pods):
-                break
-        return decision
+                return
 
-    def _note_effects(self, old: Node, new: Node) -> None:
+    def _note_effects(self, old: Node, new: Node, decision: Decision) -> None:
         before = old.record.pools if isinstance(old.record, Record) else {}
         for name, entry in new.record.pools.items() if isinstance(new.record, Record) else ():
-            pool = self.world.pools.get(name)
-            if entry.action is None or not isinstance(pool, Pool):
-                continue
-            if name not in before or before[name].action is not entry.action:
+            if entry.action and (name not in before or before[name].action is not entry.action):
                 self.drifts.append(Drift(new.name, name, self.when, entry.action))
-            pods = {each.pod: each for each in self._pods.get(new.name, ())}
-            for pod in to_evict(pool.spec, entry, drift_taint(self.world.limits), pods):
-                # NoExecute works for as long as it is there, and a drain only while it has a slot.
-                if entry.action is Action.EVICT or (entry.slot and not pod.protected):
-                    self._evict(new.name, pods[pod], entry.action, name)
+        for action, by_pool in ((Action.EVICT, decision.doomed), (Action.DRAIN, decision.drain)):
+            for pool, pods in by_pool.items():
+                for each in self._pods[new.name] if pods else ():
+                    if each.pod in pods:
+                        self._evict(new.name, each, action, pool)
         if old.labels != new.labels:
             for each in self._pods.get(new.name, ()):
                 daemon = self._daemon_sets.get(each.daemon_set)
@@ -181,12 +182,7 @@ class _Run:
         self.evictions.append(Eviction(str(workload.pod), node, self.when, by, cause))
 
 
-def _patched(node: Node, marking: Marking) -> Node:
-    return replace(
-        node,
-        version=f"{node.version}+",  # as after a real patch, which the ledger waits for
-        labels=marking.labels,
-        taints=marking.taints,
-        record=marking.record or node.record,
-        accepted_gpus=None if marking.drop_annotations else node.accepted_gpus,
-    )
+def _run_again(filed: FiledReport, moment: float) -> FiledReport:
+    """The report once every check has run again, with the same result."""
+    checks = tuple(replace(check, run="") for check in filed.report.checks)
+    return replace(filed, report=replace(filed.report, checks=checks), written=moment)

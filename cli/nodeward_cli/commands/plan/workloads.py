@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from nodeward_api.cluster import Json
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
+from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
-from nodeward_operator.policy import world
 
 # What the DaemonSet controller adds to each of its pods.
 _DAEMON_TOLERATIONS = tuple(
-    world.Toleration(f"node.kubernetes.io/{name}", exists=True, effect=effect)
+    policy.Toleration(f"node.kubernetes.io/{name}", exists=True, effect=effect)
     for effect, names in (
         ("NoExecute", ("not-ready", "unreachable")),
         ("NoSchedule", ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
     )
     for name in names
 )
-_HOST_NETWORK = world.Toleration(
+_HOST_NETWORK = policy.Toleration(
     "node.kubernetes.io/network-unavailable", exists=True, effect="NoSchedule"
 )
 
@@ -28,7 +28,7 @@ _HOST_NETWORK = world.Toleration(
 class Workload:
     """A pod that has not finished."""
 
-    pod: world.Pod
+    pod: policy.Pod
     placement: model.SchedulerPod
     daemon_set: str = ""  # namespace/name
 
@@ -71,7 +71,7 @@ def daemon_from_json(body: Json) -> model.SchedulerPod:
     )
 
 
-def schedulable(node: world.Node) -> model.SchedulerNode:
+def schedulable(node: policy.Node) -> model.SchedulerNode:
     """The node for the scheduler's model, without its resources, which no pool changes."""
-    taints = tuple(world.Taint(each.key, each.value, each.effect) for each in node.taints)
+    taints = tuple(policy.Taint(each.key, each.value, each.effect) for each in node.taints)
     return model.SchedulerNode(node.name, node.labels, taints, node.cordoned)

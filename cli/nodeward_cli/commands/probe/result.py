@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from nodeward_api.errors import NodewardError
 from nodeward_api.pool import Pool
 from nodeward_api.report import Report, report_to_json
-from nodeward_operator.policy.admission import Admission, admit_host
+from nodeward_operator.policy import Admission, admit_host
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.record import Record
 from nodeward_cli.cluster.lookup import get_pool
 from nodeward_operator.cache.parse import node_from_json
-from nodeward_operator.policy.world import Taint
+from nodeward_operator.policy import Taint
 
 _TAG = "k8s.io/cluster-autoscaler/node-template"
 

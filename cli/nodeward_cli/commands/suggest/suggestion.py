@@ -10,8 +10,7 @@ from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.suggest import meanings
 from nodeward_cli.commands.suggest.meanings import GPU, opposite, requirement, words_of
 from nodeward_cli.commands.suggest.survey import Label, Survey, survey_of
-from nodeward_operator.policy.matching import as_text, holds
-from nodeward_operator.policy.world import Taint
+from nodeward_operator.policy import Taint, as_text, holds
 
 _HIGH_MEMORY = requirement("memory.total", Operator.GTE, "256Gi")
 _USUAL: Mapping[Requirement, tuple[str, Label]] = {

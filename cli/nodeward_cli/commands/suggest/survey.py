@@ -10,10 +10,7 @@ from nodeward_api.facts import Facts
 from nodeward_api.pool import Requirement
 from nodeward_api.record import NO_RECORD, Record
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_operator.policy.evidence import gather
-from nodeward_operator.policy.matching import holds
-from nodeward_operator.policy.membership import is_control_plane
-from nodeward_operator.policy.world import Taint
+from nodeward_operator.policy import Taint, gather, holds, is_control_plane
 
 # Programs own these keys: Kubernetes itself, clouds, autoscalers and feature discovery.
 _SET_BY_PROGRAMS = re.compile(

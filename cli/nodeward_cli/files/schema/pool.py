@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from nodeward_api.checks import CHECKS, GPU_GROUP
+from nodeward_api.checks import CHECKS
 from nodeward_api.facts import FACTS
 from nodeward_api.names import API_VERSION, GROUP
-from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
+from nodeward_api.pool import CHECK_GROUPS, Pool, UnreadablePool, pool_from_json
 from nodeward_api.schema import rules
 from nodeward_api.schema.nodepool import nodepool_crd
 from nodeward_api.schema.parts import Schema
@@ -40,7 +40,7 @@ def _with_words(schema: Schema) -> Schema:
     if rules.FACT in own:
         inner[WORDS] = list(FACTS)
     elif rules.CHECK in own or rules.CHECK_OR_REQUIRE in own:
-        inner[WORDS] = [GPU_GROUP, *CHECKS]
+        inner[WORDS] = [*CHECK_GROUPS, *CHECKS]
     return schema | inner
 
 

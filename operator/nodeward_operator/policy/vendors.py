@@ -1,0 +1,67 @@
+"""What the operator knows of each GPU vendor's software. A new vendor is one more row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+
+@dataclass(frozen=True, slots=True)
+class Vendor:
+    name: str  # as in the fact gpu.vendor
+    resources: tuple[str, ...]  # prefixes of the extended resources that stand for its GPUs
+    # Name patterns of DaemonSets, by their `Role`.
+    installers: tuple[str, ...] = ()
+    support: tuple[str, ...] = ()
+    installer_labels: tuple[str, ...] = ()  # patterns of the node labels that those select on
+    # A driver upgrade is under way while this label has any value but the idle ones.
+    upgrade_label: str = ""
+    upgrade_idle: tuple[str, ...] = ()
+
+
+NVIDIA = Vendor(
+    "nvidia",
+    resources=("nvidia.com/gpu", "nvidia.com/mig-"),
+    installers=(
+        "*nvidia*driver*",
+        "*nvidia-container-toolkit*",
+        "*nvidia*device-plugin*",
+        "nvidia-operator-validator",  # the device plugin waits for it
+        "*node-feature-discovery-worker",  # GPU Operator installs no driver without its label
+    ),
+    support=("nfd-worker", "*-nfd-worker", "mofed-*", "*dra-driver*"),  # the driver waits for MOFED
+    installer_labels=("nvidia.com/gpu.present", "nvidia.com/gpu.deploy.*", "*pci-10de.present"),
+    upgrade_label="nvidia.com/gpu-driver-upgrade-state",
+    upgrade_idle=("upgrade-required", "upgrade-done", "upgrade-failed"),
+)
+VENDORS = (
+    NVIDIA,
+    Vendor(
+        "amd",
+        resources=("amd.com/gpu", *(f"amd.com/{size}px_nps" for size in "sdtqc")),
+        support=("*amdgpu*", "*amd-gpu*", "kube-amd-gpu/*-device-plugin"),
+    ),
+    Vendor("intel", resources=("gpu.intel.com/", "habana.ai/gaudi")),
+)
+GPU_RESOURCES = tuple(prefix for vendor in VENDORS for prefix in vendor.resources)
+
+# GPU Operator turns each of its pods on with one of these labels, and pauses it through the value.
+DEPLOY_LABEL_PREFIX = "nvidia.com/gpu.deploy."
+PAUSED_VALUE = "paused-for-"
+
+
+@lru_cache(maxsize=1024)
+def is_installer_label(key: str) -> bool:
+    """True for a label that gets a driver installed. Such a label never waits for a check."""
+    return any(fnmatchcase(key, each) for vendor in VENDORS for each in vendor.installer_labels)
+
+
+def upgrade_announced(labels: Mapping[str, str]) -> bool:
+    """True while a node's labels say that its driver is being upgraded."""
+    for vendor in VENDORS:
+        if (state := labels.get(vendor.upgrade_label)) and state not in vendor.upgrade_idle:
+            return True
+    for key, value in labels.items():
+        if PAUSED_VALUE in value and key.startswith(DEPLOY_LABEL_PREFIX):
+            return True
+    return False
