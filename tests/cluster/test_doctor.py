@@ -15,6 +15,7 @@ from tests.support.builders import (
     daemon_set,
     gpu_pod,
     gpu_pool,
+    installer,
     karpenters_crd,
     pod,
     pool,
@@ -62,9 +63,9 @@ def test_a_sound_cluster_passes_and_then_each_placement_fault_is_found(lab):
     lab.add_node("misspelt", taints=[{**STARTUP, "key": "example.com/unverifed"}])
     lab.patch_node("cpu-1", metadata={"labels": {"rack": "r2"}})
     lab.api.create(DAEMON_SETS, daemon_set("metrics"))
-    installer = daemon_set("nvidia-driver", nodeSelector={"in": "yes"}, tolerations=[DEDICATED])
-    lab.api.create(DAEMON_SETS, installer)
-    lab.set_limits(pasued="true")
+    driver = installer("nvidia-driver", nodeSelector={"in": "yes"}, tolerations=[DEDICATED])
+    lab.api.create(DAEMON_SETS, driver)
+    lab.set_limits(pasued="true", repairDaemonSets="default/nvidia-*")
 
     failed = failures(lab)
     assert failed.keys() == {

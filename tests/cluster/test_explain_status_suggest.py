@@ -107,7 +107,7 @@ def test_status_follows_a_rollout_and_gates_on_it(lab):
     assert ask(lab, "status", "--wait", "--for=rollout").status == 0
     late = ask(lab, "status", "--wait", "--timeout=0s")
     assert (late.status, waiting.poll()) == (1, None)
-    assert "gave up after 0 s: pool gpu: 1 Refused" in late.err
+    assert "gave up after 0 s: pool gpu: Degraded, 1 Refused" in late.err
     assert "gpu.driver broke" in late.out
 
     lab.report("gpu-1")

@@ -157,14 +157,18 @@ class Drift:
         if self.now < due or self.evidence.written < due:
             self._wake(due)
             then = _UNDER_WAY[action]
-            return f"it drifts if it still fails in a report after {format_time(due)}; then {then}"
+            return (
+                f"it drifts if it still fails in a report after {format_time(due)}, and then {then}"
+            )
         deciding = {
             key: check
             for key, check in harmful(case, standing, self.evidence).items()
             if not failure.severe or case.spec.on_drift.evicts_for(check.name)
         }
         if not any(failed_twice(key, check, self.evidence) for key, check in deciding.items()):
-            return f"it drifts if the check fails again at its next run; then {_UNDER_WAY[action]}"
+            return (
+                f"it drifts if the check fails again at its next run, and then {_UNDER_WAY[action]}"
+            )
         if why := refusal(case.pool, self.world.limits, self.budget, needs_slot=evicts):
             self.needs_budget = True
             return why

@@ -27,7 +27,17 @@ log = logging.getLogger(__name__)
 
 _EVERY = 0.2
 _PROGRESS_EVERY = 1.0
-_COUNTS = ("nodes", "ready", "pending", "refused", "suspect", "drifted", "gpus")
+_COUNTS = (
+    "nodes",
+    "ready",
+    "pending",
+    "refused",
+    "suspect",
+    "drifted",
+    "gpus",
+    "available",
+    "held",
+)
 
 
 class Statuses:
@@ -161,6 +171,7 @@ def _status_to_json(status: PoolStatus, old: Mapping[str, Json], now: float) -> 
     return {
         "observedGeneration": status.observed_generation,
         "summary": status.summary,
+        "headline": status.headline,
         **{count: getattr(status, count) for count in _COUNTS},
         "conditions": [condition(each) for each in status.conditions],
         "problems": [asdict(p) | {"message": p.message[:MAX_MESSAGE]} for p in status.problems],

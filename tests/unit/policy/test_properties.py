@@ -87,7 +87,9 @@ class Watched(Model):
         assert not node.cordoned
         records = [self.node(name).record for name in WORKERS if readable(self.node(name))]
         entries = [record.pools["gpu"] for record in records if "gpu" in record.pools]
-        assert sum(entry.state == "Drifted" for entry in entries) <= on_drift.halt_above.amount
+        counted = [n for n in WORKERS if readable(self.node(n)) and not self.node(n).held_until]
+        drifted = [n for n in counted if severity(self.node(n)) and self.evidence(n) == "failing"]
+        assert len(drifted) <= on_drift.halt_above.amount
         if node.record.pools["gpu"].slot:
             assert sum(entry.slot for entry in entries) <= on_drift.max_concurrent.amount
 
