@@ -91,7 +91,8 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            # Failing writes must not stall a rolling update, which may be the cure.
+            httpGet: {path: "/readyz?exclude=writes", port: http}
             timeoutSeconds: 5
           env:
             # Python loads a TLS key only from a file. This folder is writable and in memory, and

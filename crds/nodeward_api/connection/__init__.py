@@ -1,93 +1,148 @@
-"""Finds the cluster and the credentials as kubectl does, and keeps the token fresh."""
+"""Connects to the cluster that kubectl would, as the same user, and keeps the token fresh."""
 
 import os
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 from kubernetes.aio import config as kube_config
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
+from multidict import CIMultiDict
 
 from nodeward_api.cluster import Cluster
+from nodeward_api.connection import credentials
+from nodeward_api.connection.exec_plugin import ExecPlugin
+from nodeward_api.connection.kubeconfig import KubeContext, Target, find_context, unusable
+from nodeward_api.connection.proxy import proxy_for
 from nodeward_api.errors import NodewardError
 
-_TOKEN_AGE = 5.0
+__all__ = ["Target", "connect", "context_name", "default_namespace"]
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
-    """Which cluster to use, in kubectl's terms. With neither set: `KUBECONFIG`, then the pod's."""
+class _NamedConfiguration(Configuration):
+    context_name = ""
 
-    kubeconfig: str | None = None
-    context: str | None = None
+
+class _Client(ApiClient):
+    """Sends each value of a default header that repeats. The library keeps only one."""
+
+    async def call_api(
+        self, method: str, url: str, header_params: Any = None, *more: Any, **named: Any
+    ) -> Any:
+        headers: CIMultiDict[str] = CIMultiDict(header_params or {})
+        headers.update(self.default_headers)
+        return await super().call_api(method, url, headers, *more, **named)
 
 
 @asynccontextmanager
 async def connect(
     target: Target, *, agent: str = "nodeward", timeout: float = 15.0
 ) -> AsyncIterator[Cluster]:
-    """`agent` is the User-Agent, which the API server also records as the field manager."""
-    configuration = Configuration()
+    """Opens a client. `agent` is the User-Agent, which the server records as the field manager."""
     try:
-        await _load(target, configuration)
-        # Left to itself, aiohttp reads the environment and ~/.netrc in a thread for each request.
-        configuration.proxy = configuration.proxy or _proxy_for(configuration.host)
-        configuration.client_session_kwargs = {"trust_env": False}
-        client = ApiClient(configuration)
+        client = await _client(target, agent)
     except NodewardError:
         raise
-    except Exception as error:  # the loader lets YAML, TLS, key and type errors through
-        raise NodewardError(
-            f"cannot use the kubeconfig {_kubeconfig_paths(target)}: "
-            f"{' '.join(str(error).split())}; fix it, or pass another with --kubeconfig"
-        ) from error
-    client.user_agent = agent
+    except KeyError as error:
+        raise unusable(target, f"the field {error} is missing") from error
+    except Exception as error:  # the library lets TLS, file and type errors through
+        raise unusable(target, error) from error
     async with client:
         yield Cluster(client, timeout=timeout)
 
 
-def _proxy_for(server: str) -> str | None:
-    """From HTTPS_PROXY and NO_PROXY. As with kubectl, loopback is never proxied."""
-    url = urlsplit(server)
-    direct = url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc)
-    return None if direct else getproxies().get(url.scheme)
+def context_name(cluster: Cluster) -> str:
+    """The kubeconfig context that `connect` chose. Empty for a pod's service account."""
+    configuration = cluster.configuration
+    return configuration.context_name if isinstance(configuration, _NamedConfiguration) else ""
 
 
-def _kubeconfig_paths(target: Target) -> str:
-    return target.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+def default_namespace(target: Target) -> str:
+    """The namespace that kubectl would use. `connect` is what reports a broken kubeconfig."""
+    with suppress(NodewardError):
+        if context := find_context(target):
+            return context.namespace
+    return "default"
 
 
-async def _load(target: Target, configuration: Configuration) -> None:
-    paths = _kubeconfig_paths(target)
-    if any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):
-        loader = await kube_config.load_kube_config(
-            paths, target.context, configuration, persist_config=False
-        )
-        configuration.refresh_api_key_hook = _renewal(loader)  # type: ignore[assignment]
-    elif target == Target() and "KUBECONFIG" not in os.environ and _in_a_pod():
+async def _client(target: Target, agent: str) -> ApiClient:
+    configuration = _NamedConfiguration()
+    if context := find_context(target):
+        configuration.context_name = context.name
+        await _load(context, configuration)
+    elif target == Target() and _in_a_pod() and not os.environ.get("KUBECONFIG"):
         kube_config.load_incluster_config(configuration)
     else:
+        paths = os.pathsep.join(map(str, target.paths))
         raise NodewardError(f"no kubeconfig at {paths}; pass --kubeconfig, or set KUBECONFIG")
+    proxy_url = context.cluster.get("proxy-url", "") if context else ""
+    configuration.proxy = proxy_for(configuration.host, proxy_url, os.environ)
+    impersonation = credentials.impersonation_headers(context.user if context else {})
+    headers = CIMultiDict([("User-Agent", agent), *impersonation])
+    # Left to itself, aiohttp reads the environment and ~/.netrc in a thread for each request.
+    configuration.client_session_kwargs = {"trust_env": False, "headers": headers}
+    client = _Client(configuration)
+    client.default_headers = headers  # type: ignore[assignment]
+    _verify_as_go_does(client.rest_client.ssl_context)
+    if (
+        context
+        and configuration.host.startswith("https:")
+        and credentials.needs_plugin(context.user)
+    ):
+        plugin = ExecPlugin(context, client.rest_client.ssl_context)
+        configuration.client_session_kwargs["middlewares"] = (plugin.keep_fresh,)
+        await _use_plugin(plugin, configuration)
+    return client
 
 
 def _in_a_pod() -> bool:
     return "KUBERNETES_SERVICE_HOST" in os.environ
 
 
-def _renewal(loader: Any) -> Callable[[Configuration], Awaitable[None]]:
-    """The client reads a kubeconfig's `tokenFile` or exec plugin once, but tokens rotate."""
-    loaded_at = time.monotonic()
+async def _load(context: KubeContext, configuration: Configuration) -> None:
+    """Lets the library set up TLS and the credentials that it handles as kubectl does."""
+    cluster = {**context.cluster, "server": _server_url(context)}
+    has_authority = {"certificate-authority", "certificate-authority-data"} & cluster.keys()
+    if has_authority and "insecure-skip-tls-verify" in cluster:
+        raise ValueError(
+            "its cluster has both a certificate authority and insecure-skip-tls-verify"
+        )
+    user = context.user if cluster["server"].startswith("https:") else {}  # no secret in the clear
+    plain = {field: value for field, value in user.items() if field not in ("exec", "tokenFile")}
+    config = {
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "clusters": [{"name": "it", "cluster": cluster}],
+        "users": [{"name": "it", "user": plain}],
+    }
+    loader = await kube_config.load_kube_config_from_dict(config, "it", configuration)
+    if "tokenFile" in user:
+        refresh = credentials.from_token_file(user)
+        await refresh(configuration)
+    elif "auth-provider" in user:
+        refresh = loader.load_and_set
+    else:
+        return
+    configuration.refresh_api_key_hook = credentials.now_and_then(refresh)  # type: ignore[assignment]
 
-    async def renew(configuration: Configuration) -> None:
-        nonlocal loaded_at
-        if time.monotonic() - loaded_at > _TOKEN_AGE:
-            loaded_at = time.monotonic()
-            await loader.load_and_set(configuration)
 
-    return renew
+def _server_url(context: KubeContext) -> str:
+    """The server's address. With no scheme, kubectl takes it for plain HTTP."""
+    server: str = context.cluster["server"]
+    return server if "://" in server else f"http://{server}"
+
+
+def _verify_as_go_does(tls: ssl.SSLContext) -> None:
+    """Keeps the checks of chain and name, and drops those that older clusters' CAs fail."""
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 wants key identifiers and keyUsage
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the CA need not be a root
+    tls.hostname_checks_common_name = False
+
+
+async def _use_plugin(plugin: ExecPlugin, configuration: Configuration) -> None:
+    async def refresh(configuration: Configuration) -> None:
+        credentials.set_token(configuration, await plugin.token())
+
+    configuration.refresh_api_key_hook = refresh  # type: ignore[assignment]
+    await refresh(configuration)  # now, so that no request's deadline cuts a login short

@@ -47,7 +47,8 @@ spec:
             {{- end }}
           {{- include "nodeward.healthProbes" . | nindent 10 }}
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            # Failing writes must not stall a rolling update, which may be the cure.
+            httpGet: {path: "/readyz?exclude=writes", port: http}
             timeoutSeconds: 5
           {{- if .Values.webhook.enabled }}
           env:
