@@ -111,6 +111,11 @@ def test_an_obstacle_is_traced_to_the_pool_and_the_check_behind_it(lab):
     assert "3 nodes would be model=Tesla-T4" in causes("t4", model="Tesla-T4")[0]
     assert causes("a100", model="A100") == []
     assert "example.com/unverified:NoSchedule, being Refused" in causes("new", rack="new")[0]
+    assert causes("far", hardware="gpu", zone="b") == [], "no repair gives a node another zone"
+    huge = gpu_pod("huge")
+    huge["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "900"}}
+    data = refused(lab, huge)
+    assert (data["causes"], data["hints"][0][:20]) == ([], "No node has 900 cpu;")
     assert "the pool is in Preview" in causes("trial", trial="on")[0]
     assert "Pool arm gives cpu=arm, but no node is in it" in causes("arm", cpu="arm")[0]
 
@@ -210,14 +215,71 @@ def test_a_pod_that_is_not_there_gets_one_line(lab, arguments, words):
     assert words in why(lab, *arguments).error
 
 
-def test_pods_and_nodes_are_all_the_rights_that_it_needs(lab):
+def test_it_answers_as_far_as_the_rights_allow(lab):
     lab.apply(gpu_pool())
     lab.add_node("gpu-1")
-    lab.api.create(PODS, gpu_pod("a"))
+    refused(lab, gpu_pod("a"))
+    with_nodes = reader(lab, "why-nodes", "nodes")
+    alone = reader(lab, "why-alone", "leases")
+    for account in ("why-nodes", "why-alone"):
+        let_read_pods_in_default(lab, account)
 
-    refusal = call("why", "a", kubeconfig=reader(lab, "why-pods", "pods")).error
-    answer = call("why", "a", "-ojson", kubeconfig=reader(lab, "why-both", "pods", "nodes")).data
+    def answer(kubeconfig):
+        wait(lambda: call("why", "a", kubeconfig=kubeconfig).status == 1)
+        return call("why", "a", "-ojson", kubeconfig=kubeconfig).data
 
-    assert 'cannot list resource "nodes"' in refusal
-    assert answer["obstacles"][0]["rule"] == "nodeSelector hardware=gpu"
-    assert any("goes without the pools" in note for note in answer["notes"])
+    most, least = answer(with_nodes), answer(alone)
+
+    assert most["obstacles"][0]["rule"] == "nodeSelector hardware=gpu"
+    assert any("goes without the pools" in note for note in most["notes"])
+    assert any("pods of other namespaces" in note for note in most["notes"])
+    assert (least["fits"], least["hints"]) == (None, [])
+    assert "didn't match Pod's node affinity" in least["schedulerMessage"]
+    assert any('cannot list resource "nodes"' in note for note in least["notes"])
+    assert not any("has no nodes" in note for note in least["notes"])
+
+
+def let_read_pods_in_default(lab, account):
+    rbac, metadata = "/apis/rbac.authorization.k8s.io/v1/namespaces/default", {"name": account}
+    rule = {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list"]}
+    subject = {"kind": "ServiceAccount", "name": account, "namespace": "nodeward-system"}
+    binding = {"roleRef": {"kind": "Role", "name": account}, "subjects": [subject]}
+    for kind, body in (("roles", {"rules": [rule]}), ("rolebindings", binding)):
+        lab.api.create(f"{rbac}/{kind}", {"metadata": metadata, **body})
+        lab.cleanups.callback(lab.api.delete, f"{rbac}/{kind}/{account}")
+
+
+def test_a_rolling_update_whose_old_pod_holds_the_gpus_is_explained_by_its_deployment(lab):
+    lab.add_node("gpu-1")
+    deployments = "/apis/apps/v1/namespaces/default/deployments"
+    template = pod("infer", labels={"app": "infer"}, gpus=4)
+    spec = {"replicas": 0, "selector": {"matchLabels": {"app": "infer"}}, "template": template}
+    lab.api.create(deployments, {"metadata": {"name": "infer"}, "spec": spec})
+    assert "has no pod, so this is its template" in why(lab, "deploy/infer").out
+    assert "there is no StatefulSet infer" in why(lab, "sts/infer").error
+
+    lab.api.merge(f"{deployments}/infer", {"spec": {"replicas": 1}})
+    (old,) = wait(lambda: lab.list(PODS, fieldSelector="status.phase=Running"))
+    assert why(lab, "deployment.apps/infer", "-n", "default").status == 0
+    edit = {"template": {"metadata": {"annotations": {"version": "2"}}}}
+    lab.api.merge(f"{deployments}/infer", {"spec": edit})
+    wait(lambda: len(lab.list(PODS)) == 2)
+
+    answer = why(lab, "deploy/infer", "-ojson").data
+
+    holder = f"default/{old['metadata']['name']}"
+    assert answer["notes"][0] == "Deployment infer has 2 pods, 1 of them without a node"
+    assert answer["nodes"][0]["obstacles"][0]["found"] == f"0 of 4 free; held by {holder}"
+    assert holder in answer["hints"][0]
+    assert "maxSurge: 0, maxUnavailable: 1" in answer["hints"][0]
+
+
+def test_a_missing_volume_claim_comes_first(lab):
+    lab.add_node("gpu-1")
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "dataset"}}]
+
+    data = refused(lab, pod("a", volumes=volumes))
+
+    assert (data["fits"], data["missingClaims"]) == (False, ["dataset"])
+    assert '"dataset" not found' in data["schedulerMessage"]
+    assert "PersistentVolumeClaim dataset exists" in why(lab, "a").out.splitlines()[0]

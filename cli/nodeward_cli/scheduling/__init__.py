@@ -16,5 +16,6 @@ ranking      the order of the nodes that fit
 causes       the pool and check behind an obstacle
 offers       the labels that nodes have and pools give
 near_misses  likely typing mistakes
+rollouts     a rolling update that waits for itself
 wording      selectors and tolerations as text
 """

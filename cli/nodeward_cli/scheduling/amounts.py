@@ -44,6 +44,11 @@ def amounts_from_json(quantities: _Json) -> Amounts:
     return _rounded(_read(quantities))
 
 
+def is_device(resource: str) -> bool:
+    """True for an extended resource, such as nvidia.com/gpu, which a device plugin offers."""
+    return "/" in resource
+
+
 def is_sidecar(init_container: _Json) -> bool:
     return init_container.get("restartPolicy") == "Always"
 

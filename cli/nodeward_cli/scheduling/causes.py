@@ -8,6 +8,7 @@ from nodeward_api.facts import Facts
 from nodeward_api.names import DRIFT_TAINTS, UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool
 from nodeward_api.status import State
+from nodeward_cli.scheduling.amounts import is_device
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.node_rules import unmet, untolerated_taints, wants
@@ -52,6 +53,8 @@ def find_causes(
     promising = {each: offers.providers(each) for each in pod.required_expressions}
     groups: dict[_Link, dict[str, str]] = defaultdict(dict)
     for node in fleet.nodes.values():
+        if not _could_fit(pod, node, promising):
+            continue
         for link, why in _links(pod, node, pools, promising):
             groups[link][node.name] = why
     causes = [
@@ -66,6 +69,21 @@ def find_causes(
     ]
     causes.sort(key=lambda cause: -len(cause.nodes))
     return (*causes, *_empty_pools(promising, pools))
+
+
+def _could_fit(
+    pod: SchedulerPod, node: SchedulerNode, promising: Mapping[Expression, list[Pool]]
+) -> bool:
+    """False if no repair would help: the node is too small, or lacks a label that no pool gives."""
+    for name, asked in pod.requests.items():
+        # A repair can bring devices back, so their count proves nothing.
+        if asked > node.allocatable.get(name, 0) and not is_device(name):
+            return False
+
+    def may_be_met(term: tuple[Expression, ...]) -> bool:
+        return all(promising[each] for each in unmet(term, node))
+
+    return may_be_met(pod.node_selector) and any(map(may_be_met, pod.node_affinity or [()]))
 
 
 def _sentence(effect: str, whys: Mapping[str, str]) -> str:

@@ -13,6 +13,7 @@ from nodeward_cli.scheduling.near_misses import near_misses
 from nodeward_cli.scheduling.obstacle import ObstacleKind
 from nodeward_cli.scheduling.offers import KnownLabels, known_labels
 from nodeward_cli.scheduling.ranking import Rank, rank
+from nodeward_cli.scheduling.rollouts import blocked_rollout
 from nodeward_cli.terminal.output import count_of, some_of
 
 
@@ -73,13 +74,14 @@ class Explainer:
     def explain(self, pod: SchedulerPod) -> Explanation:
         obstacles = find_obstacles(pod, self.fleet)
         fitting = [name for name, found in obstacles.items() if not found]
+        rollout = () if fitting else blocked_rollout(pod, self.fleet)
         return Explanation(
             pod=pod,
             obstacles=obstacles,
             tallies=_tallies(obstacles),
             fitting=rank(pod, fitting, self.fleet),
             causes=find_causes(pod, self.fleet, self.pools, self._offers),
-            hints=tuple(near_misses(pod, self.fleet, self._offers)),
+            hints=(*rollout, *near_misses(pod, self.fleet, self._offers)),
             unmodelled=(*pod.unmodelled, *self._reserved(pod)),
         )
 

@@ -17,6 +17,7 @@ class Fleet:
     used: Mapping[str, Counter[str]]
     namespaces: Mapping[str, Labels]
     nominees: tuple[SchedulerPod, ...]  # waiting for pods that they have preempted
+    largest: Mapping[str, int]  # the most of each resource that one node has
 
     def others(self, pod: SchedulerPod) -> Iterator[tuple[SchedulerNode, SchedulerPod]]:
         """Yields every placed pod except this one, with its node."""
@@ -53,10 +54,14 @@ def fleet_of(
     for name, total in used.items():
         for pod in placed[name]:
             total.update(pod.requests)
+    largest = Counter[str]()
+    for node in by_name.values():
+        largest |= Counter(node.allocatable)
     return Fleet(
         nodes=by_name,
         residents={name: tuple(placed[name]) for name in by_name},
         used=used,
         namespaces=namespaces or {},
         nominees=tuple(pod for pod in placed[""] if pod.nominated_node),
+        largest=largest,
     )

@@ -61,6 +61,7 @@ class SchedulerPod:
     finished: bool = False
     terminating: bool = False
     nominated_node: str = ""
+    deployment: str = ""
 
     requests: Amounts = field(default_factory=dict)
     ports: tuple[HostPort, ...] = ()

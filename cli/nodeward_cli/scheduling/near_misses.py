@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from nodeward_api.pool import Pool
+from nodeward_cli.scheduling.amounts import format_amount, is_device
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_taints, wants
@@ -12,8 +13,12 @@ from nodeward_cli.scheduling.wording import expression_text, toleration_for
 from nodeward_cli.terminal.output import count_of
 from nodeward_operator.policy import OWN_TAINT_IDS, Taint, Toleration
 
+_COMMON_DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "gpu.intel.com/i915", "habana.ai/gaudi")
+
 
 def near_misses(pod: SchedulerPod, fleet: Fleet, offers: KnownLabels) -> Iterator[str]:
+    if not fleet.nodes:
+        return
     preferred = (expression for _, term in pod.preferred_nodes for expression in term)
     for expression in dict.fromkeys((*pod.required_expressions, *preferred)):
         advice = offers.advice(expression) if not offers.has(expression) else ""
@@ -24,11 +29,29 @@ def near_misses(pod: SchedulerPod, fleet: Fleet, offers: KnownLabels) -> Iterato
     for key in dict.fromkeys(pod.topology_keys):
         if key not in offers.values:
             yield _sentence(f"No node has the topologyKey {key}", _ask(offers.near_key(key)))
-    offered = {name for node in fleet.nodes.values() for name in node.allocatable}
-    for name in sorted(pod.requests.keys() - offered):
-        hint = _ask(nearest(name, offered)) or "is its device plugin running?" * ("/" in name)
-        yield _sentence(f"No node offers {name}", hint)
+    yield from _impossible_requests(pod, fleet)
     yield from _missing_tolerations(pod, fleet, offers.pools)
+
+
+def _impossible_requests(pod: SchedulerPod, fleet: Fleet) -> Iterator[str]:
+    """Yields a hint for each request that even an empty node could not meet."""
+    for name, asked in pod.requests.items():
+        if name not in fleet.largest:
+            yield _sentence(f"No node offers {name}", _resource_advice(name, fleet.largest))
+        elif asked > fleet.largest[name]:
+            wanted, most = format_amount(name, asked), format_amount(name, fleet.largest[name])
+            yield f"No node has {wanted} {name}; the largest has {most}"
+
+
+def _resource_advice(name: str, offered: Collection[str]) -> str:
+    vendor = name.partition("/")[0]
+    if near := nearest(name, offered):
+        return _ask(near)
+    if siblings := sorted(each for each in offered if each.startswith(f"{vendor}/")):
+        return _ask(" or ".join(siblings[:4]))
+    if name not in _COMMON_DEVICES and (near := nearest(name, _COMMON_DEVICES)):
+        return f"{_ask(near)} No node offers that either"
+    return "is its device plugin running?" if is_device(name) else ""
 
 
 def _ask(near: str | None) -> str:

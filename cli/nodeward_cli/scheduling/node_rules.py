@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 
 from nodeward_api.pool import Expression, Operator
-from nodeward_cli.scheduling.amounts import format_amount
+from nodeward_cli.scheduling.amounts import format_amount, is_device
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import HostPort, SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
 from nodeward_cli.scheduling.wording import expression_text, label_found
+from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import NAME_FIELD, Taint, Toleration, selects, tolerates
 
 CORDON_TAINT = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
@@ -116,6 +117,8 @@ def room_obstacles(pod: SchedulerPod, node: SchedulerNode, fleet: Fleet) -> Iter
         if asked > (free := total - used[name]):
             amounts = (format_amount(name, amount) for amount in (max(free, 0), total))
             found = "{} of {} free".format(*amounts) if total else "has none"
+            if is_device(name) and (holders := [str(p) for p in residents if name in p.requests]):
+                found += f"; held by {some_of(holders, 2)}"
             rule = f"needs {format_amount(name, asked)} {name}"
             yield Obstacle(ObstacleKind.RESOURCE, rule, found, f"Insufficient {name}")
 

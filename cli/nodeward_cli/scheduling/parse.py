@@ -55,6 +55,7 @@ def pod_from_json(body: Json) -> SchedulerPod:
         namespace=namespace,
         name=metadata.get("name", ""),
         labels=labels,
+        deployment=_deployment_of(metadata),
         node=spec.get("nodeName", ""),
         finished=status.get("phase") in ("Succeeded", "Failed"),
         terminating=bool(metadata.get("deletionTimestamp")),
@@ -89,6 +90,15 @@ def pod_from_json(body: Json) -> SchedulerPod:
     )
 
 
+def _deployment_of(metadata: Json) -> str:
+    """The pod's Deployment, whose ReplicaSets have its name followed by the template's hash."""
+    if revision := metadata.get("labels", {}).get("pod-template-hash"):
+        for owner in metadata.get("ownerReferences", ()):
+            if owner["kind"] == "ReplicaSet":
+                return str(owner["name"]).removesuffix(f"-{revision}")
+    return ""
+
+
 def equalities(labels: Labels) -> tuple[Expression, ...]:
     """A map of labels as selector expressions."""
     return tuple(Expression(key=k, operator=Operator.IN, values=(v,)) for k, v in labels.items())
@@ -99,7 +109,7 @@ def _node_term(term: Json) -> tuple[Expression, ...]:
     return tuple(map(Expression.model_validate, (*term.get("matchExpressions", ()), *fields)))
 
 
-def _selector(body: Json | None) -> Selector:
+def selector_from_json(body: Json | None) -> Selector:
     if body is None:
         return None
     expressions = map(Expression.model_validate, body.get("matchExpressions", ()))
@@ -108,15 +118,15 @@ def _selector(body: Json | None) -> Selector:
 
 def _pod_term(term: Json, namespace: str, weight: int = 0) -> PodTerm:
     """Reads a pod affinity term. The API server has merged `matchLabelKeys` into it."""
-    by_label = _selector(term.get("namespaceSelector"))
+    by_label = selector_from_json(term.get("namespaceSelector"))
     named = tuple(term.get("namespaces", ())) or ((namespace,) if by_label is None else ())
     return PodTerm(
-        term["topologyKey"], _selector(term.get("labelSelector")), named, by_label, weight
+        term["topologyKey"], selector_from_json(term.get("labelSelector")), named, by_label, weight
     )
 
 
 def _spread(body: Json, labels: Json) -> Spread:
-    selector = _selector(body.get("labelSelector"))
+    selector = selector_from_json(body.get("labelSelector"))
     if selector is not None:
         own = {key: labels[key] for key in body.get("matchLabelKeys", ()) if key in labels}
         selector = tuple(dict.fromkeys((*selector, *equalities(own))))

@@ -8,7 +8,7 @@ from nodeward_cli.commands.why.view import print_answer
 from nodeward_cli.scheduling.amounts import format_amount
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
-from nodeward_cli.scheduling.model import SchedulerNode
+from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import pod_from_json
 from nodeward_operator.policy.world import Taint
@@ -134,3 +134,19 @@ def test_a_toleration_for_a_limited_time_lets_the_pod_in():
 
     assert explain(pod("a", tolerations=[toleration]), nodes=nodes).fitting
     assert not explain(pod("a"), nodes=nodes).fitting
+
+
+@pytest.mark.parametrize(
+    ("asked", "offered", "advice"),
+    [
+        ("nvidia.com/gpus", "nvidia.com/gpu", "did you mean nvidia.com/gpu?"),
+        ("nvidia.com/gpu", "nvidia.com/gpu.shared", "did you mean nvidia.com/gpu.shared?"),
+        ("nvidia.com/a100", "nvidia.com/gpu", "did you mean nvidia.com/gpu?"),
+        ("nvidia.com/gpus", "cpu", "did you mean nvidia.com/gpu? No node offers that either"),
+        ("nvidia.com/gpu", "cpu", "is its device plugin running?"),
+    ],
+)
+def test_the_device_plugin_is_blamed_only_for_a_name_that_is_right(asked, offered, advice):
+    fleet = fleet_of([SchedulerNode("a", {}, allocatable={offered: 4})], [])
+    explanation = Explainer(fleet).explain(SchedulerPod("default", "a", requests={asked: 1}))
+    assert explanation.hints == (f"No node offers {asked}; {advice}",)

@@ -1,6 +1,7 @@
 """`nodeward why`.
 
-reading  reads the pod and the cluster
+subject  finds the pod that is meant
+reading  reads the cluster around it
 answer   adds the pod's history to the scheduler model's explanation
 view     prints the answer
 """
@@ -17,9 +18,21 @@ from nodeward_cli.terminal.options import (
     target,
 )
 
+_WORKLOAD_KINDS = {
+    word: kind
+    for kind, short in (
+        ("Deployment", "deploy"),
+        ("StatefulSet", "sts"),
+        ("DaemonSet", "ds"),
+        ("ReplicaSet", "rs"),
+        ("Job", "job"),
+    )
+    for word in (short, kind.lower(), f"{kind.lower()}s")
+}
+
 
 @click.command()
-@click.argument("pod", shell_complete=pod_names)
+@click.argument("pod", metavar="POD|WORKLOAD", shell_complete=pod_names)
 @click.option(
     "-n",
     "--namespace",
@@ -33,24 +46,42 @@ from nodeward_cli.terminal.options import (
 def why(pod: str, namespace: str | None, all_nodes: bool, output: str | None) -> int:
     """Show every obstacle between a pod and each node.
 
-    POD is NAME, pod/NAME or NAMESPACE/NAME. The exit status is 1 unless the pod is Running or has
-    succeeded.
+    POD is NAME, pod/NAME or NAMESPACE/NAME. WORKLOAD is deploy/NAME, sts/NAME, ds/NAME, rs/NAME or
+    job/NAME. The exit status is 1 unless the pod is Running or has succeeded.
     """
+    from contextlib import suppress
+
+    from nodeward_api.cluster import Cluster
+    from nodeward_api.errors import NodewardError
     from nodeward_cli.cluster.lookup import default_namespace
-    from nodeward_cli.commands.why.reading import ask
+    from nodeward_cli.commands.why.answer import Answer
+    from nodeward_cli.commands.why.reading import read_answer
+    from nodeward_cli.commands.why.subject import PodSubject, named_pod, pod_of_workload
     from nodeward_cli.commands.why.view import answer_data, print_answer
     from nodeward_cli.terminal.output import print_data
     from nodeward_cli.terminal.progress import progress
 
     prefix, _, name = pod.rpartition("/")
-    if prefix in ("pod", "pods", "po"):
-        prefix = ""
-    if prefix and namespace not in (None, prefix):
+    kind = _WORKLOAD_KINDS.get(prefix.lower().removesuffix(".apps").removesuffix(".batch"))
+    typed_namespace = "" if kind or prefix in ("pod", "pods", "po") else prefix
+    if typed_namespace and namespace not in (None, typed_namespace):
         raise click.UsageError(f"{pod} is not a pod in the namespace {namespace}; name one pod")
-    where = object_name(None, None, prefix or namespace or default_namespace(target()))
+    where = object_name(None, None, typed_namespace or namespace or default_namespace(target()))
     object_name(None, None, name)
+
+    async def find(cluster: Cluster) -> PodSubject:
+        if kind is None:
+            return await named_pod(cluster, where, name)
+        if namespace in (None, prefix):
+            with suppress(NodewardError):  # a namespace may be called `jobs` or `deploy`
+                return await named_pod(cluster, prefix, name)
+        return await pod_of_workload(cluster, where, kind, name)
+
+    async def ask(cluster: Cluster) -> Answer:
+        return await read_answer(cluster, await find(cluster), advance)
+
     with progress() as advance:
-        answer = on_cluster(lambda cluster: ask(cluster, where, name, advance))
+        answer = on_cluster(ask)
     if output:
         print_data(answer_data(answer), output)
     else:

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from nodeward_cli.cluster.pod_history import PodHistory
+from nodeward_cli.commands.why.subject import NOT_CREATED
 from nodeward_cli.scheduling.explanation import Explanation
 from nodeward_cli.scheduling.obstacle import BY_LABEL
 
 _RUNS_WITHOUT_ITS_LABEL = ". It keeps running, but a restart of the kubelet would kill it"
+NODES = "nodes"  # in `unread`, when the caller may not list them
 NEVER_MODELLED = (
     "volumes",
     "resource claims",
@@ -22,6 +24,15 @@ class Answer:
     explanation: Explanation
     history: PodHistory
     unread: Mapping[str, str]  # what the caller could not read, and why
+    subject_notes: tuple[str, ...] = ()  # how the pod was chosen from a workload
+    missing_claims: tuple[str, ...] = ()
+
+    @property
+    def fits(self) -> bool | None:
+        """None if the nodes could not be read."""
+        if self.missing_claims:
+            return False
+        return None if NODES in self.unread else bool(self.explanation.fitting)
 
     @property
     def stuck(self) -> bool:
@@ -30,6 +41,14 @@ class Answer:
     @property
     def headline(self) -> str:
         pod, phase = self.explanation.pod, self.history.phase
+        if self.missing_claims:
+            return (
+                f"Pod {pod} is {phase}. It cannot be scheduled until its PersistentVolumeClaim "
+                f"{' and '.join(self.missing_claims)} exists; create it, or correct claimName."
+            )
+        if NODES in self.unread:
+            where = f" on {pod.node}" if pod.node else ""
+            return f"Pod {pod} is {phase}{where}. You may not list nodes, so none was checked."
         if not pod.node:
             return f"Pod {pod} is {phase}. {self.explanation.headline}."
         share = self.explanation.share
@@ -39,7 +58,7 @@ class Answer:
     def notes(self) -> tuple[str, ...]:
         pod = self.explanation.pod
         placement = self._placed() if pod.node else self._waiting()
-        return (*placement, *self._injection(), *self._not_read())
+        return (*self.subject_notes, *placement, *self._injection(), *self._not_read())
 
     def _waiting(self) -> Iterator[str]:
         explanation, pod = self.explanation, self.explanation.pod
@@ -47,6 +66,8 @@ class Answer:
             yield "It is being deleted or has ended, so the scheduler passes it over"
         elif pod.nominated_node:
             yield f"It has preempted pods on {pod.nominated_node}, and waits for them to end"
+        elif NODES in self.unread or self.missing_claims or self.history.phase == NOT_CREATED:
+            return
         elif not explanation.obstacles:
             yield "The cluster has no nodes"
         elif explanation.fitting and not pod.gates:
@@ -67,6 +88,8 @@ class Answer:
             )
         if self.history.kubelet_message:
             yield f"The kubelet says: {self.history.kubelet_message}"
+        if NODES in self.unread:
+            return
         if node not in self.explanation.obstacles:
             yield f"There is no node {node}, so the pod will be deleted"
         elif found := self.explanation.obstacles[node]:

@@ -1,63 +1,97 @@
-"""Reads the pod and the cluster."""
+"""Reads the cluster around a pod, as far as the caller's rights allow."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from nodeward_api.cluster import METADATA_LIST, ApiError, Cluster, Json
-from nodeward_api.errors import NodewardError
-from nodeward_api.names import PODS_PATH
-from nodeward_cli.cluster.namespaces import NAMESPACES_PATH, read_namespaces
+from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.names import NAMESPACES_PATH, PODS_PATH
+from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.cluster.pool_standings import pools_of
-from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
-from nodeward_cli.commands.why.answer import Answer
+from nodeward_cli.cluster.snapshot import decide_all, read_snapshot, together, visit_all
+from nodeward_cli.commands.why.answer import NODES, Answer
+from nodeward_cli.commands.why.subject import PodSubject
+from nodeward_cli.scheduling.causes import PoolStates
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
-from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.parse import node_from_json, pod_from_json
-from nodeward_cli.terminal.output import some_of
 from nodeward_cli.terminal.progress import Advance
 
 
-async def ask(cluster: Cluster, namespace: str, name: str, advance: Advance) -> Answer:
-    body = await _get_pod(cluster, namespace, name)
-    nodes: list[SchedulerNode] = []
-    pods: list[SchedulerPod] = []
+async def read_answer(cluster: Cluster, subject: PodSubject, advance: Advance) -> Answer:
+    pod, reading = pod_from_json(subject.body), _Surroundings(cluster, advance)
+    await together(reading.read_nodes(), reading.read_pods(pod.namespace))
     namespaces = await read_namespaces(cluster)
-    snapshot = await read_snapshot(
-        cluster,
-        on_node=lambda each: nodes.append(node_from_json(each)),
-        on_pod=lambda each: pods.append(pod_from_json(each)),
-        lenient=True,
-        advance=advance,
-    )
-    unread = dict(snapshot.unread)
-    pools = pools_of(snapshot, decide_all(snapshot, advance=advance))
-    if "reports" in unread:  # every node would seem to have lost its agent
-        pools = replace(pools, standings={})
     if namespaces is None:
-        unread["labels of namespaces"] = "you may not list namespaces"
-    explainer = Explainer(fleet_of(nodes, pods, namespaces), pools)
-    return Answer(explainer.explain(pod_from_json(body)), history_from_json(body), unread)
+        reading.unread["labels of namespaces"] = "you may not list namespaces"
+    explainer = Explainer(fleet_of(reading.nodes, reading.pods, namespaces), reading.pools)
+    return Answer(
+        explainer.explain(pod),
+        history_from_json(subject.body),
+        dict(sorted(reading.unread.items())),
+        subject.notes,
+        () if pod.node else await _missing_claims(cluster, subject.body),
+    )
 
 
-async def _get_pod(cluster: Cluster, namespace: str, name: str) -> Json:
-    path = f"{NAMESPACES_PATH}/{namespace}/pods"
-    if body := await cluster.find(f"{path}/{name}"):
-        return body
-    fix = f'"kubectl get pods -n {namespace}" lists them'
-    with suppress(ApiError):
-        here = [each["name"] for each in await _metadata(cluster, path)]
-        if prefixed := [each for each in here if each.startswith(f"{name}-")]:
-            fix = f"did you mean {some_of(prefixed, 2)}?"
-        elif near := nearest(name, here):
-            fix = f"did you mean {near}?"
-        if elsewhere := await _metadata(cluster, PODS_PATH, fieldSelector=f"metadata.name={name}"):
-            fix = f"did you mean {elsewhere[0]['namespace']}/{name}?"
-    raise NodewardError(f"there is no pod {name} in the namespace {namespace}; {fix}")
+class _Surroundings:
+    """The nodes, pools and other pods. What the caller may not read is noted in `unread`."""
+
+    def __init__(self, cluster: Cluster, advance: Advance) -> None:
+        self._cluster, self._advance = cluster, advance
+        self.nodes: list[SchedulerNode] = []
+        self.pods: list[SchedulerPod] = []
+        self.pools = PoolStates()
+        self.unread: dict[str, str] = {}
+
+    async def read_nodes(self) -> None:
+        try:
+            snapshot = await read_snapshot(
+                self._cluster,
+                on_node=lambda body: self.nodes.append(node_from_json(body)),
+                lenient=True,
+                advance=self._advance,
+            )
+        except ApiError as error:
+            self._note_forbidden(NODES, error)
+            return
+        self.unread |= snapshot.unread
+        self.pools = pools_of(snapshot, decide_all(snapshot, advance=self._advance))
+        if "reports" in snapshot.unread:  # every node would seem to have lost its agent
+            self.pools = replace(self.pools, standings={})
+
+    async def read_pods(self, namespace: str) -> None:
+        for path, what in (
+            (PODS_PATH, "pods of other namespaces, so nodes may be fuller than shown"),
+            (f"{NAMESPACES_PATH}/{namespace}/pods", f"other pods in {namespace}"),
+        ):
+            try:
+                await visit_all(self._cluster, path, self._add_pod, self._advance)
+            except ApiError as error:
+                self._note_forbidden(what, error)
+            else:
+                return
+
+    def _add_pod(self, body: Json) -> None:
+        self.pods.append(pod_from_json(body))
+
+    def _note_forbidden(self, what: str, error: ApiError) -> None:
+        if error.status != 403:
+            raise error
+        self.unread[what] = str(error)
 
 
-async def _metadata(cluster: Cluster, path: str, **query: str) -> list[Json]:
-    page = await cluster.get(path, accept=METADATA_LIST, resourceVersion="0", **query)
-    return [item["metadata"] for item in page["items"] or ()]
+async def _missing_claims(cluster: Cluster, pod: Json) -> tuple[str, ...]:
+    """The pod's volume claims that do not exist; none if the caller may not look."""
+    path = f"{NAMESPACES_PATH}/{pod['metadata']['namespace']}/persistentvolumeclaims"
+    wanted = [
+        volume["persistentVolumeClaim"]["claimName"]
+        for volume in pod["spec"].get("volumes", ())
+        if "persistentVolumeClaim" in volume
+    ]
+    if wanted:
+        with suppress(ApiError):
+            present = {claim["metadata"]["name"] async for claim in cluster.items(path)}
+            return tuple(name for name in wanted if name not in present)
+    return ()

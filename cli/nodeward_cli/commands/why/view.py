@@ -20,7 +20,8 @@ def answer_data(answer: Answer) -> dict[str, object]:
         "node": pod.node or None,
         "bypassedScheduler": answer.history.bypassed,
         "gates": pod.gates,
-        "fits": bool(explanation.fitting),
+        "fits": answer.fits,
+        "missingClaims": answer.missing_claims,
         "causes": explanation.causes,
         "hints": explanation.hints,
         "notes": answer.notes,
@@ -61,7 +62,7 @@ def print_answer(answer: Answer, *, all_nodes: bool) -> None:
         print_table(["NODES", "ONLY THIS", "OBSTACLE"], rows, _INDENT)
         _print_rest(len(explanation.tallies), most, "obstacle")
         _print_barred(explanation, most)
-    if explanation.fitting:
+    if answer.fits:
         _print_ranking(explanation, most)
     _print_list("The scheduler said", filter(None, [answer.history.scheduler_message]))
     applying = [f"This pod also depends on {each}" for each in explanation.unmodelled]
