@@ -349,6 +349,8 @@ def test_pools_that_will_not_do_what_they_seem_to_are_found(pools, rule):
             f"did you mean {REQUIRED}?",
         ),
         (pool("a", match=[{"fact": "gpu.cont", "operator": "Exists"}]), "did you mean gpu.count?"),
+        (pool("a", match=[{"fact": "gpu.model", "operator": "Exists"}]), "mean gpu.product?"),
+        (pool("a", match=[{"fact": "gpu.features", "operator": "Exists"}]), "unknown fact"),
         (pool("a", labels={"a": {"gpu.product": None}}), 'write "{gpu.product}"'),
         ({**pool("a"), "apiVersion": "nodeward.io/v1"}, "did you mean nodeward.io/v1alpha1?"),
         ({**pool("a"), "kind": "NodePools"}, "did you mean NodePool?"),

@@ -10,6 +10,7 @@ from typing import Any
 from nodeward_api.schema.parts import Schema
 from nodeward_cli.files import Document, Path
 from nodeward_cli.files.schema.cel_rules import broken_rule
+from nodeward_cli.files.schema.fact_names import nearest_name
 from nodeward_cli.scheduling.offers import nearest
 
 OPEN = "x-kubernetes-preserve-unknown-fields"
@@ -86,7 +87,7 @@ def _check(
         if broken := broken_rule(rule, value):
             inside, message = broken
             if isinstance(value, str):
-                near = nearest(value, schema.get(WORDS, ()))
+                near = nearest_name(value, schema.get(WORDS, ()))
                 message = (
                     f"{_shown(value)}: {f'unknown; did you mean {near}?' if near else message}"
                 )
