@@ -2,7 +2,9 @@
 
 import http.client
 import json
+import re
 import shutil
+import signal
 import socket
 import subprocess
 from urllib.parse import urlsplit
@@ -13,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.processes import nodeward
 from tests.bench import fleet
-from tests.cluster.callers import EVERYTHING_READ, ask, reader
+from tests.cluster.callers import EVERYTHING_READ, as_file, ask, reader
 from tests.support.builders import gpu_pool, pod, pool
 from tests.support.lab import PODS
 
@@ -28,7 +30,9 @@ def page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "these tests need Debian's package chromium"
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page = playwright.chromium.launch(executable_path=chromium).new_page(
+            timezone_id="Asia/Tokyo"
+        )
         page.set_default_timeout(60_000)
         errors, origins = [], set()
         page.on("pageerror", lambda error: errors.append(error))
@@ -74,6 +78,9 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
     expect(panel.get_by_text(MARKUP)).to_be_visible()
     assert panel.locator("img").count() == 0
 
+    written = page.request.get(f"{url}api/nodes/gpu-1").json()["report"]["written"]
+    expect(panel).to_contain_text(f"{written[11:19]} UTC")
+
     lab.report("gpu-1", failing=["gpu.driver"])
     lab.api.create(PODS, pod("train", nodeSelector={"hardwre": "gpu"}))
     lab.api.delete(f"{NODES_PATH}/cpu-1")
@@ -87,11 +94,14 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
     for text, words in (
         ("kind: [NodePool", "the pasted text:1"),
         (json.dumps(pool("all", labels={"team": "ml"})), "+ label team=ml"),
+        (as_file([pool("a"), pool("b") | {"apiVersion": "nodewrad.io/v1"}]), "mean nodeward.io/"),
+        (as_file([pool("a"), pool("b") | {"apiVersion": "karpenter.sh/v1"}]), "is skipped"),
     ):
         page.fill("#plan-text", text)
         page.get_by_text("Show the plan").click()
         expect(result).to_contain_text(words)
     page.get_by_text("Plan removal").click()
+    expect(result.locator("h3").first).to_contain_text(re.compile("Removing pool gpu.*as of.*UTC"))
     expect(result).to_contain_text("- taint dedicated=gpu:NoSchedule")
     assert [each["metadata"]["name"] for each in lab.list(POOLS_PATH)] == ["gpu"]
 
@@ -116,6 +126,48 @@ def test_a_large_pool_is_one_canvas_on_which_each_node_can_be_reached(lab, page)
     page.fill("#search", "")
     page.locator(".total", has_text="Pending").click()
     expect(page.locator("canvas")).to_have_count(0)
+
+
+def test_on_a_phone_every_node_can_be_reached_and_old_data_looks_old(lab, page):
+    for number in range(6):
+        lab.add_node(f"gpu-{number}")
+    for number in range(3):
+        labels = {"statefulset.kubernetes.io/pod-name": f"db-{number}"}
+        lab.api.create(PODS, pod(f"db-{number}", labels=labels, nodeSelector={"no": "node"}))
+    process, url = start_dashboard(lab, *EVERYTHING_READ)
+    page.set_viewport_size({"width": 390, "height": 500})
+    panel, search = page.locator("aside"), page.locator("#search")
+
+    page.goto(f"{url}#GPU-2")
+    expect(panel.get_by_label("GPUs")).to_be_visible()
+    expect(panel).to_be_focused()
+    box = panel.get_by_text("Close").bounding_box()
+    assert min(box["width"], box["height"]) >= 44
+    page.keyboard.press("Escape")
+    page.get_by_label("gpu-4, No pool").press("Enter")
+    expect(panel).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("gpu-4, No pool")).to_be_focused()
+    search.fill("U-3")
+    search.press("Enter")
+    expect(panel.locator("h2")).to_contain_text("gpu-3")
+    page.keyboard.press("Escape")
+    expect(search).to_be_focused()
+
+    expect(page.locator("#pending code")).to_have_count(3)
+    expect(page.locator("#pending tr", has_text="default/db-")).to_have_count(1)
+    page.fill("#plan-text", json.dumps(pool("all", labels={"team": "ml"})))
+    page.get_by_text("Show the plan").click()
+    page.get_by_text("gpu-0, gpu-1 and 4 more").click()
+    expect(page.locator("#plan-result")).to_contain_text("gpu-3, gpu-4, gpu-5")
+
+    expect(page.locator("#age")).to_have_text("Live")
+    process.send_signal(signal.SIGSTOP)
+    expect(page.get_by_text("is not answering")).to_be_in_viewport()
+    expect(page.locator("main")).to_have_css("filter", "grayscale(1)")
+    expect(page.locator("#age")).to_contain_text("Not live for")
+    process.send_signal(signal.SIGCONT)
+    expect(page.locator("#age")).to_have_text("Live")
 
 
 def test_the_server_answers_only_its_own_page_on_loopback(lab):

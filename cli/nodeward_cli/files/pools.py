@@ -32,3 +32,13 @@ def pools_in(documents: Iterable[Document], source: str) -> list[tuple[Pool, Doc
             f"{source} holds no NodePool; it needs kind: NodePool and apiVersion: {API_VERSION}"
         )
     return list(pools.values())
+
+
+def skipped_notes(documents: Iterable[Document]) -> list[str]:
+    """A note for each NodePool of another API group, which `pools_in` passes over."""
+    return [
+        f"{each.source}:{each.place.line} is skipped: its apiVersion is {each.kind[0]}, "
+        f"and that of nodeward's pools is {API_VERSION}"
+        for each in documents
+        if each.kind[1] == "NodePool" and not is_pool(each)
+    ]

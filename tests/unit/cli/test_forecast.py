@@ -88,5 +88,6 @@ def test_long_tables_are_cut_unless_everything_is_asked_for():
     cluster = snapshot(*(machine(f"n{n}", facts={"cpu.count": n % 25}) for n in range(100)))
     plan = plan_for(cluster, pool("cpus", labels={"cpus": "{cpu.count}"}))
     cut, whole = (sections(plan, everything=everything)[1] for everything in (False, True))
-    assert (len(cut.rows), cut.left_out, len(whole.rows)) == (20, 5, 100)
+    assert (cut.shown, len(cut.rows), whole.shown, len(whole.rows)) == (20, 25, 100, 100)
+    assert cut.names[0] == ("n0", "n25", "n50", "n75")
     assert cut.rows[0] == ("n0, n25 and 2 more", "+ label cpus=0")

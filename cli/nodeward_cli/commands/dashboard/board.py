@@ -20,7 +20,7 @@ from nodeward_cli.commands.plan.proposal import propose
 from nodeward_cli.commands.plan.view import headline, sections
 from nodeward_cli.commands.plan.workloads import workloads_of
 from nodeward_cli.files import documents_from_text
-from nodeward_cli.files.pools import pools_in
+from nodeward_cli.files.pools import pools_in, skipped_notes
 from nodeward_operator.policy import Decision, World
 
 _PASTED = "the pasted text"
@@ -79,7 +79,8 @@ class Board:
     async def plan(self, text: str, deletions: Sequence[str]) -> Json:
         mirror = self._mirror
         self._need_pods()
-        written = [] if deletions else pools_in(documents_from_text(text, _PASTED), _PASTED)
+        documents = documents_from_text(text, _PASTED)
+        written = [] if deletions else pools_in(documents, _PASTED)
         async with self._planning:
             live = {name: each.body for name, each in mirror.pools.items.items()}
             daemons = (daemon for _, daemon in mirror.daemon_sets.items.values())
@@ -89,7 +90,8 @@ class Board:
                 workloads_of(mirror.pods.items.values(), daemons),
                 propose(written, deletions, live),
             )
-        return {"headline": headline(plan), "sections": sections(plan), "notes": plan.notes}
+        notes = (*skipped_notes(documents), *plan.notes)
+        return {"headline": headline(plan), "sections": sections(plan), "notes": notes}
 
     def _need_pods(self) -> None:
         if problem := self._mirror.problems.get(PODS_PATH):

@@ -13,6 +13,12 @@ from nodeward_cli.scheduling.model import Labels, SchedulerNode, SchedulerPod
 MOST_EXPLAINED = 12  # each explanation walks every node and pod
 _MOST_REASONS = 4
 _MOST_NAMES = 3
+# The labels that a StatefulSet or an indexed Job gives each replica a different value of.
+_PER_REPLICA = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
 
 
 def is_waiting(pod: SchedulerPod) -> bool:
@@ -28,7 +34,8 @@ def pending_pods(
     """Explains the Pending pods. Replicas share a row, and the largest rows come first."""
     alike: dict[str, list[SchedulerPod]] = defaultdict(list)
     for pod in sorted(filter(is_waiting, pods), key=str):
-        alike[repr(replace(pod, name=""))].append(pod)
+        labels = {key: value for key, value in pod.labels.items() if key not in _PER_REPLICA}
+        alike[repr(replace(pod, name="", labels=labels))].append(pod)
     groups = sorted(alike.values(), key=len, reverse=True)
     rows = []
     if groups:

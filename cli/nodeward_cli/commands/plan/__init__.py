@@ -54,19 +54,23 @@ def plan(
     for name in deletions:
         object_name(None, None, name)
 
+    from dataclasses import replace
+
     from nodeward_cli.commands.plan.changes import make_plan
     from nodeward_cli.commands.plan.reading import read_for_plan
     from nodeward_cli.commands.plan.view import print_plan
     from nodeward_cli.files import read_documents
-    from nodeward_cli.files.pools import pools_in
+    from nodeward_cli.files.pools import pools_in, skipped_notes
     from nodeward_cli.terminal.output import print_data
     from nodeward_cli.terminal.progress import progress
 
     source = ", ".join("standard input" if file == "-" else file for file in files)
-    written = pools_in(read_documents(files), source) if files else []
+    documents = read_documents(files)
+    written = pools_in(documents, source) if files else []
     with progress() as advance:
         inputs = on_cluster(lambda cluster: read_for_plan(cluster, written, deletions, advance))
         result = make_plan(*inputs, advance)
+    result = replace(result, notes=(*skipped_notes(documents), *result.notes))
     if output:
         print_data(result, output)
     else:

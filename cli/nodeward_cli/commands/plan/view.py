@@ -25,23 +25,26 @@ class Section:
     title: str
     header: Row
     rows: tuple[Row, ...]
-    left_out: int = 0  # rows
+    names: tuple[Row, ...] = ()  # all the nodes or pods of each row, where rows are shared
+    shown: int = _MOST_ROWS  # the rows after these are shown only on request
 
 
 def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
     def section(title: str, header: Row, entries: Iterable[tuple[str, Row]]) -> Section:
         """Makes a table from names, each with its cells. A cell may have several lines."""
         if everything:
-            return Section(title, header, tuple((name, *cells) for name, cells in entries))
+            rows = tuple((name, *cells) for name, cells in entries)
+            return Section(title, header, rows, shown=len(rows))
         groups: dict[Row, list[str]] = defaultdict(list)
         for name, cells in entries:
             groups[cells].append(name)
-        rows = [
-            (_a_few(sorted(names)), *cells)
-            for cells, names in sorted(groups.items(), key=lambda group: -len(group[1]))
-        ]
-        shown = rows[:_MOST_ROWS]
-        return Section(title, header, tuple(shown), len(rows) - len(shown))
+        largest_first = sorted(groups, key=lambda cells: -len(groups[cells]))
+        return Section(
+            title,
+            header,
+            tuple((_a_few(sorted(groups[cells])), *cells) for cells in largest_first),
+            tuple(tuple(sorted(groups[cells])) for cells in largest_first),
+        )
 
     def remarks(title: str, column: str, found: Iterable[NodeNote]) -> Section:
         return section(
@@ -100,7 +103,7 @@ def _pools(plan: Plan) -> Section:
         )
         for each in plan.pools
     )
-    return Section("Pools", header, rows)
+    return Section("Pools", header, rows, shown=len(rows))
 
 
 def _lines(sign: str, marks: Marks) -> Iterator[str]:
@@ -144,12 +147,12 @@ def print_plan(plan: Plan, *, everything: bool) -> None:
     for section in sections(plan, everything=everything):
         print_heading(section.title)
         rows: list[Row] = []
-        for *cells, last in section.rows:
+        for *cells, last in section.rows[: section.shown]:
             first, *more = last.split("\n")
             rows += [(*cells, first), *((*[""] * len(cells), line) for line in more)]
         print_table(section.header, rows, "  ")
-        if section.left_out:
-            print_line(f"and {count_of(section.left_out, 'more row')}; pass --all", "  ")
+        if (left_out := len(section.rows) - section.shown) > 0:
+            print_line(f"and {count_of(left_out, 'more row')}; pass --all", "  ")
     if plan.notes:
         print_heading("Notes")
     for note in plan.notes:

@@ -12,6 +12,7 @@ from nodeward_api.schema.parts import Schema
 from nodeward_cli.files import Document
 from nodeward_cli.files.schema.metadata import METADATA, top_level
 from nodeward_cli.files.schema.validation import WORDS, Violation, validate
+from nodeward_cli.scheduling.offers import nearest
 
 
 def is_pool(document: Document) -> bool:
@@ -19,7 +20,8 @@ def is_pool(document: Document) -> bool:
     version, kind = map(str, document.kind)
     if GROUP.partition(".")[0] in version.casefold():
         return kind != "NodeReport"
-    return kind.casefold() == "nodepool" and "/" not in version
+    group, slash, _ = version.casefold().partition("/")
+    return kind.casefold() == "nodepool" and (not slash or bool(nearest(group[:100], [GROUP])))
 
 
 @cache

@@ -34,3 +34,7 @@ export function table(header, rows) {
 export const quiet = (...text) => element("p", { class: "quiet" }, text);
 export const number = (count) => count.toLocaleString("en");
 export const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// In UTC, like the times inside the operator's messages.
+const CLOCK = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZone: "UTC" };
+export const clock = (time) => `${new Date(time).toLocaleString("en", CLOCK)} UTC`;

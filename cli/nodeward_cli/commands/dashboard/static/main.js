@@ -1,16 +1,19 @@
 // Asks the server, and hands each answer to the part of the page that draws it.
 
-import { byId, element, fill } from "./elements.js";
+import { byId } from "./elements.js";
+import { heard } from "./freshness.js";
 import { drawMap } from "./map.js";
 import { drawNode } from "./node.js";
 import { drawPending } from "./pending.js";
 import { drawPlan } from "./plan.js";
 
 const EVERY = 2000;
+const GIVE_UP_AFTER = 120_000; // so that one request that hangs does not end the refreshing
 const GONE = 'The dashboard has stopped, so this is out of date. Run "nodeward dashboard" again.';
 
 let fleet = null;
 let plans = 0;
+let opener = null; // the data-key of the tile that opened the node
 const tags = new Map();
 const view = {
   search: "",
@@ -18,14 +21,14 @@ const view = {
   node: "",
   choose: (name) => (location.hash = name),
   showOnly: (letter) => Object.assign(view, { only: letter }) && redraw(),
-  planRemoval: (pool) => showPlan(`api/plan?delete=${encodeURIComponent(pool)}`, ""),
+  planRemoval: (pool) => showPlan(`api/plan?delete=${encodeURIComponent(pool)}`, "", `Removing pool ${pool}`),
 };
 
 // null where the answer is the one that is already drawn.
 async function ask(path, options = {}) {
   const headers = tags.has(path) && !options.method ? { "If-None-Match": tags.get(path) } : {};
   try {
-    const response = await fetch(path, { headers, ...options });
+    const response = await fetch(path, { headers, signal: AbortSignal.timeout(GIVE_UP_AFTER), ...options });
     if (response.status === 304) return null;
     tags.set(path, response.headers.get("ETag") ?? "");
     return await response.json().catch(() => ({ error: `The dashboard answered ${response.status}.` }));
@@ -41,11 +44,12 @@ function redraw() {
 
 async function refreshFleet() {
   const answer = await ask("api/fleet");
-  if (!answer) return;
-  const alerts = answer.error ? [answer.error] : answer.problems.map((problem) => `This may be out of date: ${problem}`);
-  if (answer.operatorRunning === false) alerts.push("No operator is running. The map shows what one would decide.");
-  fill(byId("alerts"), alerts.map((text) => element("p", { class: "note" }, text)));
-  if (answer.error) return;
+  if (!answer) return heard();
+  if (answer.error) return heard([answer.error]);
+  heard(
+    answer.problems.map((problem) => `This may be out of date: ${problem}`),
+    answer.operatorRunning === false ? ["No operator is running. The map shows what one would decide."] : [],
+  );
   fleet = answer;
   byId("server").textContent = fleet.server;
   redraw();
@@ -69,22 +73,40 @@ function closeNode() {
   openNode();
 }
 
+// Node names are in lower case, however a link spells them.
+const nodeInAddress = () => location.hash.slice(1).toLowerCase();
+
 function openNode() {
-  view.node = location.hash.slice(1);
+  const [panel, wasOpen] = [byId("node"), Boolean(view.node)];
+  if (!panel.contains(document.activeElement)) opener = document.activeElement?.dataset.key;
+  view.node = nodeInAddress();
   tags.delete(nodePath(view.node));
-  byId("node").hidden = !view.node;
-  fill(byId("node"), element("h2", {}, view.node));
+  panel.hidden = !view.node;
+  drawNode(view.node, null, closeNode);
   redraw();
   refreshNode();
+  if (view.node) panel.focus({ preventScroll: true });
+  else if (wasOpen) focusOpener();
 }
 
-async function showPlan(path, body) {
+function focusOpener() {
+  const tile = opener && document.querySelector(`[data-key="${CSS.escape(opener)}"]`);
+  (tile || byId("search")).focus({ preventScroll: true });
+}
+
+function openFirstMatch() {
+  const named = fleet?.nodes.find((name) => name === view.search);
+  const first = named ?? byId("map").querySelector(".tile")?.textContent ?? fleet?.nodes.find((name) => name.includes(view.search));
+  if (view.search && first) view.choose(first);
+}
+
+async function showPlan(path, body, title) {
   const mine = ++plans;
-  drawPlan(null);
+  drawPlan(null, title);
   byId("plan").scrollIntoView({ block: "nearest" });
   const plan = await ask(path, { method: "POST", body });
   if (mine !== plans) return;
-  drawPlan(plan);
+  drawPlan(plan, title);
   byId("plan").scrollIntoView({ block: "nearest" });
 }
 
@@ -99,9 +121,10 @@ byId("search").addEventListener("input", ({ target }) => {
   view.search = target.value.trim().toLowerCase();
   redraw();
 });
+byId("search").addEventListener("keydown", ({ key }) => key === "Enter" && openFirstMatch());
 byId("plan-form").addEventListener("submit", (event) => {
   event.preventDefault();
-  showPlan("api/plan", byId("plan-text").value);
+  showPlan("api/plan", byId("plan-text").value, "Applying the pasted pools");
 });
 for (const button of document.querySelectorAll("[data-goto]")) {
   button.addEventListener("click", () => byId(button.dataset.goto).scrollIntoView());

@@ -1,21 +1,20 @@
 // The panel for one node: what `nodeward explain` says.
 
-import { byId, element, fill, quiet, table } from "./elements.js";
+import { byId, clock, element, fill, quiet, table } from "./elements.js";
 import { badge } from "./states.js";
 
 const opened = new Map(); // which parts the reader has folded or unfolded
 
-const CLOCK = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-const clock = (time) => new Date(time).toLocaleString(undefined, CLOCK);
 const lines = (...texts) => texts.flat().filter(Boolean).map((text) => element("div", {}, text));
 const faint = (text) => text && element("span", { class: "quiet" }, text);
 
+// `account` is null while it is being fetched.
 export function drawNode(name, account, close) {
-  const button = { type: "button", class: "link", "data-key": "close", click: close };
+  const button = { type: "button", class: "link close", "data-key": "close", click: close };
   fill(
     byId("node"),
     element("h2", {}, name, element("button", button, "Close")),
-    account.error ? element("p", { class: "note" }, account.error) : parts(account),
+    account?.error ? element("p", { class: "note" }, account.error) : account && parts(account),
   );
 }
 
