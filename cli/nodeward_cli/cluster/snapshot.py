@@ -205,12 +205,12 @@ def decide_all(
     advance: Advance = unseen,
 ) -> dict[str, Decision]:
     """Each node's next step. Without its `pods`, one that is due says that it is about to drift."""
-    decider = Decider()
+    decider = FleetDecisions()
     decider.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), pods or {})
     return decider.decisions
 
 
-class Decider:
+class FleetDecisions:
     """As in the operator, all nodes are counted before any is given a slot."""
 
     def __init__(self) -> None:

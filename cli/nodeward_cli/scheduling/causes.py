@@ -11,7 +11,7 @@ from nodeward_api.status import State
 from nodeward_cli.scheduling.amounts import is_device
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
-from nodeward_cli.scheduling.node_rules import unmet, untolerated_taints, wants
+from nodeward_cli.scheduling.node_rules import selects_node, unmet, untolerated_taints
 from nodeward_cli.scheduling.offers import KnownLabels, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text
 from nodeward_cli.terminal.output import count_of
@@ -102,7 +102,7 @@ def _links(
     promising: Mapping[Expression, list[Pool]],
 ) -> Iterator[tuple[_Link, str]]:
     standings = pools.standings.get(node.name, {})
-    selected = wants(pod, node)
+    selected = selects_node(pod, node)
     for pool in pools.pools:
         standing = standings.get(pool.name)
         if standing is None or standing.state is None:

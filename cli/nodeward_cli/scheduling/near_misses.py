@@ -7,7 +7,7 @@ from nodeward_api.pool import Pool
 from nodeward_cli.scheduling.amounts import format_amount, is_device
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import SchedulerPod
-from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_taints, wants
+from nodeward_cli.scheduling.node_rules import scheduler_tolerates, selects_node, untolerated_taints
 from nodeward_cli.scheduling.offers import KnownLabels, nearest
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
 from nodeward_cli.terminal.output import count_of
@@ -68,7 +68,7 @@ def _missing_tolerations(pod: SchedulerPod, fleet: Fleet, pools: Collection[Pool
     idle = [
         t for t in pod.tolerations if not any(scheduler_tolerates((t,), taint) for taint in every)
     ]
-    chosen = [node for node in fleet.nodes.values() if wants(pod, node)]
+    chosen = [node for node in fleet.nodes.values() if selects_node(pod, node)]
     barring = Counter(taint for node in chosen for taint in node.taints)
     for taint in untolerated_taints(pod, every):
         if not is_meant_to_be_tolerated(taint, pools):

@@ -42,7 +42,7 @@ def matches_term(term: tuple[Expression, ...], node: SchedulerNode) -> bool:
     return bool(term) and not unmet(term, node)  # an empty term matches no node
 
 
-def wants(pod: SchedulerPod, node: SchedulerNode) -> bool:
+def selects_node(pod: SchedulerPod, node: SchedulerNode) -> bool:
     """Whether the node satisfies both the nodeSelector and the required node affinity."""
     return selects(pod.node_selector, node.labels) and _has_affinity_for(pod, node)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nodeward_cli.scheduling.fleet import Fleet, selector_matches
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod, Spread
-from nodeward_cli.scheduling.node_rules import untolerated_taints, wants
+from nodeward_cli.scheduling.node_rules import selects_node, untolerated_taints
 from nodeward_cli.scheduling.obstacle import Obstacle, ObstacleKind
 from nodeward_cli.scheduling.wording import selector_text
 
@@ -40,7 +40,7 @@ def count_domains(pod: SchedulerPod, spread: Spread, fleet: Fleet) -> DomainCoun
         node.name: node.labels[spread.topology_key]
         for node in fleet.nodes.values()
         if all(each.topology_key in node.labels for each in pod.spread)
-        and (not spread.honours_affinity or wants(pod, node))
+        and (not spread.honours_affinity or selects_node(pod, node))
         and not (spread.honours_taints and untolerated_taints(pod, node.taints))
     }
     counts = dict.fromkeys(eligible.values(), 0)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from nodeward_api.pool import pool_from_json
+from nodeward_cli.cluster.forecast import forecast
+from nodeward_cli.cluster.workloads import workload_from_json, workloads_of
 from nodeward_cli.commands.plan.changes import Proposal, make_plan
-from nodeward_cli.commands.plan.forecast import forecast
 from nodeward_cli.commands.plan.view import headline, sections
-from nodeward_cli.commands.plan.workloads import workload_from_json, workloads_of
 from nodeward_cli.terminal.progress import unseen
 from tests.support.builders import gpu_pool, pod, pool
 from tests.unit.cli.snapshots import machine, snapshot

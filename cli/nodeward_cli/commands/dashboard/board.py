@@ -9,7 +9,8 @@ from nodeward_api.errors import NodewardError
 from nodeward_api.names import PODS_PATH
 from nodeward_cli.cluster.lookup import get_node, no_such_node
 from nodeward_cli.cluster.pool_standings import pools_of
-from nodeward_cli.cluster.snapshot import Decider, Snapshot
+from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
+from nodeward_cli.cluster.workloads import workloads_of
 from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.commands.dashboard.pending import pending_pods
@@ -18,7 +19,6 @@ from nodeward_cli.commands.explain.reading import label_writers, read_events
 from nodeward_cli.commands.plan.changes import make_plan
 from nodeward_cli.commands.plan.proposal import propose
 from nodeward_cli.commands.plan.view import headline, sections
-from nodeward_cli.commands.plan.workloads import workloads_of
 from nodeward_cli.files import documents_from_text
 from nodeward_cli.files.pools import pools_in, skipped_notes
 from nodeward_operator.policy import Decision, World
@@ -30,7 +30,7 @@ _REST = 4  # after explaining Pending pods, wait this many times as long as that
 class Board:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
-        self._decider, self._world = Decider(), World({})
+        self._decider, self._world = FleetDecisions(), World({})
         self._deciding, self._explaining, self._planning = (asyncio.Lock() for _ in range(3))
         self._map: tuple[object, Json] = (None, {})
         self._decided = 0  # how often a decision has been made again

@@ -21,7 +21,7 @@ from nodeward_cli.cluster.snapshot import (
     together,
     world_of,
 )
-from nodeward_cli.commands.plan.workloads import daemon_from_json, workload_from_json
+from nodeward_cli.cluster.workloads import daemon_from_json, workload_from_json
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
 from nodeward_cli.terminal.progress import Advance

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
+from nodeward_cli.cluster.workloads import schedulable
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
-from nodeward_cli.commands.plan.workloads import schedulable
-from nodeward_cli.scheduling.node_rules import label_obstacles, untolerated_taints, wants
+from nodeward_cli.scheduling.node_rules import label_obstacles, selects_node, untolerated_taints
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.wording import toleration_for
 from nodeward_operator.policy import OWN_TAINT_IDS, Decision, Node, Taint, is_control_plane
@@ -59,7 +59,7 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
                 for t in untolerated_taints(daemon, place.taints)
                 if not t.key.startswith(_BUILT_IN)
             ]
-            if barring and all(t.id in ours for t in barring) and wants(daemon, place):
+            if barring and all(t.id in ours for t in barring) and selects_node(daemon, place):
                 message = f"DaemonSet {daemon} is locked out by {', '.join(map(str, barring))}"
                 fix = (
                     f"add {', '.join(map(toleration_for, barring))} to its tolerations, "

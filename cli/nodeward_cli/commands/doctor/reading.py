@@ -9,9 +9,9 @@ from nodeward_cli.cluster.installation import has_karpenter
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
 from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
+from nodeward_cli.cluster.workloads import daemon_from_json
 from nodeward_cli.commands.doctor.observations import Observations, OwnPod, Right
 from nodeward_cli.commands.doctor.rights import expected_rights, wrong_rights
-from nodeward_cli.commands.plan.workloads import daemon_from_json
 from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.node_rules import named_nodes
 from nodeward_cli.scheduling.parse import pod_from_json

@@ -8,9 +8,9 @@ from nodeward_api.pool import UnreadablePool
 from nodeward_api.record import NO_RECORD
 from nodeward_api.status import Reason
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
+from nodeward_cli.cluster.workloads import schedulable
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
-from nodeward_cli.commands.plan.workloads import schedulable
-from nodeward_cli.scheduling.node_rules import wants
+from nodeward_cli.scheduling.node_rules import selects_node
 from nodeward_operator.policy import STALE_AFTER, Node, gather
 
 _REINSTALL = 'run "nodeward install" again, or upgrade the Helm release'
@@ -72,7 +72,7 @@ def agents(seen: Observations) -> Iterator[DoctorProblem]:
         missing = gather(node, NO_RECORD, snapshot.reports.get(name), snapshot.now).missing
         if missing is None:
             continue
-        selected = daemon is not None and wants(daemon, schedulable(node))
+        selected = daemon is not None and selects_node(daemon, schedulable(node))
         standings = seen.decisions[name].standings.values()
         if selected or any(each.reason == missing.reason for each in standings):
             why, fix = _why_silent(node, troubles.get(name), selected, daemon is not None)

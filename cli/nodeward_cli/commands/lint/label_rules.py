@@ -11,7 +11,7 @@ from nodeward_cli.commands.lint.context import LintContext
 from nodeward_cli.commands.lint.demands import Demand
 from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
 from nodeward_cli.commands.lint.workloads import FileWorkload
-from nodeward_cli.scheduling.node_rules import wants
+from nodeward_cli.scheduling.node_rules import selects_node
 from nodeward_cli.scheduling.offers import KnownLabels, asks_for_a_label, nearest
 from nodeward_cli.scheduling.wording import expression_text
 from nodeward_operator.policy import NAME_FIELD, injects
@@ -105,7 +105,7 @@ def unmatched_combination(workload: FileWorkload, context: LintContext) -> Itera
     providers = (
         pool for each in pod.required_expressions for pool in context.offers.providers(each)
     )
-    if not any(providers) and not any(wants(pod, node) for node in context.nodes):
+    if not any(providers) and not any(selects_node(pod, node) for node in context.nodes):
         field = "nodeSelector" if pod.node_affinity is None else "affinity"
         message = "no one node meets all of the selector and required affinity; loosen them"
         yield Flaw(Level.ERROR, Rule.UNKNOWN_LABEL, ("spec", field), message)

@@ -12,7 +12,7 @@ from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_cli.files import Path
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.near_misses import has_similar_value, toleration_flaw
-from nodeward_cli.scheduling.node_rules import scheduler_tolerates, untolerated_taints, wants
+from nodeward_cli.scheduling.node_rules import scheduler_tolerates, selects_node, untolerated_taints
 from nodeward_cli.scheduling.offers import asks_for_a_label, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text, toleration_for
 from nodeward_operator.policy import Taint, Toleration, tolerates
@@ -78,7 +78,7 @@ def _chosen_nodes(pod: SchedulerPod, context: LintContext) -> list[SchedulerNode
     return [
         node
         for node in context.nodes or ()
-        if wants(pod, node) and (GPU not in pod.requests or GPU in node.allocatable)
+        if selects_node(pod, node) and (GPU not in pod.requests or GPU in node.allocatable)
     ]
 
 
@@ -117,7 +117,7 @@ def missing_selectors(
     # Pools overlap, so a pod that is tied to one may need the tolerations of others.
     if any(_ties_to(pool, expression) for pool in dedicated for expression in asked):
         return
-    chosen = [node for node in context.nodes or () if wants(pod, node)]
+    chosen = [node for node in context.nodes or () if selects_node(pod, node)]
     for index, toleration in enumerate(workload.pod.tolerations):
         for pool in dedicated:
             taint = next(

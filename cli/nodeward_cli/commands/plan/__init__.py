@@ -2,8 +2,7 @@
 
 reading    reads the cluster
 proposal   works out the pools as they would be stored
-forecast   plays the operator's policy forward
-placement  finds what that means for pods and DaemonSets
+placement  finds what new marks mean for pods and DaemonSets
 changes    compares the forecasts with and without the change
 view       prints the plan
 """

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 from nodeward_api.pool import Pool
 from nodeward_api.status import State
+from nodeward_cli.cluster.forecast import Forecast, NodeDrift, PodEviction, When, forecast
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.commands.plan.forecast import Drift, Eviction, Forecast, When, forecast
+from nodeward_cli.cluster.workloads import Workloads, schedulable
 from nodeward_cli.commands.plan.placement import (
     DaemonSetEffect,
     Stranded,
     daemon_set_effects,
     stranded_pods,
 )
-from nodeward_cli.commands.plan.workloads import Workloads, schedulable
 from nodeward_cli.terminal.output import count_of
 from nodeward_cli.terminal.progress import Advance, unseen
 from nodeward_operator.policy import Node, Standing, World, summarise
@@ -79,8 +79,8 @@ class Plan:
     pools: tuple[PoolChange, ...]
     nodes: tuple[NodeChange, ...]
     refused: tuple[Refusal, ...]
-    drifting: tuple[Drift, ...]
-    evicted: tuple[Eviction, ...]
+    drifting: tuple[NodeDrift, ...]
+    evicted: tuple[PodEviction, ...]
     stranded: tuple[Stranded, ...]
     daemon_sets: tuple[DaemonSetEffect, ...]
     conflicts: tuple[NodeNote, ...]
@@ -176,7 +176,7 @@ def _troubles(without: Forecast, then: Forecast) -> Iterator[tuple[str, str, Sta
                 yield node, pool, without.standings[node].get(pool, _NOWHERE), new
 
 
-def _evictions(without: Forecast, then: Forecast) -> Iterator[Eviction]:
+def _evictions(without: Forecast, then: Forecast) -> Iterator[PodEviction]:
     order = list(When)
     expected = {each.pod: order.index(each.when) for each in without.evictions}
     for each in then.evictions:

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from nodeward_cli.commands.plan.forecast import Eviction, When
-from nodeward_cli.commands.plan.workloads import Workloads
+from nodeward_cli.cluster.forecast import PodEviction, When
+from nodeward_cli.cluster.workloads import Workloads
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.node_rules import (
     label_obstacles,
+    selects_node,
     taint_obstacles,
     untolerated_taints,
-    wants,
 )
 
 Changed = Mapping[str, tuple[SchedulerNode, SchedulerNode]]  # before and after
@@ -65,11 +65,11 @@ def _rules(pod: SchedulerPod, node: SchedulerNode) -> list[str]:
 
 
 def _is_open(pod: SchedulerPod, node: SchedulerNode) -> bool:
-    return wants(pod, node) and not _rules(pod, node)
+    return selects_node(pod, node) and not _rules(pod, node)
 
 
 def daemon_set_effects(
-    changed: Changed, workloads: Workloads, evictions: Iterable[Eviction]
+    changed: Changed, workloads: Workloads, evictions: Iterable[PodEviction]
 ) -> Iterator[DaemonSetEffect]:
     evicted = {each.pod for each in evictions if each.when is When.NOW}
     running = {
@@ -82,10 +82,10 @@ def daemon_set_effects(
         loses = sorted(n for (of, n), pod in running.items() if of == name and pod in evicted)
         locked, taints, gains = [], set[str](), []
         for node, (old, new) in changed.items():
-            if daemon.node not in ("", node) or not wants(daemon, new):
+            if daemon.node not in ("", node) or not selects_node(daemon, new):
                 continue
             barring, barred = (untolerated_taints(daemon, each.taints) for each in (new, old))
-            was_wanted = wants(daemon, old)
+            was_wanted = selects_node(daemon, old)
             if barring and not (was_wanted and barred):
                 locked.append(node)
                 taints.update(map(str, barring))

@@ -6,15 +6,15 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.pool import Pool
 from nodeward_cli.cluster.lookup import get_pool
 from nodeward_cli.cluster.snapshot import Snapshot, read_snapshot
-from nodeward_cli.commands.plan.changes import Proposal
-from nodeward_cli.commands.plan.proposal import propose
-from nodeward_cli.commands.plan.workloads import (
+from nodeward_cli.cluster.workloads import (
     Workload,
     Workloads,
     daemon_from_json,
     workload_from_json,
     workloads_of,
 )
+from nodeward_cli.commands.plan.changes import Proposal
+from nodeward_cli.commands.plan.proposal import propose
 from nodeward_cli.files import Document
 from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.terminal.progress import Advance

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from nodeward_cli.cluster.forecast import BY_DAEMON_SET, PodEviction, When
 from nodeward_cli.commands.plan.changes import Marks, NodeNote, Plan
-from nodeward_cli.commands.plan.forecast import BY_DAEMON_SET, Eviction, When
 from nodeward_cli.terminal.output import count_of, print_heading, print_line, print_table, some_of
 
 _MOST_ROWS = 20
@@ -111,7 +111,7 @@ def _lines(sign: str, marks: Marks) -> Iterator[str]:
     yield from (f"{sign} taint {taint}" for taint in marks.taints)
 
 
-def _eviction(each: Eviction) -> tuple[str, Row]:
+def _eviction(each: PodEviction) -> tuple[str, Row]:
     anyway = "; this happens without the change too" if each.anyway else ""
     return each.pod, (_WHEN[each.when], _HOW[each.by].format(each.cause) + anyway)
 

@@ -9,8 +9,8 @@ from nodeward_api.pool import Action, Pool
 from nodeward_api.record import Record
 from nodeward_api.status import State
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.commands.plan.workloads import Workload, Workloads, schedulable
-from nodeward_cli.scheduling.node_rules import wants
+from nodeward_cli.cluster.workloads import Workload, Workloads, schedulable
+from nodeward_cli.scheduling.node_rules import selects_node
 from nodeward_cli.terminal.progress import Advance, counted
 from nodeward_operator.policy import (
     STALE_AFTER,
@@ -37,7 +37,7 @@ class When(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Eviction:
+class PodEviction:
     pod: str
     node: str
     when: When
@@ -47,7 +47,7 @@ class Eviction:
 
 
 @dataclass(frozen=True, slots=True)
-class Drift:
+class NodeDrift:
     node: str
     pool: str
     when: When
@@ -60,8 +60,8 @@ class Forecast:
     standings: Mapping[str, Mapping[str, Standing]]  # at that moment, by node and pool
     halts: Mapping[str, Halt]  # at that moment, by pool
     halts_if_accepted: Mapping[str, Halt]
-    drifts: tuple[Drift, ...]
-    evictions: tuple[Eviction, ...]
+    drifts: tuple[NodeDrift, ...]
+    evictions: tuple[PodEviction, ...]
 
 
 def forecast(
@@ -102,8 +102,8 @@ class _Run:
         self.world, self.now, self.when = snapshot.world, snapshot.now, When.NOW
         self.nodes = dict(snapshot.nodes)
         self.decisions: dict[str, Decision] = {}
-        self.drifts: list[Drift] = []
-        self.evictions: list[Eviction] = []
+        self.drifts: list[NodeDrift] = []
+        self.evictions: list[PodEviction] = []
         self._reports = dict(snapshot.reports)
         self._pods, self._daemon_sets = dict(workloads.by_node), workloads.daemon_sets
         self._ledger = Ledger()
@@ -165,7 +165,7 @@ class _Run:
         before = old.record.pools if isinstance(old.record, Record) else {}
         for name, entry in new.record.pools.items() if isinstance(new.record, Record) else ():
             if entry.action and (name not in before or before[name].action is not entry.action):
-                self.drifts.append(Drift(new.name, name, self.when, entry.action))
+                self.drifts.append(NodeDrift(new.name, name, self.when, entry.action))
         for action, by_pool in ((Action.EVICT, decision.doomed), (Action.DRAIN, decision.drain)):
             for pool, pods in by_pool.items():
                 for each in self._pods[new.name] if pods else ():
@@ -174,12 +174,12 @@ class _Run:
         if old.labels != new.labels:
             for each in self._pods.get(new.name, ()):
                 daemon = self._daemon_sets.get(each.daemon_set)
-                if daemon and not wants(daemon, schedulable(new)):
+                if daemon and not selects_node(daemon, schedulable(new)):
                     self._evict(new.name, each, BY_DAEMON_SET, each.daemon_set)
 
     def _evict(self, node: str, workload: Workload, by: str, cause: str) -> None:
         self._pods[node] = tuple(each for each in self._pods[node] if each is not workload)
-        self.evictions.append(Eviction(str(workload.pod), node, self.when, by, cause))
+        self.evictions.append(PodEviction(str(workload.pod), node, self.when, by, cause))
 
 
 def _run_again(filed: FiledReport, moment: float) -> FiledReport:
