@@ -1,4 +1,4 @@
-"""One unary gRPC call on a unix socket. h2 does this in half the memory of grpcio."""
+"""Makes one unary gRPC call on a unix socket. h2 does this in half the memory of grpcio."""
 
 import os
 import socket
@@ -15,29 +15,30 @@ from nodeward_agent.hosts.host import MAX_FILE, CallError
 
 TIMEOUT = 3.0
 UNIMPLEMENTED = 12
-_PREFIX = 5
+_HEADER_SIZE = 5
 _MAX_SOCKET_PATH = 100
 
 
 def framed(message: bytes) -> bytes:
+    """Puts gRPC's header before a message: not compressed, and its length."""
     return b"\0" + len(message).to_bytes(4) + message
 
 
 def unframed(headers: Mapping[str, str], body: bytes) -> bytes:
-    """The message of an answer, or the error that its headers and trailers hold."""
+    """Returns the message of an answer. Raises CallError if the answer is an error."""
     status = headers.get("grpc-status", "0")
     if status != "0":
         code = int(status) if status.isdecimal() else None
         raise CallError(headers.get("grpc-message") or f"gRPC status {status}", code)
-    end = _PREFIX + int.from_bytes(body[1:_PREFIX])
+    end = _HEADER_SIZE + int.from_bytes(body[1:_HEADER_SIZE])
     if len(body) < end or body[0]:
         raise CallError("its answer is not a whole gRPC message")
-    return body[_PREFIX:end]
+    return body[_HEADER_SIZE:end]
 
 
 @contextmanager
 def socket_address(path: str) -> Iterator[str]:
-    """An address holds only 108 bytes, so a longer path is reached through its open folder."""
+    """Yields an address for the socket. One holds 108 bytes, so a long path goes through /proc."""
     if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
         yield path
         return

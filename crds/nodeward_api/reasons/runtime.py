@@ -1,18 +1,21 @@
 """The reasons of the container runtime's checks."""
 
-from nodeward_api.checks import Status
+from nodeward_api.checks import Remedy, Status
 from nodeward_api.reasons.common import Reason
 
 _CHECK = "runtime.config"
 NVIDIA_HANDLER = Reason(
-    _CHECK, "NvidiaHandler", Status.PASS, "An NVIDIA handler and its binary exist"
+    _CHECK, "NvidiaHandler", Status.PASS, "A GPU pod can run through an NVIDIA handler"
 )
-CDI_SPEC = Reason(_CHECK, "CdiSpec", Status.PASS, "CDI is on, and an NVIDIA spec exists")
+CDI_SPEC = Reason(
+    _CHECK, "CdiSpec", Status.PASS, "CDI is on, and the device plugin or an admin wrote a GPU spec"
+)
+DRA_DRIVER = Reason(_CHECK, "DraDriver", Status.PASS, "CDI is on, and NVIDIA's DRA driver runs")
 PLATFORM_PROVIDES = Reason(
     _CHECK,
     "PlatformProvides",
     Status.PASS,
-    "GKE, the GPU Operator's NRI plugin or an OCI hook does it",
+    "GKE or an OCI hook gives containers the GPU",
 )
 NO_NVIDIA_RUNTIME = Reason(
     _CHECK,
@@ -56,6 +59,91 @@ CONFIG_INVALID = Reason(
     "The runtime would refuse this config, or could start no GPU pod with it",
     "correct the file before the runtime next restarts",
 )
+CONFIG_REJECTED = Reason(
+    _CHECK,
+    "ConfigRejected",
+    Status.FAIL,
+    "The config is well formed, but the runtime would serve no pods with it",
+    "correct the file before the runtime next restarts",
+    close_only=True,
+)
+HANDLER_NOT_MIGRATED = Reason(
+    _CHECK,
+    "HandlerNotMigrated",
+    Status.FAIL,
+    "containerd 2 does not carry the handler over from an old table",
+    "move all runtimes to the tables of one config version, state that version, and restart",
+    close_only=True,
+)
+HANDLER_UNUSABLE = Reason(
+    _CHECK,
+    "HandlerUnusable",
+    Status.FAIL,
+    "The handler's type, shim or options keep it from running NVIDIA's runtime",
+    'run "nvidia-ctk runtime configure" for this runtime, then restart it',
+    close_only=True,
+)
+CGROUP_DRIVER_MISMATCH = Reason(
+    _CHECK,
+    "CgroupDriverMismatch",
+    Status.FAIL,
+    "The NVIDIA handler and the kubelet use different cgroup drivers",
+    "make the handler's SystemdCgroup fit the kubelet, then restart containerd",
+    close_only=True,
+)
+TOOLKIT_MISCONFIGURED = Reason(
+    _CHECK,
+    "ToolkitMisconfigured",
+    Status.FAIL,
+    "With the NVIDIA Container Toolkit's own config, a pod gets no GPU",
+    'correct that setting, for example with "nvidia-ctk config --in-place --set"',
+    close_only=True,
+)
+CDI_NOT_REQUESTED = Reason(
+    _CHECK,
+    "CdiNotRequested",
+    Status.FAIL,
+    "No NVIDIA handler works, and nothing asks for the devices of the CDI spec",
+    'run "nvidia-ctk runtime configure", or give the device plugin the strategy cdi-cri',
+    close_only=True,
+)
+CDI_SPEC_STALE = Reason(
+    _CHECK,
+    "CdiSpecStale",
+    Status.FAIL,
+    "The CDI spec in use is for another driver, or needs a file that does not exist",
+    'restart the device plugin if it wrote the spec; otherwise run "nvidia-ctk cdi generate"',
+    close_only=True,
+)
+CDI_DISABLED = Reason(
+    _CHECK,
+    "CdiDisabled",
+    Status.FAIL,
+    "GPUs are asked for only as CDI devices, and CDI is off",
+    'set "enable_cdi = true", then restart containerd',
+    close_only=True,
+)
+CDI_NOT_IN_USE = Reason(
+    _CHECK,
+    "CdiNotInUse",
+    Status.UNKNOWN,
+    "Only CDI could give a pod its GPU, and no plugin that asks for CDI devices runs",
+    "start the device plugin with a CDI strategy, or the DRA driver, or add an NVIDIA handler",
+)
+CGROUP_DRIVER_UNKNOWN = Reason(
+    _CHECK,
+    "CgroupDriverUnknown",
+    Status.UNKNOWN,
+    "The handlers use different cgroup drivers, and the kubelet's is not known",
+    "give every handler the same SystemdCgroup",
+)
+CONFIG_TOO_NEW = Reason(
+    _CHECK,
+    "ConfigTooNew",
+    Status.UNKNOWN,
+    "The config's version is newer than nodeward knows",
+    "upgrade nodeward",
+)
 CONFIG_NOT_STANDARD = Reason(
     _CHECK,
     "ConfigNotStandard",
@@ -67,8 +155,8 @@ CONFIG_UNREADABLE = Reason(
     _CHECK,
     "ConfigUnreadable",
     Status.UNKNOWN,
-    "A config file is forbidden, too large, or a link to nothing under the host root",
-    "make it a file of ordinary size under the host root; if it is forbidden, probe as root",
+    "A config is forbidden, too large, a link out of the host root, or the toolkit's is not TOML",
+    "make it a valid file of ordinary size under the host root; if it is forbidden, probe as root",
 )
 CONFIG_AMBIGUOUS = Reason(
     _CHECK,
@@ -81,7 +169,7 @@ RUNTIME_NOT_FOUND = Reason(
     _CHECK,
     "RuntimeNotFound",
     Status.UNKNOWN,
-    "Neither containerd's nor CRI-O's config was found",
+    "The config of the containerd or CRI-O that the kubelet uses was not found",
     "install the runtime, or name its config with --runtime-config",
 )
 
@@ -93,6 +181,16 @@ RESTART_NEEDED = Reason(
     Status.FAIL,
     "The files give containers the GPU, but the daemon runs with other settings",
     'restart the runtime, for example with "systemctl restart containerd"',
+    remedy=Remedy.RESTART_RUNTIME,
+)
+DAEMON_OUTDATED = Reason(
+    _CHECK,
+    "DaemonOutdated",
+    Status.FAIL,
+    "The daemon has the handler or CDI, but with old options under which a GPU pod fails",
+    'restart the runtime, for example with "systemctl restart containerd"',
+    close_only=True,
+    remedy=Remedy.RESTART_RUNTIME,
 )
 CRI_NOT_SERVED = Reason(
     _CHECK,
@@ -100,6 +198,7 @@ CRI_NOT_SERVED = Reason(
     Status.FAIL,
     "The daemon answers, but without its CRI plugin",
     "turn on the CRI plugin or fix the error in containerd's log, then restart it",
+    remedy=Remedy.RESTART_RUNTIME,
 )
 DAEMON_SILENT = Reason(
     _CHECK,

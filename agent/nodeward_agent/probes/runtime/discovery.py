@@ -1,4 +1,4 @@
-"""Which runtime serves the kubelet, and where its config and socket are."""
+"""Finds the runtime that the kubelet uses, with its config file and its socket."""
 
 import posixpath
 import re
@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from nodeward_agent.hosts.host import Host, is_forbidden
 from nodeward_agent.probes.runtime.settings import CONTAINERD, CRIO
-from nodeward_agent.probes.system.daemons import Daemon, daemons
-from nodeward_agent.probes.system.kubelet import runtime_socket
+from nodeward_agent.probes.system.daemons import Daemon, daemons, path_flag
+from nodeward_agent.probes.system.kubelet import KubeletOptions, find_kubelet
+from nodeward_agent.probes.system.rancher import RANCHER_SOCKET, distribution_of, find_rancher
 
 PROGRAM_FOLDERS = (
     "/usr/local/sbin",
@@ -21,103 +22,136 @@ PROGRAM_FOLDERS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Installation:
+class RuntimeInstallation:
     name: str
     config: str
     socket: str
-    folders: tuple[str, ...] = ()  # where it keeps its own programs
-    drop_ins: str = ""
-    socket_is_certain: bool = False  # from a command line, which beats the config's
+    program_folders: tuple[str, ...] = ()  # where a distribution keeps its own programs
+    drop_in_folder: str = ""
+    config_is_named: bool = False  # by the admin or the daemon's command line; else it is a guess
+    socket_is_named: bool = False  # by a command line or the kubelet, which beats the config
+    own_socket: str = ""  # set if the kubelet uses another socket than this installation's
+    takes_root_from_config: bool = False  # it runs, and has no --root flag
 
 
-_K3S_SOCKET = "/run/k3s/containerd/containerd.sock"
-_STOCK = Installation(CONTAINERD, "/etc/containerd/config.toml", "/run/containerd/containerd.sock")
-_CRIO = Installation(
-    CRIO, "/etc/crio/crio.conf", "/run/crio/crio.sock", drop_ins="/etc/crio/crio.conf.d"
+def rancher_installation(data_folder: str) -> RuntimeInstallation:
+    """Returns the containerd of a k3s or an RKE2 with this data folder."""
+    config = f"{data_folder}/agent/etc/containerd/config.toml"
+    programs = (f"{data_folder}/data/current/bin", f"{data_folder}/bin")
+    return RuntimeInstallation(CONTAINERD, config, RANCHER_SOCKET, programs)
+
+
+STOCK_CONFIG = "/etc/containerd/config.toml"
+_STOCK = RuntimeInstallation(CONTAINERD, STOCK_CONFIG, "/run/containerd/containerd.sock")
+_CRIO = RuntimeInstallation(
+    CRIO, "/etc/crio/crio.conf", "/run/crio/crio.sock", drop_in_folder="/etc/crio/crio.conf.d"
 )
-# Before the stock path, which on these hosts belongs to Docker's containerd, if to any.
+# These come before the stock path, which on such a host is Docker's, if it is in use at all.
 _DISTRIBUTIONS = (
-    Installation(
-        CONTAINERD,
-        "/var/lib/rancher/k3s/agent/etc/containerd/config.toml",
-        _K3S_SOCKET,
-        ("/var/lib/rancher/k3s/data/current/bin",),
-    ),
-    Installation(
-        CONTAINERD,
-        "/var/lib/rancher/rke2/agent/etc/containerd/config.toml",
-        _K3S_SOCKET,
-        ("/var/lib/rancher/rke2/bin",),
-    ),
-    Installation(
+    rancher_installation("/var/lib/rancher/k3s"),
+    rancher_installation("/var/lib/rancher/rke2"),
+    RuntimeInstallation(
         CONTAINERD,
         "/var/snap/microk8s/current/args/containerd.toml",
         "/var/snap/microk8s/common/run/containerd.sock",
         ("/snap/microk8s/current/bin", "/snap/microk8s/current/usr/bin"),
     ),
-    Installation(
+    RuntimeInstallation(
         CONTAINERD, "/etc/k0s/containerd.toml", "/run/k0s/containerd.sock", ("/var/lib/k0s/bin",)
     ),
-    Installation(CONTAINERD, "/etc/cri/containerd.toml", _STOCK.socket),  # Talos
+    RuntimeInstallation(CONTAINERD, "/etc/cri/containerd.toml", _STOCK.socket),  # Talos
 )
-# Docker's private containerd, and the one for Talos's own services.
+_RANCHER_CONFIG = re.compile(r"(.*)/agent/etc/containerd/config\.toml")
+# Docker's private containerd, a rootless one, and the one for Talos's own services.
 _NOT_FOR_PODS = re.compile(r"/run/(snap\.)?docker/|/run/user/|^/system/run/")
 
 
-def find_runtime(host: Host, config: str = "") -> Installation | None:
-    """`config` is the admin's word for where the config file is."""
-    wanted = _plain(runtime_socket(host))
-    candidates = _candidates(host)
-    if "docker" in posixpath.basename(wanted) and not config:  # cri-dockerd
+def find_runtime(
+    host: Host, config: str = "", kubelet: KubeletOptions | None = None
+) -> RuntimeInstallation | None:
+    """Returns the kubelet's runtime. `config` is the path of its config, if the admin named it."""
+    endpoint = socket_path((kubelet or find_kubelet(host)).endpoint)
+    if "docker" in posixpath.basename(endpoint) and not config:  # cri-dockerd
         return None
-    found = next((c for c in candidates if c.socket == wanted), next(iter(candidates), None))
+    candidates = _candidates(host)
+    on_endpoint = [each for each in candidates if _same_socket(host, each.socket, endpoint)]
+    found = next(iter(on_endpoint or candidates), None)
+    if found and endpoint and not on_endpoint:
+        found = replace(found, own_socket=found.socket)
     if config:
-        kind = _CRIO if "crio" in posixpath.basename(config) or "/crio/" in config else _STOCK
-        found = replace(found if found and found.name == kind.name else kind, config=config)
-    return replace(found, socket=wanted, socket_is_certain=True) if found and wanted else found
+        stock = _CRIO if "crio" in posixpath.basename(config) or "/crio/" in config else _STOCK
+        if found is None or found.name != stock.name:
+            found = stock
+        found = replace(found, config=config, config_is_named=True, own_socket="")
+    if found and endpoint:
+        return replace(found, socket=endpoint, socket_is_named=True)
+    return found
 
 
-def _candidates(host: Host) -> list[Installation]:
-    """Best first: what a command line names, a distribution's own, what runs, what is installed."""
-    running = [
-        d
-        for d in daemons(host, "containerd", "crio")
-        if not any(map(_NOT_FOR_PODS.search, d.arguments))
+def socket_path(endpoint: str) -> str:
+    return re.sub(r"^/var/run/", "/run/", endpoint.removeprefix("unix://"))
+
+
+def _same_socket(host: Host, one: str, other: str) -> bool:
+    if one == other or not other:
+        return one == other
+    real = host.resolve(one)
+    return real is not None and real == host.resolve(other)
+
+
+def _candidates(host: Host) -> list[RuntimeInstallation]:
+    """Lists the runtimes on the host, the likeliest first."""
+    started = [
+        _started_as(host, daemon)
+        for daemon in daemons(host, "containerd", "crio")
+        if not any(map(_NOT_FOR_PODS.search, daemon.arguments))
+        and (daemon.flag("config", "c") or not distribution_of(host, daemon))
     ]
-    started = [_started_as(daemon) for daemon in running]
-    distributions = [
-        each
-        for each in _DISTRIBUTIONS
-        if any([host.resolve(each.config), is_forbidden(host, each.config)])
-    ]
+    with_own_config = [each for each in started if each.config not in (STOCK_CONFIG, _CRIO.config)]
+    rancher = find_rancher(host)
+    running_rancher = [rancher_installation(rancher.data_folder)] if rancher else []
+    distributions = [each for each in _DISTRIBUTIONS if _may_exist(host, each.config)]
+    if host.resolve(RANCHER_SOCKET):  # with its folder moved; the daemon can say where to
+        distributions.append(_DISTRIBUTIONS[0])
+    # Docker starts the stock containerd too, so a host that also has CRI-O runs its pods there.
+    crio_first = sorted(started, key=lambda each: each.name != CRIO)
+    return [*with_own_config, *running_rancher, *distributions, *crio_first, *_installed(host)]
+
+
+def _may_exist(host: Host, path: str) -> bool:
+    exists, forbidden = host.resolve(path), is_forbidden(host, path)
+    return bool(exists or forbidden)
+
+
+def _installed(host: Host) -> list[RuntimeInstallation]:
     signs = {
-        _CRIO: (_CRIO.config, _CRIO.drop_ins, _CRIO.socket),
+        _CRIO: (_CRIO.config, _CRIO.drop_in_folder, _CRIO.socket),
         _STOCK: (_STOCK.config, _STOCK.socket, "/etc/containerd", "/usr/bin/containerd"),
     }
-    installed = [each for each, paths in signs.items() if [p for p in paths if host.resolve(p)]]
-    # Docker starts the stock containerd too, so a host that also has CRI-O runs its pods there.
-    ordinary = sorted(started, key=lambda each: each.name != CRIO)
-    named = [each for each in started if each.config not in (_STOCK.config, _CRIO.config)]
-    return [*named, *distributions, *ordinary, *installed]
+    # Every path is asked for at once, so that SSH needs one round trip.
+    found = {each: [host.resolve(path) for path in paths] for each, paths in signs.items()}
+    return [each for each, paths in found.items() if any(paths)]
 
 
-def _started_as(daemon: Daemon) -> Installation:
-    config = daemon.flag("config", "c")
-    config = posixpath.join("/", config) if config else ""
+def _started_as(host: Host, daemon: Daemon) -> RuntimeInstallation:
+    config = path_flag(host, daemon, "config", "c")
     if daemon.name == "crio":
-        base = replace(_CRIO, drop_ins=daemon.flag("config-dir", "d") or _CRIO.drop_ins)
-        socket = daemon.flag("listen")
+        folder = path_flag(host, daemon, "config-dir", "d") or _CRIO.drop_in_folder
+        base, socket = replace(_CRIO, drop_in_folder=folder), daemon.flag("listen")
     else:
-        unversioned = re.sub(r"(?<=/microk8s/)x?\d+/", "current/", config)
-        base = next((each for each in _DISTRIBUTIONS if each.config == unversioned), _STOCK)
-        socket = daemon.flag("address", "a")
+        base, socket = _installation_with(config), daemon.flag("address", "a")
     return replace(
         base,
         config=config or base.config,
-        socket=_plain(socket) or base.socket,
-        socket_is_certain=bool(socket),
+        socket=socket_path(socket) or base.socket,
+        config_is_named=bool(config),
+        socket_is_named=bool(socket),
+        takes_root_from_config=not daemon.flag("root"),
     )
 
 
-def _plain(socket: str) -> str:
-    return re.sub(r"^(unix://)?/var/run/", "/run/", socket)
+def _installation_with(config: str) -> RuntimeInstallation:
+    if rancher := _RANCHER_CONFIG.fullmatch(config):
+        return rancher_installation(rancher[1])
+    current = re.sub(r"(?<=/microk8s/)x?\d+/", "current/", config)  # a snap's revision
+    return next((each for each in _DISTRIBUTIONS if each.config == current), _STOCK)

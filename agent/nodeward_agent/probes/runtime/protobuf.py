@@ -1,4 +1,4 @@
-"""The little of protobuf's wire format that two CRI calls need.
+"""Decodes the part of protobuf's wire format that the agent's gRPC calls need.
 
 The protobuf package and CRI's generated stubs would cost every agent more memory than all of its
 own code, to read five strings.
@@ -10,12 +10,14 @@ _VARINT, _FIXED64, _BYTES, _FIXED32 = 0, 1, 2, 5
 
 
 def fields(message: bytes, number: int) -> list[bytes]:
-    """Each value of a string or message field. Raises ValueError on a malformed message."""
+    """Returns each value of a string or message field. Raises ValueError if it is malformed."""
     return [value for found, value in _walk(message) if found == number]
 
 
 def string(message: bytes, number: int) -> str:
-    return b"".join(fields(message, number)[-1:]).decode(errors="replace")
+    """Returns the last value of a string field, or "" if it is absent."""
+    values = fields(message, number)
+    return values[-1].decode(errors="replace") if values else ""
 
 
 def _walk(message: bytes) -> Iterator[tuple[int, bytes]]:

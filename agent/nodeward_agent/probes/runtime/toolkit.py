@@ -1,74 +1,67 @@
-"""What the host has of the things that a runtime's config refers to."""
+"""Looks on the host for what a runtime's settings refer to: binaries, CDI specs and hooks."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from nodeward_agent.hosts.host import Host, first_existing, value_of
-from nodeward_agent.probes.runtime.settings import Settings
+from nodeward_agent.hosts.host import Host, first_existing, is_forbidden, value_of
+from nodeward_agent.probes.runtime.cdi import CdiSpec, read_specs
+from nodeward_agent.probes.runtime.settings import ConfigProblem, RuntimeSettings
+from nodeward_agent.probes.runtime.toolkit_config import ToolkitConfig, read_toolkit_config
 
-# Searched, not parsed: the spec of eight GPUs is 100 kB of YAML, and this runs every few seconds.
-_KIND = re.compile(
-    r"""(?:^|[{,]\s*)["']?kind["']?\s*:\s*["']?((?:[\w.-]+\.)?nvidia\.com)/gpu\b""", re.M
-)
-_MAX_SPEC = 1 << 20
-_MAX_SPECS = 64
-_MANAGEMENT = "management.nvidia.com"
+_GKE_DRIVER = "/home/kubernetes/bin/nvidia"
+_WRITTEN_AT_BOOT = "/etc/containerd/base-runtime-spec.json"  # by EKS, before containerd starts
 
 
 @dataclass(frozen=True, slots=True)
 class Toolkit:
-    binaries: frozenset[str] = frozenset()  # as the config spells them
-    specs: Mapping[str, str] = field(default_factory=dict)  # an NVIDIA CDI spec for each folder
+    # Each NVIDIA binary that exists, as the settings spell it, with its config if it has one.
+    binaries: Mapping[str, ToolkitConfig | ConfigProblem | None] = field(default_factory=dict)
+    missing_files: frozenset[str] = frozenset()  # the handlers' shims and base specs
+    specs: tuple[CdiSpec, ...] = ()
     platform: str = ""  # what gives containers the GPU with no help from the config
+    has_nri: bool = False
 
 
 def find_toolkit(
-    host: Host, settings: Sequence[Settings], program_folders: Sequence[str]
+    host: Host, settings: Sequence[RuntimeSettings], program_folders: Sequence[str]
 ) -> Toolkit:
-    binaries = {handler.binary for each in settings for handler in each.nvidia_handlers}
-    folders = sorted({folder for each in settings for folder in each.cdi_folders})
-    vendors = {folder: _spec_vendors(host, folder) for folder in folders}
+    """Looks for what any of these settings refer to."""
+    handlers = [handler for each in settings for handler in each.handlers]
+    handlers += [each.ignored.handler for each in settings if each.ignored]
+    binaries = {}
+    for binary in sorted({handler.binary for handler in handlers if handler.is_nvidia}):
+        paths = dict.fromkeys(posixpath.join(folder, binary) for folder in program_folders)
+        if found := [path for path in paths if host.resolve(path)]:
+            binaries[binary] = read_toolkit_config(host, found[0], program_folders)
+    files = {path for handler in handlers for path in (handler.shim, handler.base_spec)}
+    absent = [path for path in sorted(files) if path.startswith("/") and not host.resolve(path)]
+    configs = [config for config in binaries.values() if isinstance(config, ToolkitConfig)]
+    cdi_folders = {folder for each in settings for folder in each.cdi_folders}
+    cdi_folders |= {folder for config in configs for folder in config.cdi_folders}
+    return Toolkit(
+        binaries,
+        frozenset(path for path in absent if not is_forbidden(host, path)) - {_WRITTEN_AT_BOOT},
+        read_specs(host, sorted(cdi_folders)),
+        _platform(host, sorted({folder for each in settings for folder in each.hook_folders})),
+        has_nri=host.resolve("/run/nri/nri.sock") is not None,
+    )
+
+
+def _platform(host: Host, hook_folders: Sequence[str]) -> str:
     hooks = [
         f"{folder}/{name}"
-        for each in settings
-        for folder in each.hook_folders
+        for folder in hook_folders
         for name in host.names(folder)
         if name.endswith(".json") and "nvidia" in name
     ]
-    nri = host.resolve("/run/nri/nri.sock") and any(
-        _MANAGEMENT in found for found in vendors.values()
-    )
-    platforms = {
-        "GKE's device plugin": host.resolve("/home/kubernetes/bin/nvidia"),
-        "the GPU Operator's NRI plugin": nri,
-        **{f"the OCI hook {hook}": _hook_works(host, hook) for hook in hooks},
-    }
-    return Toolkit(
-        frozenset(binary for binary in binaries if _exists(host, binary, program_folders)),
-        {folder: min(found.values()) for folder, found in vendors.items() if found},
-        next((name for name, present in platforms.items() if present), ""),
-    )
+    working = [hook for hook in hooks if _hook_program_exists(host, hook)]
+    if host.resolve(_GKE_DRIVER):
+        return "GKE's device plugin"
+    return f"the OCI hook {working[0]}" if working else ""
 
 
-def _exists(host: Host, binary: str, folders: Sequence[str]) -> bool:
-    paths = [binary] if binary.startswith("/") else [f"{folder}/{binary}" for folder in folders]
-    return first_existing(host, paths) is not None
-
-
-def _hook_works(host: Host, hook: str) -> bool:
-    found = re.search(r'"path"\s*:\s*"([^"]+)"', value_of(host, hook))
-    return bool(found and _exists(host, found[1], ()))
-
-
-def _spec_vendors(host: Host, folder: str) -> dict[str, str]:
-    """For each NVIDIA vendor name, a spec in this folder that has it."""
-    # /var/run is a link to /run on every host, but not in every copy of one.
-    places = dict.fromkeys((folder, re.sub("^/var/run/", "/run/", folder)))
-    paths = [f"{at}/{n}" for at in places for n in host.names(at) if n.endswith((".json", ".yaml"))]
-    paths.sort(key=lambda path: "nvidia" not in path)
-    texts = {path: value_of(host, path, _MAX_SPEC).lstrip("\ufeff") for path in paths[:_MAX_SPECS]}
-    kinds = {
-        path: _KIND.search(text) for path, text in reversed(texts.items()) if "nvidia.com" in text
-    }
-    return {found[1]: path for path, found in kinds.items() if found}
+def _hook_program_exists(host: Host, hook: str) -> bool:
+    programs = re.findall(r'"path"\s*:\s*"(/[^"]+)"', value_of(host, hook))
+    return first_existing(host, programs[:1]) is not None

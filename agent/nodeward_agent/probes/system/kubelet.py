@@ -1,27 +1,92 @@
-"""What the kubelet was told: where its folder is, and which runtime to use."""
+"""Finds the kubelet's folder, its runtime endpoint and its cgroup driver."""
 
 import re
+from dataclasses import dataclass
 
 from nodeward_agent.hosts.host import Host, value_of
-from nodeward_agent.probes.system.daemons import daemons
+from nodeward_agent.probes.system.daemons import Daemon, daemons, path_flag
+from nodeward_agent.probes.system.options import drop_ins, option, read_options
+from nodeward_agent.probes.system.rancher import RANCHER_SOCKET, Rancher, find_rancher
 
-_FOLDERS = ("/var/snap/microk8s/common/var/lib/kubelet", "/var/lib/k0s/kubelet")
-_DEFAULT_FOLDER = "/var/lib/kubelet"
-_ENDPOINT = re.compile(r"""\bcontainerRuntimeEndpoint["']?\s*:\s*["']?([^\s"',]+)""")
+DEFAULT_FOLDER = "/var/lib/kubelet"
+SYSTEMD, CGROUPFS = "systemd", "cgroupfs"
+
+_MICROK8S_FOLDER = "/var/snap/microk8s/common/var/lib/kubelet"
+_MICROK8S_FLAGS = "/var/snap/microk8s/current/args/kubelet"
+_K0S_FOLDER = "/var/lib/k0s/kubelet"
+_K3S_DOCKER_SOCKET = "/run/k3s/cri-dockerd/cri-dockerd.sock"
+# A pod's token is a tmpfs, so this finds the folder itself and no bind mount of it.
+_POD_VOLUME = re.compile(r" / (/\S*)/pods/[0-9a-f-]{32,36}/volumes/kubernetes\.io~")
+_MAX_MOUNTS = 256 << 10  # bytes; the first pods' mounts are enough
+
+
+@dataclass(frozen=True, slots=True)
+class KubeletOptions:
+    folder: str = DEFAULT_FOLDER
+    endpoint: str = ""  # the runtime's socket; empty if nothing names it
+    cgroup_driver: str = ""  # as configured; a kubelet from 1.31 on prefers containerd 2's
+
+
+@dataclass(frozen=True, slots=True)
+class PodCgroups:
+    """What the cgroup tree shows of the running kubelet."""
+
+    driver: str = ""  # empty if it has no pods' cgroup, or one of each driver
+    is_v1: bool = False
 
 
 def kubelet_folder(host: Host) -> str:
-    present = [folder for folder in _FOLDERS if host.resolve(folder)]
-    told = [daemon.flag("root-dir") for daemon in daemons(host, "kubelet")]
-    return next(filter(None, (*told, *present)), _DEFAULT_FOLDER)
+    return find_kubelet(host).folder
 
 
-def runtime_socket(host: Host) -> str:
-    """Empty where no kubelet runs, or it is part of another program, as in k3s."""
-    for kubelet in daemons(host, "kubelet"):
-        if endpoint := kubelet.flag("container-runtime-endpoint"):
-            return endpoint.removeprefix("unix://")
-        config = value_of(host, path) if (path := kubelet.flag("config")) else ""
-        if found := _ENDPOINT.search(re.sub(r"(?m)^\s*#.*", "", config)):
-            return found[1].removeprefix("unix://")
-    return ""
+def find_kubelet(host: Host) -> KubeletOptions:
+    if kubelets := daemons(host, "kubelet"):
+        return _from_process(host, kubelets[0])
+    if rancher := find_rancher(host):
+        return _inside_rancher(host, rancher)
+    present = [folder for folder in (_MICROK8S_FOLDER, _K0S_FOLDER) if host.resolve(folder)]
+    if _MICROK8S_FOLDER in present:  # its kubelet is part of another program
+        moved = option(read_options(host, [_MICROK8S_FLAGS]), "root-dir")
+        return KubeletOptions(moved if moved.startswith("/") else _MICROK8S_FOLDER)
+    if present:
+        return KubeletOptions(present[0])
+    kubeadm_config = read_options(host, [f"{DEFAULT_FOLDER}/config.yaml"])
+    return KubeletOptions(cgroup_driver=option(kubeadm_config, "cgroupDriver"))
+
+
+def _from_process(host: Host, kubelet: Daemon) -> KubeletOptions:
+    """A flag beats a drop-in, which beats the config file."""
+    more = drop_ins(host, path_flag(host, kubelet, "config-dir"), ".conf")
+    config = read_options(host, [path_flag(host, kubelet, "config"), *more])
+    return KubeletOptions(
+        path_flag(host, kubelet, "root-dir") or DEFAULT_FOLDER,
+        kubelet.flag("container-runtime-endpoint") or option(config, "containerRuntimeEndpoint"),
+        kubelet.flag("cgroup-driver") or option(config, "cgroupDriver"),
+    )
+
+
+def _inside_rancher(host: Host, rancher: Rancher) -> KubeletOptions:
+    """Reads the options of a kubelet that is part of k3s. `data-dir` does not move its folder."""
+    options = rancher.options
+    more = drop_ins(host, f"{rancher.data_folder}/agent/etc/kubelet.conf.d", ".conf")
+    config = read_options(host, more)
+    uses_docker = option(options, "docker") == "true" or re.search(r"--docker(?![\w=-])", options)
+    volume = _POD_VOLUME.search(value_of(host, "/proc/1/mountinfo", _MAX_MOUNTS))
+    folder = option(options, "root-dir")
+    if not folder.startswith("/"):
+        folder = volume[1].replace("\\040", " ") if volume else DEFAULT_FOLDER
+    return KubeletOptions(
+        folder,
+        option(options, "container-runtime-endpoint")
+        or option(config, "containerRuntimeEndpoint")
+        or (_K3S_DOCKER_SOCKET if uses_docker else RANCHER_SOCKET),
+        option(options, "cgroup-driver") or option(config, "cgroupDriver"),
+    )
+
+
+def read_pod_cgroups(host: Host) -> PodCgroups:
+    is_v1 = host.resolve("/sys/fs/cgroup/memory") is not None
+    top = "/sys/fs/cgroup/memory" if is_v1 else "/sys/fs/cgroup"
+    names = {SYSTEMD: "kubepods.slice", CGROUPFS: "kubepods"}
+    drivers = [driver for driver, name in names.items() if host.resolve(f"{top}/{name}")]
+    return PodCgroups(drivers[0] if len(drivers) == 1 else "", is_v1)

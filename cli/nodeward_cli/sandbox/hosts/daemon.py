@@ -3,7 +3,7 @@
 import asyncio
 import json
 import socket
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -24,19 +24,21 @@ Answers = Callable[[], Mapping[str, bytes] | None]
 
 @asynccontextmanager
 async def serve_runtime(root: Path) -> AsyncIterator[None]:
+    """Serves the containerd of the simulated host in `root`, with whatever faults it has."""
     async with serve_grpc(root / "run/containerd/containerd.sock", lambda: _answers(root)):
         yield
 
 
 @asynccontextmanager
 async def serve_grpc(path: Path, answers: Answers) -> AsyncIterator[None]:
+    """Serves fixed answers on a unix socket. `answers` is called once for each connection."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
     with socket_address(str(path)) as address:
         listener.bind(address)
     loop = asyncio.get_running_loop()
-    server = await loop.create_unix_server(lambda: _Connection(answers()), sock=listener)
+    server = await loop.create_unix_server(lambda: _GrpcConnection(answers()), sock=listener)
     try:
         yield
     finally:
@@ -45,7 +47,7 @@ async def serve_grpc(path: Path, answers: Answers) -> AsyncIterator[None]:
 
 
 def field(number: int, value: str | bytes) -> bytes:
-    """A string or message field, in protobuf's wire format."""
+    """Encodes a string or message field in protobuf's wire format."""
     content = value.encode() if isinstance(value, str) else value
     size, prefix = len(content), bytearray([number << 3 | 2])
     while size > 0x7F:
@@ -55,18 +57,35 @@ def field(number: int, value: str | bytes) -> bytes:
 
 
 def containerd_answers(
-    version: str, binaries: Mapping[str, str], default: str, *, cdi: bool
+    version: str,
+    binaries: Mapping[str, str],
+    default: str,
+    *,
+    cdi: bool,
+    systemd_cgroup: Collection[str] = (),
+    data_folder: str = "/var/lib/containerd",
 ) -> dict[str, bytes]:
-    """`binaries` has each handler's binary."""
+    """Returns containerd's answer to each method.
+
+    `binaries` has each handler's binary, and `systemd_cgroup` the handlers with that option.
+    """
     runtimes = {
-        name: {"runtimeType": "io.containerd.runc.v2", "options": {"BinaryName": binary}}
+        name: {
+            "runtimeType": "io.containerd.runc.v2",
+            "options": {"BinaryName": binary, "SystemdCgroup": name in systemd_cgroup},
+        }
         for name, binary in binaries.items()
     }
-    config = {"containerd": {"defaultRuntimeName": default, "runtimes": runtimes}, "enableCDI": cdi}
-    return {
-        VERSION: field(2, "containerd") + field(3, f"v{version}"),
-        STATUS: field(2, field(1, "config") + field(2, json.dumps(config))),
+    config = {
+        "containerd": {"defaultRuntimeName": default, "runtimes": runtimes},
+        "enableCDI": cdi,
+        "cdiSpecDirs": ["/etc/cdi", "/var/run/cdi"],
+        "containerdRootDir": data_folder,
     }
+    status = field(2, field(1, "config") + field(2, json.dumps(config)))
+    if not version.startswith("1."):  # containerd 2 lists its handlers; the default has no name
+        status += b"".join(field(3, field(1, name)) for name in ("", *binaries))
+    return {VERSION: field(2, "containerd") + field(3, f"v{version}"), STATUS: status}
 
 
 def _answers(root: Path) -> dict[str, bytes] | None:
@@ -81,7 +100,7 @@ def _answers(root: Path) -> dict[str, bytes] | None:
     )
 
 
-class _Connection(asyncio.Protocol):
+class _GrpcConnection(asyncio.Protocol):
     _transport: asyncio.WriteTransport
 
     def __init__(self, answers: Mapping[str, bytes] | None) -> None:

@@ -7,9 +7,11 @@ import pytest
 from nodeward_cli.sandbox.hosts.layout import HANDLER_BINARY
 from nodeward_cli.sandbox.hosts.tree import Link
 from tests.agent.rig import CONFIG, TABLES, handler, verdict, with_nvidia
+from tests.agent.runtime_hosts import gpu_host
 
 CHECK = "runtime.config"
 WORKS, NO_RUNTIME, INVALID = "Pass NvidiaHandler", "Fail NoNvidiaRuntime", "Fail ConfigInvalid"
+NOT_MIGRATED = "Fail HandlerNotMigrated"
 DROP_INS = "etc/containerd/conf.d"
 IMPORTS = f'imports = ["/{DROP_INS}/*.toml"]\n'
 MIRRORS = f'[{TABLES[2]}.registry.mirrors."docker.io"]\nendpoint = ["https://example.com"]\n'
@@ -19,7 +21,7 @@ CRIO_HANDLER = f'[crio.runtime.runtimes.nvidia]\nruntime_path = "{HANDLER_BINARY
 
 def configure(rig, version, root, **drop_ins):
     """`version` is the installed containerd's, or None where nothing tells it."""
-    rig.build(library="", bound_to="").write({CONFIG: root})
+    gpu_host(rig).write({CONFIG: root})
     rig.write({f"{DROP_INS}/{name}.toml": text for name, text in drop_ins.items()})
     return rig.installed(version) if version else rig
 
@@ -35,8 +37,9 @@ def judged(rig):
         ("1.6.20", "", 1),
         ("1.6.20", "version = 2\n", 2),
         ("1.7.27", "version = 2\n", 2),
-        ("2.0.5", "", 1),
-        ("2.0.5", "", 2),
+        ("2.0.5", "", 3),
+        ("2.3.4", "", 1),
+        ("2.3.4", "", 2),
         ("2.1.4", "version = 2\n", 2),
         ("2.2.0", "version = 3\n", 3),
         ("2.3.4", "version = 4\n", 3),
@@ -127,6 +130,36 @@ def test_relative_glob_starts_where_that_version_starts_it(rig, daemon, expected
     assert configure(rig, daemon, root, nvidia=with_nvidia(2)).verdict(CHECK) == expected
 
 
+@pytest.mark.parametrize(
+    ("daemon", "root", "expected"),
+    [
+        ("2.1.9", f"version = 2\n[plugins.opt]\npath = '/opt'\n{with_nvidia(2)}", WORKS),
+        ("2.1.9", f"version = 3\n[plugins.opt]\npath = '/opt'\n{with_nvidia(3)}", WORKS),
+        ("1.7.24", f"version = 2\n[plugins.opt]\npath = '/opt'\n{with_nvidia(2)}", INVALID),
+        ("2.1.9", f'version = 3\ndisabled_plugins = ["opt"]\n{with_nvidia(3)}', INVALID),
+        ("2.1.9", f"version = 2\n{with_nvidia(1)}", "Fail TablesIgnored"),
+        ("2.1.9", with_nvidia(1), NOT_MIGRATED),
+        ("2.0.5", with_nvidia(2), NOT_MIGRATED),
+        ("2.1.9", f"version = 1\n{with_nvidia(1)}", NOT_MIGRATED),
+        ("2.1.9", handler(2, binary="/gone/nvidia-runtime"), "Fail HandlerBinaryMissing"),
+        ("2.1.9", f"version = 2\n{handler(2)}{handler(3, 'runc', '')}", NOT_MIGRATED),
+        ("2.3.4", f"version = 2\n{handler(2)}{handler(3, 'runc', '')}", NOT_MIGRATED),
+        ("2.1.9", f"version = 2\n{handler(3)}{handler(2, 'runc', '')}", WORKS),
+        ("2.0.1", f"version = 2\n{handler(3)}{handler(2, 'runc', '')}", NOT_MIGRATED),
+        ("2.3.4", f"version = 3\n{with_nvidia(2)}", WORKS),
+        ("2.3.4", f"version = 4\n{with_nvidia(2)}", "Fail TablesIgnored"),
+        ("2.3.4", f"version = 5\n{with_nvidia(3)}", INVALID),
+        ("2.5.0", f"version = 5\n{with_nvidia(3)}", "Unknown ConfigTooNew"),
+        (None, f"version = 5\n{with_nvidia(3)}", "Unknown ConfigTooNew"),
+    ],
+)
+def test_old_and_new_tables_are_read_as_that_release_reads_them(rig, daemon, root, expected):
+    report = configure(rig, daemon, root).probe()
+
+    assert verdict(report, CHECK) == expected
+    assert report.check(CHECK).close_only == (expected == NOT_MIGRATED)
+
+
 def test_later_import_wins(rig):
     gone = handler(3, binary="/gone/nvidia-container-runtime")
     configure(rig, "2.1.4", f"version = 3\n{IMPORTS}", a=with_nvidia(3), b=gone)
@@ -197,7 +230,7 @@ def test_legacy_default_runtime_table_counts_on_1_x(rig):
                 "run/nri/nri.sock": "",
                 "run/cdi/m.yaml": SPEC.format(kind="management.nvidia.com/gpu"),
             },
-            "Pass PlatformProvides",
+            "Fail CdiNotRequested",
         ),
         ("1.7.27", "", {"home/kubernetes/bin/nvidia/bin/nvidia-smi": ""}, "Pass PlatformProvides"),
         ("1.7.27", f"[{TABLES[2]}]\nenable_cdi = true\n", {}, NO_RUNTIME),
@@ -279,17 +312,17 @@ def test_handler_that_is_commented_out_does_not_count(rig):
 
 
 def test_no_file_means_the_daemons_defaults(rig):
-    assert rig.build().remove(CONFIG).verdict(CHECK) == NO_RUNTIME
+    assert gpu_host(rig).remove(CONFIG).verdict(CHECK) == NO_RUNTIME
 
 
 def test_huge_file_is_not_read(rig):
-    os.truncate(rig.build().root / CONFIG, 1 << 34)
+    os.truncate(gpu_host(rig).root / CONFIG, 1 << 34)
 
     assert judged(rig) == ("Unknown ConfigUnreadable", f"/{CONFIG} is larger than 1024 KiB")
 
 
 def test_fifo_is_not_opened(rig):
-    os.mkfifo(rig.build().remove(CONFIG).root / CONFIG)
+    os.mkfifo(gpu_host(rig).remove(CONFIG).root / CONFIG)
 
     assert judged(rig) == (INVALID, f"/{CONFIG} is not a regular file")
 
@@ -299,14 +332,14 @@ def test_link_never_leads_out_of_the_host_root(rig, tmp_path, way):
     outside = tmp_path / "outside.toml"
     outside.write_text(f"version = 3\n{with_nvidia(3)}")
 
-    found, message = judged(rig.build().write({CONFIG: Link(way.format(outside=outside))}))
+    found, message = judged(gpu_host(rig).write({CONFIG: Link(way.format(outside=outside))}))
 
     assert found == "Unknown ConfigUnreadable"
     assert "not under the host root" in message
 
 
 def test_link_to_itself_is_a_finding(rig):
-    assert rig.build().write({CONFIG: Link("config.toml")}).verdict(CHECK).startswith("Unknown")
+    assert gpu_host(rig).write({CONFIG: Link("config.toml")}).verdict(CHECK).startswith("Unknown")
 
 
 @pytest.mark.parametrize(
@@ -332,10 +365,14 @@ def test_link_to_itself_is_a_finding(rig):
         ),
         ({"etc/crio/crio.conf": "", "etc/cdi/n.yaml": "kind: nvidia.com/gpu"}, "Pass CdiSpec"),
         ({"etc/crio/crio.conf": "[crio]\n"}, NO_RUNTIME),
+        (
+            {"etc/crio/crio.conf": f'[crio.runtime]\ndefault_runtime = "gone"\n{CRIO_HANDLER}'},
+            "Fail ConfigRejected",
+        ),
     ],
 )
 def test_cri_o_is_judged_by_its_own_rules(rig, files, expected):
-    report = rig.build().remove("etc/containerd").write(files).probe()
+    report = gpu_host(rig).remove("etc/containerd").write(files).probe()
 
     assert verdict(report, CHECK) == expected
     assert report.facts["runtime.name"] == "cri-o"
