@@ -22,6 +22,8 @@ logging.getLogger("paramiko").setLevel(logging.CRITICAL + 1)
 
 
 class ChannelShell:
+    """A shell that runs on an SSH channel."""
+
     def __init__(self, channel: paramiko.Channel, command: str) -> None:
         self._channel = channel
         self._command = command
@@ -35,46 +37,46 @@ class ChannelShell:
             while not output.endswith(until):
                 self._channel.settimeout(max(deadline - time.monotonic(), 0.001))
                 if not (chunk := self._channel.recv(1 << 20)) or len(output) > _MAX_OUTPUT:
-                    raise self._ended(output)
+                    raise self._early_exit_error(output)
                 output += chunk
         except TimeoutError:
             raise NodewardError(f"its shell gave no answer within {timeout:g} s") from None
         except (OSError, EOFError, paramiko.SSHException):
-            raise self._ended(output) from None
+            raise self._early_exit_error(output) from None
         return bytes(output[: -len(until)])
 
-    def _ended(self, output: bytearray) -> NodewardError:
-        said = (
+    def _early_exit_error(self, output: bytearray) -> NodewardError:
+        last_output = (
             self._channel.recv_stderr(1 << 12)
             if self._channel.recv_stderr_ready()
             else output[-200:]
         )
-        words = " ".join(said.decode(errors="replace").split()) or "the connection closed"
+        words = " ".join(last_output.decode(errors="replace").split()) or "the connection closed"
         needs = "sudo with no password" if "sudo" in self._command else "an account with a shell"
         return NodewardError(f'"{self._command}" ended early ({words}); this needs {needs}')
 
 
 class Connector:
-    """Safe for many threads. A jump host is connected to once, as it limits logins under way."""
+    """Opens shells, from any thread. Hosts share a jump host's connection, to spare its limits."""
 
     def __init__(self) -> None:
         self._known_hosts = KnownHosts()
         self._jumps: dict[Route, paramiko.Transport | NodewardError] = {}
         self._locks: dict[Route, threading.Lock] = {}
-        self._everything = ExitStack()
+        self._open_connections = ExitStack()
 
     def close(self) -> None:
-        """Also ends the sessions under way."""
-        self._everything.close()
+        """Closes every connection, also those that are in use."""
+        self._open_connections.close()
 
     @contextmanager
     def shell(self, route: Route, *, sudo: bool) -> Iterator[ChannelShell]:
         command = "sudo -n sh" if sudo else "sh"
-        with self._everything.enter_context(ExitStack()) as stack:
+        with self._open_connections.enter_context(ExitStack()) as stack:
             transport = self._connect(route, stack)
             # paramiko puts no deadline on a command's start.
             watchdog = threading.Timer(2 * route.timeout, transport.close)
-            with _explained(route):
+            with _connection_errors(route):
                 watchdog.start()
                 try:
                     channel = transport.open_session(timeout=route.timeout)
@@ -84,7 +86,7 @@ class Connector:
             yield ChannelShell(channel, command)
 
     def _connect(self, route: Route, stack: ExitStack) -> paramiko.Transport:
-        with _explained(route):
+        with _connection_errors(route):
             transport = paramiko.Transport(self._dial(route, stack))
             stack.callback(transport.close)
             transport.banner_timeout = transport.auth_timeout = route.timeout
@@ -123,7 +125,7 @@ class Connector:
         with self._locks.setdefault(route, threading.Lock()):
             if route not in self._jumps:
                 try:
-                    self._jumps[route] = self._connect(route, self._everything)
+                    self._jumps[route] = self._connect(route, self._open_connections)
                 except NodewardError as error:
                     self._jumps[route] = error
         if isinstance(jump := self._jumps[route], NodewardError):
@@ -132,7 +134,8 @@ class Connector:
 
 
 @contextmanager
-def _explained(route: Route) -> Iterator[None]:
+def _connection_errors(route: Route) -> Iterator[None]:
+    """Turns a network or protocol error into a NodewardError that names the host."""
     try:
         yield
     except (OSError, EOFError, UnicodeError, paramiko.SSHException) as error:

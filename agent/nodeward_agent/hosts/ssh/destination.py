@@ -1,4 +1,4 @@
-"""The hosts that a user names, on the command line or in a file."""
+"""Parses the hosts that a user names, on the command line or in a file."""
 
 import ipaddress
 import re

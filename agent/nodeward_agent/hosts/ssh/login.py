@@ -1,4 +1,4 @@
-"""Logging in with a key. Nothing prompts: many hosts are reached at once."""
+"""Logs in with a key. It never prompts, because many hosts are reached at once."""
 
 from contextlib import closing, suppress
 from functools import cache
@@ -16,13 +16,14 @@ _DEFAULT_KEYS = ("id_ed25519", "id_ecdsa", "id_rsa")
 def log_in(transport: paramiko.Transport, route: Route) -> None:
     paths = route.identities or [Path.home() / ".ssh" / name for name in _DEFAULT_KEYS]
     files = {path: _private_key(path) for path in paths if path.exists()}
-    wanted = {_public_half(path) for path in paths}
+    wanted = {_public_key(path) for path in paths}
     with closing(paramiko.Agent()) as agent:
-        held = sorted(agent.get_keys(), key=lambda key: key.get_base64() not in wanted)
-        held = [key for key in held if key.get_base64() in wanted or not route.identities_only]
-        own = [key for key in files.values() if key]
+        from_agent = sorted(agent.get_keys(), key=lambda key: key.get_base64() not in wanted)
+        if route.identities_only:
+            from_agent = [key for key in from_agent if key.get_base64() in wanted]
+        from_files = [key for key in files.values() if key]
         # A server allows few tries, so the keys that the config names go first.
-        keys = [*own, *held] if route.identities else [*held, *own]
+        keys = [*from_files, *from_agent] if route.identities else [*from_agent, *from_files]
         for key in keys:
             if not transport.is_active():
                 break
@@ -42,6 +43,7 @@ def log_in(transport: paramiko.Transport, route: Route) -> None:
 
 @cache  # checking an RSA key takes longer than probing a host
 def _private_key(path: Path) -> paramiko.PKey | None:
+    """Returns the key in a file, or None if it has a passphrase or cannot be used."""
     try:
         return paramiko.PKey.from_path(path)
     except (
@@ -55,7 +57,7 @@ def _private_key(path: Path) -> paramiko.PKey | None:
         return None
 
 
-def _public_half(path: Path) -> str:
+def _public_key(path: Path) -> str:
     try:
         return Path(f"{str(path).removesuffix('.pub')}.pub").read_text().split()[1]
     except (OSError, ValueError, IndexError):
