@@ -65,30 +65,31 @@ def _check_cgroup_driver(
     if handler.systemd_cgroup is None:
         return None
     own = SYSTEMD if handler.systemd_cgroup else CGROUPFS
-    others = [
-        each.name
-        for each in settings.handlers
-        if each.name in (settings.default, "runc")
-        and each.systemd_cgroup not in (None, handler.systemd_cgroup)
-    ]
     kubelet = survey.cgroups.driver or survey.kubelet.cgroup_driver
-    if kubelet == own or (not others and _works_with_any_kubelet(survey, own, kubelet)):
+    if kubelet == own:
         return None
     setting = f"{describe(survey, handler)} has SystemdCgroup = {str(own == SYSTEMD).lower()}"
+    differing = {
+        each.name
+        for each in settings.handlers
+        if each.systemd_cgroup not in (None, handler.systemd_cgroup)
+    }
     if kubelet not in (SYSTEMD, CGROUPFS):
+        if settings.default not in differing:
+            return None
         return reasons.CGROUP_DRIVER_UNKNOWN.verdict(
-            f'{setting}, unlike "{others[0]}", and the cgroup driver of the kubelet is not known'
+            f'{setting}, unlike "{settings.default}", and the kubelet\'s cgroup driver is not known'
         )
+    if not differing and _kubelet_tolerates(survey, own):
+        return None
     return reasons.CGROUP_DRIVER_MISMATCH.verdict(
         f"{setting}, but the kubelet uses the {kubelet} cgroup driver"
     )
 
 
-def _works_with_any_kubelet(survey: RuntimeSurvey, own: str, kubelet: str) -> bool:
-    """True if nothing shows that a cgroup driver which all handlers share is the wrong one."""
-    if kubelet not in (SYSTEMD, CGROUPFS):
-        return True
-    if own == CGROUPFS and survey.cgroups.is_v1:  # pods run, though outside the kubelet's slices
+def _kubelet_tolerates(survey: RuntimeSurvey, driver: str) -> bool:
+    """True if pods run although every handler has this driver and the kubelet is set otherwise."""
+    if driver == CGROUPFS and survey.cgroups.is_v1:  # they run outside the kubelet's slices
         return True
     # A kubelet asks containerd 2 for its driver, and then ignores its own setting.
     return not survey.cgroups.driver and any(release >= (2,) for release in survey.by_release)

@@ -82,6 +82,13 @@ def test_cgroup_driver_is_judged_by_what_the_kubelet_really_uses(
     assert_verdict(rig, expected)
 
 
+def test_built_in_runc_that_no_pod_uses_says_nothing_about_the_cgroup_driver(rig):
+    default = f'[{TABLES[2]}.containerd]\ndefault_runtime_name = "nvidia"\n'
+    gpu_host(rig).write({CONFIG: f"version = 2\n{default}{handler(2)}SystemdCgroup = true\n"})
+
+    assert_verdict(rig, WORKS)
+
+
 def test_cgroup_driver_of_k3s_is_in_its_drop_in(rig):
     etc = "var/lib/rancher/k3s/agent/etc"
     k3s(gpu_host(rig)).write(

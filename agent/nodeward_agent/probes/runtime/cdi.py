@@ -13,9 +13,9 @@ DEVICE_PLUGIN_KIND = "k8s.device-plugin.nvidia.com/gpu"
 MANAGEMENT_KIND = "management.nvidia.com/gpu"  # for the GPU Operator's own pods only
 
 # The text is searched and not parsed: a spec for eight GPUs is 100 kB of YAML, and a probe runs
-# every few seconds. Each pattern starts with a literal, which keeps the search fast.
+# every few seconds.
 _KIND = re.compile(r"""kind["']?\s*:\s*["']?((?:[\w.-]+\.)?nvidia\.com/gpu)\b""")
-_HOST_FILE = re.compile(r"""(?:hostPath|path)["']?\s*:\s*["']?(/(?!dev/)[^\s"',}]+)""")
+_HOST_FILE = re.compile(r"""(?:hostPath|path)["']?\s*:\s*["']?(/[^\s"',}]+)""")
 _DRIVER_LIBRARY = re.compile(r"/lib(?:cuda|nvidia-ml)\.so\.([0-9]{3}\.[0-9.]+)$")
 _MAX_SPEC = 1 << 20
 _MAX_SPECS = 64
@@ -56,7 +56,9 @@ def parse_spec(text: str) -> tuple[str, list[str]]:
         return "", []
     if len(text) >= _MAX_SPEC - 1:  # the last path may be cut short
         text = text.rpartition(",")[0].rpartition("\n")[0]
-    return kind[1], list(dict.fromkeys(_HOST_FILE.findall(text)))[:_MAX_HOST_FILES]
+    # Device nodes are left out: the driver makes some only on first use.
+    paths = [path for path in dict.fromkeys(_HOST_FILE.findall(text)) if "/dev/" not in path]
+    return kind[1], paths[:_MAX_HOST_FILES]
 
 
 def _spec_paths(host: Host, folder: str) -> list[str]:
