@@ -1,5 +1,7 @@
 """`runtime.live`, against a real containerd."""
 
+import pytest
+
 from nodeward_agent.quantities import dotted
 from nodeward_api.report import report_to_json
 from tests.agent.containerd import contained, containerd_version, real_containerd
@@ -70,3 +72,21 @@ def test_real_containerd_tells_the_cgroup_driver_that_it_still_runs_with(rig):
         rig.write({CONFIG: contained(rig, runc + handler(2) + systemd)})
 
         assert rig.verdict(LIVE) == "Fail DaemonOutdated"
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        f"[{TABLES[2]}]\nsystemd_cgroup = true\n",
+        f'[{TABLES[2]}.registry]\nconfig_path = "/c"\nmirrors."docker.io".endpoint = []\n',
+        handler(2, "more").replace("runtime_type", 'base_runtime_spec = "/gone"\nruntime_type'),
+    ],
+    ids=["systemd-cgroup", "mirrors", "base-spec"],
+)
+def test_config_that_is_called_rejected_does_stop_the_real_cri_plugin(rig, tables):
+    rig.build().installed(containerd_version())
+    with real_containerd(rig.write({CONFIG: contained(rig, with_nvidia(2) + tables)})):
+        report = rig.probe()
+
+    assert verdict(report, "runtime.config") == "Fail ConfigRejected"
+    assert verdict(report, LIVE) == "Fail CriNotServed"

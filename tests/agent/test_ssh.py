@@ -16,6 +16,14 @@ from nodeward_cli.sandbox.hosts.tree import Link
 from nodeward_cli.sandbox.processes import Process
 from tests.agent.containerd import contained, real_containerd
 from tests.agent.rig import CONFIG, FIRST, LIBRARIES, SECOND, Rig, with_nvidia, xid
+from tests.agent.runtime_hosts import (
+    PLUGIN_SPEC,
+    TOOLKIT_CONFIG,
+    cdi_spec,
+    device_plugin,
+    dra_driver,
+    k3s,
+)
 from tests.agent.smi import install_smi
 from tests.agent.sshd import make_key, running_sshd
 from tests.support.builders import gpu_pool
@@ -97,6 +105,26 @@ def odd_files(rig):
     rig.write({f"opt/d/{name}": with_nvidia(3) for name in names})
 
 
+def moved_k3s(rig):
+    k3s(rig, programs="/data").write({"data/agent/etc/containerd/config.toml": "version = 2\n"})
+
+
+def unused_spec(rig):
+    device_plugin(rig).write({CONFIG: "version = 3\n", **cdi_spec("run/cdi/nvidia.yaml")})
+
+
+def stale_spec(rig):
+    rig.write(cdi_spec(PLUGIN_SPEC, "k8s.device-plugin.nvidia.com/gpu"))
+
+
+def no_cgroups(rig):
+    rig.write({TOOLKIT_CONFIG: "[nvidia-container-cli]\nno-cgroups = true\n"})
+
+
+def systemd_kubelet(rig):
+    rig.write({"sys/fs/cgroup/kubepods.slice/cgroup.procs": ""})
+
+
 def fifo(rig):
     os.mkfifo(rig.remove(CONFIG).root / CONFIG)
 
@@ -111,6 +139,12 @@ def fifo(rig):
         (lambda rig: install_smi(rig.build().log(xid(79)), [FIRST]), "Fail FatalXid"),
         (lambda rig: rig.build(library="", bound_to="").daemon(nvidia=""), "Fail RestartNeeded"),
         (odd_files, "Pass NvidiaHandler"),
+        (moved_k3s, "Fail NoNvidiaRuntime"),
+        (unused_spec, "Fail CdiNotRequested"),
+        (stale_spec, "Fail CdiSpecStale"),
+        (no_cgroups, "Fail ToolkitMisconfigured"),
+        (systemd_kubelet, "Fail CgroupDriverMismatch"),
+        (lambda rig: dra_driver(rig).write({CONFIG: "version = 3\n"}), "Pass DraDriver"),
         (fifo, "Fail ConfigInvalid"),
         (lambda rig: rig.write({CONFIG: Link("/etc/passwd")}), "Unknown ConfigUnreadable"),
     ],
@@ -236,6 +270,13 @@ def test_jump_hosts_are_chained_and_shared(ssh, sshd, home):
     assert ssh("inner-1", "inner-2", "inner-3").status == 0
 
     assert sshd.log.read_text().count("Accepted publickey") - before == 2 + 3
+
+
+def test_fedoras_config_and_a_known_hosts_file_for_each_host_work(ssh, sshd, home):
+    sshd.write_home(home, "UserKnownHostsFile ~/keys/%h\nConnectTimeout 2m\nMatch final all")
+
+    assert ssh("a", "--accept-new-host-keys").status == 0
+    assert (home / "keys/127.0.0.1").read_text().startswith(sshd.name)
 
 
 def test_jump_hosts_key_is_verified_too(ssh, sshd, home):
