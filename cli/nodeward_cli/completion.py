@@ -40,7 +40,7 @@ def pod_names(context: click.Context, _parameter: object, start: str) -> list[st
     """Completes a pod in the namespace typed before a slash, or that of -n or the kubeconfig."""
     from urllib.parse import quote
 
-    from nodeward_cli.cluster.lookup import default_namespace
+    from nodeward_api.connection import default_namespace
     from nodeward_cli.terminal.options import target
 
     typed, slash, rest = start.rpartition("/")

@@ -15,4 +15,5 @@ spec:
     - {key: dedicated, value: database, effect: NoSchedule}
   onDrift:
     action: Quarantine # a doubt about a disk is no reason to stop a database
+    exclusive: true # nor may another pool evict from these nodes
   onDelete: Retain

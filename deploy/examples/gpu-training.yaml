@@ -19,3 +19,4 @@ spec:
     evictFor: [gpu.devices, gpu.health]
     after: 5m
     maxConcurrent: 1
+    exclusive: true # on these nodes, the pool in gpu.yaml goes no further than this

@@ -86,8 +86,25 @@ def test_a_new_taint_strands_the_pod_and_locks_out_the_daemon_set_as_foretold(la
     assert [(each["pod"], each["obstacles"]) for each in plan["stranded"]] == [
         ("default/train", ["nodeSelector hardware=gpu"])
     ]
+    assert [each["pod"] for each in plan["labelsLost"]] == ["default/train"]
     lab.api.delete(f"{POOLS_PATH}/gpu")
     wait(lambda: not nodes_with(lab, "dcgm"))
+
+
+def test_deleting_a_pool_reopens_its_failing_node_as_foretold(lab):
+    lab.operator()
+    lab.add_node("gpu-1")
+    lab.apply(gpu_pool(onDrift={"after": "1h"}))
+    lab.wait_for(ready=1)
+    lab.report("gpu-1", failing=["gpu.driver"])
+    lab.wait_for(suspect=1)
+
+    result = ask(lab, "plan", "--delete", "gpu", "-o", "json")
+
+    assert result.status == 1
+    assert result.data["reopened"] == [{"node": "gpu-1", "checks": ["gpu.driver"]}]
+    lab.api.delete(f"{POOLS_PATH}/gpu")
+    wait(lambda: not lab.taints("gpu-1"))
 
 
 def test_plan_heeds_a_setting_that_kubectl_apply_would_keep(lab):

@@ -1,4 +1,4 @@
-"""The operator, played forward on a copy of the cluster in which no hardware changes."""
+"""Plays the operator's policy forward, on a copy of the cluster in which no hardware changes."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ _MOST_PATCHES = 8  # a node needs three at most: to close it, to empty it, and t
 
 
 class When(StrEnum):
-    """The earliest first."""
+    """When something happens, the earliest first."""
 
     NOW = "now"
     LATER = "later"  # once the node has failed for as long as the pool asks
@@ -62,6 +62,7 @@ class Forecast:
     halts_if_accepted: Mapping[str, Halt]
     drifts: tuple[NodeDrift, ...]
     evictions: tuple[PodEviction, ...]
+    reopened: Mapping[str, tuple[str, ...]]  # nodes that open while they fail, with the checks
 
 
 def forecast(
@@ -73,15 +74,16 @@ def forecast(
     title: str,
     advance: Advance,
 ) -> Forecast:
-    """The operator sees `worlds` one after the other. The admin may accept the pools named."""
+    """Plays `worlds` one after the other, and then accepts the pools in `accepting`."""
     run = _Run(snapshot, workloads)
-    for run.world in worlds:
+    for world in worlds:
+        run.world = world
         run.settle(counted(list(snapshot.nodes), title, advance))
     nodes, halts = dict(run.nodes), run.halts()
     standings = {name: decision.standings for name, decision in run.decisions.items()}
 
     run.when = When.LATER
-    run.outwait_the_timers()
+    run.run_out_the_timers()
     run.when = When.IF_ACCEPTED
     pools = {
         name: replace(pool, accepted=True, accepted_at=inf)
@@ -90,13 +92,15 @@ def forecast(
         for name, pool in run.world.pools.items()
     }
     run.world = replace(run.world, pools=pools)
-    run.settle(run.troubled())
-    run.outwait_the_timers()
-    return Forecast(nodes, standings, halts, run.halts(), tuple(run.drifts), tuple(run.evictions))
+    run.settle(run.failing_nodes())
+    run.run_out_the_timers()
+    return Forecast(
+        nodes, standings, halts, run.halts(), tuple(run.drifts), tuple(run.evictions), run.reopened
+    )
 
 
 class _Run:
-    """Evicted pods leave at once, so each node's slot is free again for the next."""
+    """One playing of the policy. Evicted pods leave at once, which frees their node's slot."""
 
     def __init__(self, snapshot: Snapshot, workloads: Workloads) -> None:
         self.world, self.now, self.when = snapshot.world, snapshot.now, When.NOW
@@ -104,34 +108,36 @@ class _Run:
         self.decisions: dict[str, Decision] = {}
         self.drifts: list[NodeDrift] = []
         self.evictions: list[PodEviction] = []
+        self.reopened: dict[str, tuple[str, ...]] = {}
         self._reports = dict(snapshot.reports)
         self._pods, self._daemon_sets = dict(workloads.by_node), workloads.daemon_sets
         self._ledger = Ledger()
 
     def settle(self, names: Iterable[str]) -> None:
+        """Patches these nodes until nothing changes."""
         for name in names:
             self._reconcile(name, counted=False)
         for name in list(self._ledger.waiting):
             self._reconcile(name, counted=True)
 
-    def troubled(self) -> list[str]:
+    def failing_nodes(self) -> list[str]:
         return [
             name
             for name, decision in self.decisions.items()
             if any(s.state in (State.SUSPECT, State.DRIFTED) for s in decision.standings.values())
         ]
 
-    def outwait_the_timers(self) -> None:
-        """Each live agent of a troubled node reports again, and reports the same."""
+    def run_out_the_timers(self) -> None:
+        """Moves the clock past every timer, and repeats the report of each failing node."""
         waits = (
             max(pool.spec.on_drift.after, pool.spec.on_drift.after_restart)
             for pool in self.world.pools.values()
             if isinstance(pool, Pool)
         )
-        later, names = self.now + max(waits, default=0) + 60, self.troubled()
+        later, names = self.now + max(waits, default=0) + 60, self.failing_nodes()
         for name in names:
             if (filed := self._reports.get(name)) and self.now < filed.written + STALE_AFTER:
-                self._reports[name] = _run_again(filed, later)
+                self._reports[name] = reported_again(filed, later)
         self.now = later
         self.settle(names)
 
@@ -162,6 +168,8 @@ class _Run:
                 return
 
     def _note_effects(self, old: Node, new: Node, decision: Decision) -> None:
+        if decision.reopened:
+            self.reopened[new.name] = decision.reopened
         before = old.record.pools if isinstance(old.record, Record) else {}
         for name, entry in new.record.pools.items() if isinstance(new.record, Record) else ():
             if entry.action and (name not in before or before[name].action is not entry.action):
@@ -182,7 +190,7 @@ class _Run:
         self.evictions.append(PodEviction(str(workload.pod), node, self.when, by, cause))
 
 
-def _run_again(filed: FiledReport, moment: float) -> FiledReport:
+def reported_again(filed: FiledReport, moment: float) -> FiledReport:
     """The report once every check has run again, with the same result."""
     checks = tuple(replace(check, run="") for check in filed.report.checks)
     return replace(filed, report=replace(filed.report, checks=checks), written=moment)

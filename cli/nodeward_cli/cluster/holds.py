@@ -1,7 +1,5 @@
 """Sets, removes and reads the annotations that hold a node."""
 
-import time
-
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
@@ -38,7 +36,7 @@ async def set_hold(
                 raise
             done = f"{len(was_held)} of {len(bodies)} nodes were changed before {before.name}"
             raise NodewardError(f"{error}; {done}, so run this again") from error
-        was_held[before.name] = before.held_until > time.time()
+        was_held[before.name] = before.held_until > cluster.clock.now()
     return was_held
 
 

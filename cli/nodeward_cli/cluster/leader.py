@@ -1,13 +1,15 @@
-"""Tells from the Lease whether an operator is running."""
+"""Tells from the Lease whether an operator is running, and whether it reports trouble."""
 
-import time
+import re
 from dataclasses import dataclass
 
 from nodeward_api.cluster import ApiError, Cluster
-from nodeward_api.names import LEASE, LEASES_PATH, NAMESPACE
+from nodeward_api.names import GROUP, LEASE, LEASES_PATH, NAMESPACE
 from nodeward_api.units import parse_time
 
-_SILENT_AFTER = 60  # generous, because this machine's clock is not the operator's
+_SILENT_AFTER = 60  # generous, because an operator of 0.1.0 stamps the Lease with its own clock
+_TROUBLE_ANNOTATION = f"{GROUP}/trouble"
+_CLOCK_SKEW_ANNOTATION = f"{GROUP}/clock-skew"
 
 FIND_THE_OPERATOR = f'see "kubectl get pods -n {NAMESPACE}"'
 
@@ -16,6 +18,8 @@ FIND_THE_OPERATOR = f'see "kubectl get pods -n {NAMESPACE}"'
 class Leader:
     running: bool | None = None  # None where the caller may not read the Lease
     since: float = 0.0
+    trouble: str = ""  # why it is failing to act, in its own words
+    clock_skew: int = 0  # the seconds by which its clock is ahead of the API server's
 
 
 async def read_leader(cluster: Cluster) -> Leader:
@@ -29,5 +33,8 @@ async def read_leader(cluster: Cluster) -> Leader:
     renewed, acquired = (
         parse_time(spec[key]) if spec.get(key) else 0.0 for key in ("renewTime", "acquireTime")
     )
-    running = bool(spec.get("holderIdentity")) and time.time() - renewed < _SILENT_AFTER
-    return Leader(running, acquired)
+    running = bool(spec.get("holderIdentity")) and cluster.clock.now() - renewed < _SILENT_AFTER
+    said = lease["metadata"].get("annotations", {}) if lease and running else {}
+    skew = said.get(_CLOCK_SKEW_ANNOTATION, "")
+    seconds = int(skew) if re.fullmatch(r"-?[0-9]{1,12}", skew) else 0
+    return Leader(running, acquired, said.get(_TROUBLE_ANNOTATION, ""), seconds)

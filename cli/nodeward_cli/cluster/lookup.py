@@ -1,11 +1,6 @@
 """Gets one pool or node by name, or raises an error that says how to find the name."""
 
-import os
-
-from kubernetes.aio.config import list_kube_config_contexts
-
 from nodeward_api.cluster import Cluster, Json
-from nodeward_api.connection import Target
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import NODES_PATH, POOLS_PATH
 
@@ -28,17 +23,3 @@ def no_such_node(name: str) -> NodewardError:
 
 def no_such_pool(name: str) -> NodewardError:
     return NodewardError(f'there is no pool {name}; "kubectl get nwp" lists them')
-
-
-def default_namespace(target: Target) -> str:
-    """The namespace that kubectl would use. `connect` is what reports a broken kubeconfig."""
-    try:
-        contexts, current = list_kube_config_contexts(
-            target.kubeconfig or os.environ.get("KUBECONFIG") or None
-        )
-        chosen = next(
-            each for each in contexts if each["name"] == (target.context or current["name"])
-        )
-        return str(chosen["context"].get("namespace") or "default")
-    except Exception:  # the loader lets YAML, key and type errors through
-        return "default"

@@ -1,9 +1,8 @@
 """The labels of namespaces, which pod affinity and toleration injection select on."""
 
 from nodeward_api.cluster import METADATA_LIST, ApiError, Cluster
+from nodeward_api.names import NAMESPACES_PATH
 from nodeward_cli.scheduling.model import Labels
-
-NAMESPACES_PATH = "/api/v1/namespaces"
 
 
 async def read_namespaces(cluster: Cluster) -> dict[str, Labels] | None:

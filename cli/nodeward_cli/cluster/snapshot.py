@@ -2,16 +2,15 @@
 
 import asyncio
 import gc
-import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
 from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.record import Record
-from nodeward_api.retry import retrying
 from nodeward_cli.cluster.leader import Leader, read_leader
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.terminal.progress import Advance, counted, unseen
@@ -42,8 +41,12 @@ class Snapshot:
     nodes: Mapping[str, Node]  # in the order of their names
     reports: Mapping[str, FiledReport]
     now: float
-    operator_running: bool | None = None  # None where the caller may not read the Lease
+    leader: Leader = field(default_factory=Leader)
     unread: Mapping[str, str] = field(default_factory=dict)  # what `lenient` went without, and why
+
+    @property
+    def operator_running(self) -> bool | None:
+        return self.leader.running
 
 
 def world_of(
@@ -54,7 +57,7 @@ def world_of(
     leader: Leader,
     pod_security: Mapping[str, str] | None = None,
 ) -> World:
-    """A pool that only the nodes' records name is one that the operator is about to release."""
+    """The policy's view of the cluster. A pool that only nodes' records name is deleted."""
     by_name = {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
     recorded = {
         name for node in nodes if isinstance(node.record, Record) for name in node.record.pools
@@ -109,7 +112,7 @@ async def read_snapshot(
     lenient: bool = False,
     advance: Advance = unseen,
 ) -> Snapshot:
-    """Each `on_` callback sees every such object once. Pods are read only for `on_pod`.
+    """Reads the cluster. Each `on_` callback sees every such object; only `on_pod` reads pods.
 
     With `lenient`, only nodes and pods must be readable, and nodeward need not be installed.
     """
@@ -125,6 +128,10 @@ async def read_snapshot(
                 raise
             unread[what] = str(error)
 
+    async def read_pods() -> None:
+        if on_pod:
+            await visit_all(cluster, names.PODS_PATH, on_pod, advance)
+
     pool, daemon_set = _both(read.pool, on_pool), _both(read.daemon_set, on_daemon_set)
     await together(
         visit_all(cluster, names.NODES_PATH, _both(read.node, on_node), advance, **narrow),
@@ -134,7 +141,7 @@ async def read_snapshot(
         optional("limits", read.find_limits(cluster)),
         read.find_leader(cluster),
         read.find_pod_security(cluster),
-        *([visit_all(cluster, names.PODS_PATH, on_pod, advance)] if on_pod else []),
+        read_pods(),
     )
     world = world_of(
         read.pools,
@@ -145,11 +152,11 @@ async def read_snapshot(
         read.pod_security,
     )
     nodes = dict(sorted(read.nodes.items()))
-    return Snapshot(world, nodes, read.reports, time.time(), read.leader.running, unread)
+    return Snapshot(world, nodes, read.reports, cluster.clock.now(), read.leader, unread)
 
 
 def expect_many_objects() -> None:
-    """At Python's default, a quarter of a large plan's time goes on looking for cycles in JSON."""
+    """Makes garbage collection rarer. At the default it takes a quarter of a large plan's time."""
     gc.set_threshold(200_000)
 
 
@@ -159,37 +166,30 @@ async def read_limits(cluster: Cluster) -> Limits:
 
 
 def _both(ours: Visit, theirs: Visit | None) -> Visit:
-    return (lambda body: (ours(body), theirs(body))) if theirs else ours
+    def visit(body: Json) -> None:
+        ours(body)
+        if theirs:
+            theirs(body)
+
+    return visit
 
 
 async def visit_all(
     cluster: Cluster, path: str, visit: Visit, advance: Advance = unseen, **query: str
 ) -> None:
-    """Page by page, so that only slim values are kept. A busy server's page is asked for again."""
+    """Calls `visit` for each object, a page at a time, and reports the progress."""
     done = 0
-    query["limit"] = "500"
-    while True:
-        page = await _page(cluster, path, query)
+    options: dict[str, Any] = {"limit": "500", **query}
+    async for page in cluster.pages(path, **options):
         for body in page["items"]:
             visit(body)
         done += len(page["items"])
-        token, left = page["metadata"].get("continue"), page["metadata"].get("remainingItemCount")
-        total = done + left if left else None if token else done
-        advance(f"Reading {path.rpartition('/')[2]}", done, total)
-        if not token:
-            return
-        query["continue"] = token
-
-
-async def _page(cluster: Cluster, path: str, query: Mapping[str, str]) -> Json:
-    # An unreachable cluster is said at once. Only a list that is under way is worth saving.
-    attempts = 5 if "continue" in query else 1
-    page: Json = await retrying(attempts=attempts)(cluster.call, "GET", path, query=query)
-    return page
+        left = page["metadata"].get("remainingItemCount") if page["metadata"].get("continue") else 0
+        advance(f"Reading {path.rpartition('/')[2]}", done, None if left is None else done + left)
 
 
 async def together(*jobs: Awaitable[object]) -> None:
-    """Like gather, but the first failure also ends the others."""
+    """Runs the jobs at once. Unlike with gather, the first failure cancels the others."""
     tasks = [asyncio.ensure_future(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)
@@ -204,23 +204,33 @@ def decide_all(
     pods: Mapping[str, tuple[Pod, ...]] | None = None,
     advance: Advance = unseen,
 ) -> dict[str, Decision]:
-    """Each node's next step. Without its `pods`, one that is due says that it is about to drift."""
+    """Decides each node's next step. Without its `pods`, a node that is due does not drift."""
     decider = FleetDecisions()
     decider.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), pods or {})
     return decider.decisions
 
 
 class FleetDecisions:
-    """As in the operator, all nodes are counted before any is given a slot."""
+    """Keeps each node's decision. As in the operator, all are counted before any gets a slot."""
 
     def __init__(self) -> None:
         self.decisions: dict[str, Decision] = {}
         self._ledger = Ledger()
         self._in_line: set[str] = set()  # their turn depends on other nodes
 
+    def ledger_without(self, name: str) -> Ledger:
+        """A scratch ledger that counts every other node, for trying out one node's future."""
+        budget, scratch = self._ledger.budget(name, complete=True), Ledger()
+        scratch.totals = dict(budget.totals)
+        for scope, own in budget.own.items():
+            scratch.totals[scope] = scratch.totals[scope].plus(own, -1)
+        return scratch
+
     def update(
         self, snapshot: Snapshot, changed: Iterable[str], pods: Mapping[str, tuple[Pod, ...]]
     ) -> None:
+        """Decides the `changed` nodes again, and those that wait for the budget."""
+
         def decide_one(name: str, *, counted: bool) -> None:
             self.decisions[name] = step(
                 snapshot.world,

@@ -1,10 +1,15 @@
 """Snapshots for the commands' pure parts, built from the same JSON that a cluster would give."""
 
+from dataclasses import replace
+
 from nodeward_api.limits import Limits
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
+from nodeward_cli.cluster.forecast import forecast
 from nodeward_cli.cluster.leader import Leader
 from nodeward_cli.cluster.snapshot import Snapshot, world_of
+from nodeward_cli.cluster.workloads import workload_from_json, workloads_of
+from nodeward_cli.terminal.progress import unseen
 from nodeward_operator.policy.world import FiledReport, Node
 from tests.support import builders
 
@@ -20,3 +25,25 @@ def snapshot(*machines, pools=(), **limits):
     nodes = {node.name: node for node, _ in machines}
     world = world_of(map(pool_from_json, pools), nodes.values(), (), Limits(**limits), Leader())
     return Snapshot(world, nodes, {node.name: filed for node, filed in machines if filed}, NOW)
+
+
+def running(name, node="a", **more):
+    body = builders.pod(name, nodeName=node, **more)
+    body["metadata"] |= {
+        "namespace": "ns",
+        "uid": name,
+        "creationTimestamp": "2026-01-01T00:00:00Z",
+    }
+    return workload_from_json(body)
+
+
+def settled(cluster):
+    nothing = workloads_of((), ())
+    return replace(
+        cluster, nodes=forecast(cluster, [cluster.world], nothing, title="", advance=unseen).nodes
+    )
+
+
+def admitted_and_now_failing(*live, **limits):
+    admitted = settled(snapshot(machine("a"), pools=live, **limits))
+    return settled(replace(admitted, reports={"a": machine("a", failing=["gpu.driver"])[1]}))

@@ -5,37 +5,16 @@ from dataclasses import replace
 import pytest
 
 from nodeward_api.pool import pool_from_json
-from nodeward_cli.cluster.forecast import forecast
-from nodeward_cli.cluster.workloads import workload_from_json, workloads_of
+from nodeward_cli.cluster.manifests import DEPLOY, read_objects
+from nodeward_cli.cluster.workloads import workloads_of
 from nodeward_cli.commands.plan.changes import Proposal, make_plan
 from nodeward_cli.commands.plan.view import headline, sections
-from nodeward_cli.terminal.progress import unseen
-from tests.support.builders import gpu_pool, pod, pool
-from tests.unit.cli.snapshots import machine, snapshot
+from nodeward_cli.scheduling.parse import REQUIRED
+from nodeward_operator.policy import DaemonSet, Toleration
+from tests.support.builders import gpu_pool, pool
+from tests.unit.cli.snapshots import admitted_and_now_failing, machine, running, settled, snapshot
 
 NEWER_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
-
-
-def running(name, node="a", **more):
-    body = pod(name, nodeName=node, **more)
-    body["metadata"] |= {
-        "namespace": "ns",
-        "uid": name,
-        "creationTimestamp": "2026-01-01T00:00:00Z",
-    }
-    return workload_from_json(body)
-
-
-def settled(cluster):
-    nothing = workloads_of((), ())
-    return replace(
-        cluster, nodes=forecast(cluster, [cluster.world], nothing, title="", advance=unseen).nodes
-    )
-
-
-def admitted_and_now_failing(live, **limits):
-    admitted = settled(snapshot(machine("a"), pools=[live], **limits))
-    return settled(replace(admitted, reports={"a": machine("a", failing=["gpu.driver"])[1]}))
 
 
 def plan_for(cluster, body, *pods):
@@ -91,3 +70,92 @@ def test_long_tables_are_cut_unless_everything_is_asked_for():
     assert (cut.shown, len(cut.rows), whole.shown, len(whole.rows)) == (20, 25, 100, 100)
     assert cut.names[0] == ("n0", "n25", "n50", "n75")
     assert cut.rows[0] == ("n0, n25 and 2 more", "+ label cpus=0")
+
+
+def plan_deleting(cluster, name, *pods):
+    return make_plan(cluster, workloads_of(pods, ()), Proposal(deletions=(name,)))
+
+
+def test_deleting_the_last_pool_of_a_failing_node_is_a_finding_that_names_the_node():
+    plan = plan_deleting(admitted_and_now_failing(gpu_pool()), "gpu", running("job"))
+    assert [(each.node, each.checks) for each in plan.reopened] == [("a", ("gpu.driver",))]
+    assert plan.has_finding
+    assert "1 node reopened while failing" in headline(plan)
+    assert not any("spares" in note for note in plan.notes)
+
+
+def test_a_node_that_another_pool_keeps_closed_does_not_reopen():
+    plan = plan_deleting(admitted_and_now_failing(gpu_pool(), gpu_pool("new")), "gpu")
+    assert (plan.reopened, plan.has_finding) == ((), False)
+
+
+@pytest.mark.parametrize("edit", [None, gpu_pool(labels={"hardware": "other"})])
+def test_a_label_that_leaves_a_running_pod_is_a_finding(edit):
+    cluster = settled(snapshot(machine("a"), pools=[gpu_pool()]))
+    pods = running("train", nodeSelector={"hardware": "gpu"}), running("web")
+    plan = plan_for(cluster, edit, *pods) if edit else plan_deleting(cluster, "gpu", *pods)
+    assert [(each.pod, each.selectors) for each in plan.labels_lost] == [
+        ("ns/train", ("nodeSelector hardware=gpu",))
+    ]
+    assert any("a kubelet restart would kill them" in each.title for each in sections(plan))
+
+
+def example(name):
+    return read_objects(DEPLOY / "examples" / f"{name}.yaml")[0]
+
+
+def test_an_action_that_overrides_a_gentler_one_is_named_unless_that_is_exclusive():
+    training = example("gpu-training")
+    node = machine("a", {"example.com/use": "training"})
+    protected = settled(snapshot(node, pools=[training]))
+    del training["spec"]["onDrift"]["exclusive"]
+    exposed = settled(snapshot(node, pools=[training]))
+
+    (found,) = (plan := plan_for(exposed, example("gpu"))).overridden
+
+    assert (found.node, found.pool, plan.has_finding) == ("a", "gpu-training", True)
+    assert "pool gpu will evict all pods" in found.message
+    assert plan_for(protected, example("gpu")).overridden == ()
+
+
+@pytest.mark.parametrize(("failing", "how"), [("gpu.driver", []), ("gpu.health", ["Drain"])])
+def test_the_examples_together_never_delete_a_training_pod_past_its_budget(failing, how):
+    labels = {"example.com/use": "training"}
+    pools = map(example, ("gpu", "gpu-training", "node-feature-discovery"))
+    admitted = settled(snapshot(machine("a", labels), pools=pools))
+    cluster = replace(admitted, reports={"a": machine("a", failing=[failing])[1]})
+    plan = plan_for(cluster, example("ssd"), running("train", gpus=4))
+    assert [each.by for each in plan.evicted] == how
+
+
+def test_a_cordon_is_shown_where_a_taint_would_lock_an_installer_out():
+    installer = DaemonSet("gpu", "nvidia-driver", tolerations=(Toleration("nvidia.com/gpu", True),))
+    fresh = snapshot(machine("a", failing=["gpu.driver"]))
+    cluster = replace(fresh, world=replace(fresh.world, repair_daemon_sets=(installer,)))
+    plan = plan_for(cluster, gpu_pool(taints=[], closeRefused=True))
+    assert plan.nodes[0].gains.taints == ("node.kubernetes.io/unschedulable:NoSchedule",)
+    assert sections(plan)[1].rows == (("a", "+ cordon"),)
+
+
+def test_what_the_operator_is_about_to_do_anyway_is_no_change():
+    admitted = settled(snapshot(machine("a"), pools=[gpu_pool()]))
+    behind = replace(admitted, reports={"a": machine("a", failing=["gpu.driver"])[1]})
+    plan = plan_for(behind, gpu_pool(), running("job"))
+    assert (plan.nodes, plan.stranded, plan.has_finding) == ((), (), False)
+    assert headline(plan) == "No label or taint would change."
+
+
+@pytest.mark.parametrize(("spare_nodes", "fits"), [((), False), (("c",), True)])
+def test_a_pod_does_not_fit_beside_the_replica_that_it_avoids(spare_nodes, fits):
+    names = ("a", "b", *spare_nodes)
+    cluster = snapshot(*(machine(name, {"host": name}, gpus=4 * (name == "a")) for name in names))
+    term = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": "db"}}}
+    apart = {"labels": {"app": "db"}, "affinity": {"podAntiAffinity": {REQUIRED: [term]}}}
+    plan = plan_for(cluster, gpu_pool(), running("db-0", **apart), running("db-1", "b", **apart))
+    assert [(each.pod, each.fits_elsewhere) for each in plan.stranded] == [("ns/db-0", fits)]
+
+
+def test_a_match_that_no_node_meets_is_told_the_values_that_exist():
+    match = [{"fact": "gpu.product", "operator": "In", "values": ["T4"]}]
+    plan = plan_for(snapshot(machine("a"), machine("b", gpus=0)), pool("t4", match=match))
+    assert 'pool t4: it wants gpu.product In T4, and nodes report "Tesla T4"' in plan.notes

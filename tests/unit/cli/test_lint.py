@@ -424,3 +424,37 @@ def test_the_manual_lists_and_the_shell_completes_what_can_be_ignored(command, n
 
     assert [each.value for each in completed] == names
     assert [name for name in names if f"\n| `{name}` | " not in manual] == []
+
+
+def on_team(name):
+    return {"nodeSelector": {"matchLabels": {"team": name}}}
+
+
+def of_product(name):
+    return {"match": [{"fact": "gpu.product", "operator": "In", "values": [name]}]}
+
+
+NO_GPU = {"match": [{"fact": "gpu.count", "operator": "Lt", "values": ["1"]}]}
+QUARANTINE = {"onDrift": {"action": "Quarantine"}}
+
+
+@pytest.mark.parametrize(
+    ("strong", "gentle", "overrides"),
+    [
+        ({}, QUARANTINE, True),
+        ({}, {"onDrift": {"action": "Drain"}}, True),
+        ({}, {"onDrift": {"evictFor": ["gpu.health"]}}, True),
+        ({}, {"onDrift": {"action": "Drain", "exclusive": True}}, False),
+        ({}, {}, False),
+        ({}, QUARANTINE | {"checks": []}, False),
+        ({}, QUARANTINE | on_team("a"), True),
+        (on_team("b"), QUARANTINE | on_team("a"), False),
+        (of_product("Tesla T4"), QUARANTINE | of_product("NVIDIA L4"), False),
+        (of_product("Tesla T4"), QUARANTINE | of_product("Tesla T4"), True),
+        ({}, QUARANTINE | NO_GPU | {"checks": ["runtime.config"]}, False),
+    ],
+)
+def test_an_action_that_overrides_a_gentler_pool_is_a_warning(strong, gentle, overrides):
+    found = findings(gpu_pool("strong", **strong), gpu_pool("gentle", **gentle))
+    named = [each.object for each in found if each.rule == "overridden-action"]
+    assert named == (["NodePool/gentle"] if overrides else [])

@@ -6,18 +6,18 @@ from nodeward_cli.commands.suggest.meanings import meaning_of
 from nodeward_cli.commands.suggest.suggestion import suggest_pools
 from nodeward_cli.terminal.output import yaml_text
 from nodeward_operator.policy.world import Taint
-from tests.support.builders import DEDICATED, gpu_pool
+from tests.support.builders import DEDICATED, gpu_pool, pool
 from tests.unit.cli.manifests import pools_from_text
-from tests.unit.cli.snapshots import machine, snapshot
+from tests.unit.cli.snapshots import machine, settled, snapshot
 
 SMALL, LARGE = {"memory.total": "64Gi"}, {"memory.total": "512Gi"}
 
 
 def specs(*machines, **more):
     pools = [each.pool for each in suggest_pools(snapshot(*machines, **more)).pools]
-    for pool in pools:
-        pools_from_text(yaml_text(pool), "suggested")  # the CRD's own rules accept it
-    return {pool["metadata"]["name"]: pool["spec"] for pool in pools}
+    for each in pools:
+        pools_from_text(yaml_text(each), "suggested")  # the CRD's own rules accept it
+    return {each["metadata"]["name"]: each["spec"] for each in pools}
 
 
 @pytest.mark.parametrize(
@@ -100,5 +100,20 @@ def test_an_existing_pool_is_never_replaced():
 
 @pytest.mark.parametrize("value", ["y", "N", "on", "1e3", "0o17", "1_000", "08", "null"])
 def test_yaml_quotes_each_value_that_kubectl_would_not_read_as_text(value):
-    [pool] = pools_from_text(yaml_text(gpu_pool(labels={"key": value})), "written")
-    assert pool.spec.labels == {"key": value}
+    [written] = pools_from_text(yaml_text(gpu_pool(labels={"key": value})), "written")
+    assert written.spec.labels == {"key": value}
+
+
+@pytest.mark.parametrize(
+    ("existing", "written"),
+    [
+        ({"action": "Drain"}, {"action": "Drain"}),
+        ({"action": "Drain", "evictFor": ["gpu.health"]}, {"action": "Quarantine"}),
+        ({"action": "Quarantine", "exclusive": True}, None),
+    ],
+)
+def test_a_suggested_pool_overrides_no_gentler_pool_on_its_nodes(existing, written):
+    training = pool("training", checks=["gpu"], onDrift=existing)
+    cluster = settled(snapshot(machine("a"), pools=[training]))
+    (suggested,) = suggest_pools(cluster).pools
+    assert suggested.pool["spec"].get("onDrift") == written

@@ -14,7 +14,7 @@ from nodeward_cli.terminal.options import cluster_flags, object_name, on_cluster
 @output_flag
 @cluster_flags
 def accept(name: str, output: str | None) -> None:
-    """Accept a node's lower GPU count, or a pool's current spec.
+    """Accept a node's GPUs and links as they are, or a pool's current spec.
 
     Accepting a pool allows eviction from its current members, also for a check that they never
     passed. Write node/NAME or pool/NAME where both have the same name.
@@ -28,7 +28,7 @@ def accept(name: str, output: str | None) -> None:
     object_name(None, None, name)
     kind, value = on_cluster(lambda cluster: accept_named(cluster, kind, name))
     if kind == "node":
-        text = f"node {name} is accepted with {value} GPUs"
+        text = f"node {name} is accepted with {value} GPUs, and its ports and links as they are"
         print_outcome(text, {"node": name, "gpus": value}, output)
     else:
         text = (

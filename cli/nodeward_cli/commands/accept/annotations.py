@@ -1,7 +1,6 @@
 """Sets the accept annotation on a node or a pool."""
 
 import asyncio
-import time
 
 from nodeward_api import names
 from nodeward_api.cluster import MERGE_PATCH, Cluster, Json
@@ -35,11 +34,14 @@ async def _kind_of(cluster: Cluster, name: str) -> str:
 async def _accept_node(cluster: Cluster, name: str) -> int:
     node = node_from_json(await get_node(cluster, name))
     body = await cluster.find(f"{names.REPORTS_PATH}/{name}")
-    evidence = gather(node, NO_RECORD, filed_report_from_json(body) if body else None, time.time())
+    evidence = gather(
+        node, NO_RECORD, filed_report_from_json(body) if body else None, cluster.clock.now()
+    )
     if evidence.gpus is None:
         why = evidence.missing.message if evidence.missing else "its report has no gpu.count"
         raise NodewardError(f"node {name} has no GPU count to accept: {why}; check its agent")
-    await _annotate(cluster, f"{names.NODES_PATH}/{name}", str(evidence.gpus))
+    accepted = {names.ACCEPT_ANNOTATION: str(evidence.gpus), names.ACCEPT_LINKS_ANNOTATION: "true"}
+    await _annotate(cluster, f"{names.NODES_PATH}/{name}", accepted)
     return evidence.gpus
 
 
@@ -51,15 +53,15 @@ async def _accept_pool(cluster: Cluster, name: str) -> int:
     """
     path = f"{names.POOLS_PATH}/{name}"
     generation: int = (await get_pool(cluster, name))["metadata"]["generation"]
-    await _annotate(cluster, path, None)
+    await _annotate(cluster, path, {names.ACCEPT_ANNOTATION: None})
     await asyncio.sleep(1)
-    stored = await _annotate(cluster, path, str(generation))
+    stored = await _annotate(cluster, path, {names.ACCEPT_ANNOTATION: str(generation)})
     if stored["metadata"]["generation"] != generation:
         raise NodewardError(f"pool {name} was edited just now; look at it, and accept it again")
     return generation
 
 
-async def _annotate(cluster: Cluster, path: str, value: str | None) -> Json:
-    patch = {"metadata": {"annotations": {names.ACCEPT_ANNOTATION: value}}}
+async def _annotate(cluster: Cluster, path: str, annotations: Json) -> Json:
+    patch = {"metadata": {"annotations": annotations}}
     query = {"fieldManager": _FIELD_MANAGER}
     return await cluster.call("PATCH", path, patch, content_type=MERGE_PATCH, query=query)

@@ -1,7 +1,6 @@
 """A copy of the cluster that watches keep current, in the operator's own stores."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -90,8 +89,17 @@ class Mirror:
         nodes = {name: node for name, (node, _) in sorted(self.nodes.items.items())}
         pools = (each.pool for each in self.pools.items.values())
         daemon_sets = (each for each, _ in self.daemon_sets.items.values())
-        seen = world_of(pools, nodes.values(), daemon_sets, self._limits, self._leader)
-        return Snapshot(seen, nodes, dict(self.reports.items), time.time(), self._leader.running)
+        pod_security = {
+            name: labels[policy.POD_SECURITY_LABEL]
+            for name, labels in self.namespaces.items.items()
+            if policy.POD_SECURITY_LABEL in labels
+        }
+        seen = world_of(
+            pools, nodes.values(), daemon_sets, self._limits, self._leader, pod_security
+        )
+        return Snapshot(
+            seen, nodes, dict(self.reports.items), self.cluster.clock.now(), self._leader
+        )
 
     def take_stale_nodes(self) -> set[str]:
         stale, self._stale_nodes = self._stale_nodes, set()

@@ -23,6 +23,7 @@ class Rule(StrEnum):
     WIDE_TOLERATION = "wide-toleration"
     MISSING_TAINT = "missing-taint"
     MISSING_LABEL = "missing-label"
+    OVERRIDDEN_ACTION = "overridden-action"
     DUPLICATE_POOL = "duplicate-pool"
 
 

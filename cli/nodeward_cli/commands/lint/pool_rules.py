@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nodeward_api.pool import Expression, Pool
+from nodeward_cli.cluster.overlaps import may_share_nodes, override
 from nodeward_cli.commands.lint.context import LintContext
 from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
 from nodeward_cli.commands.lint.taint_rules import GPU
@@ -28,6 +29,25 @@ def pool_flaws(pool: Pool, context: LintContext) -> Iterator[Flaw]:
     for path, expression in _selected(pool):
         if message := _unmatched(expression, context):
             yield Flaw(Level.WARNING, Rule.UNKNOWN_LABEL, path, message)
+    for message in _overrides(pool, context):
+        yield Flaw(Level.WARNING, Rule.OVERRIDDEN_ACTION, ("spec", "onDrift"), message)
+
+
+def _overrides(pool: Pool, context: LintContext) -> Iterator[str]:
+    """Each override is reported once: on the gentler pool, if that is in the files."""
+    for other in context.pools.values():
+        found = [override(other, pool)]
+        if other.name not in context.unapplied:
+            found.append(override(pool, other))
+        if any(found) and _may_overlap(pool, other, context):
+            yield from (f"on a node in both pools, {each}" for each in found if each)
+
+
+def _may_overlap(one: Pool, other: Pool, context: LintContext) -> bool:
+    selector = (*one.spec.node_selector.expressions, *other.spec.node_selector.expressions)
+    if context.bare_nodes and not any(selects(selector, n.labels) for n in context.bare_nodes):
+        return False
+    return may_share_nodes(one.spec, other.spec)
 
 
 def _sign_of_dedication(pool: Pool, context: LintContext) -> str:

@@ -45,8 +45,8 @@ def plan(
 ) -> int:
     """Show what applying or deleting pools would do.
 
-    It writes nothing. The exit status is 1 if a node would not be Ready, a pod or DaemonSet would
-    be hurt, or pools would conflict.
+    It writes nothing. The exit status is 1 if a node would not be Ready or would reopen while it
+    fails, a pod or DaemonSet would be hurt, or pools would conflict.
     """
     if not files and not deletions:
         raise click.UsageError("there is nothing to plan; pass -f FILE or --delete POOL")

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 from nodeward_api.pool import Pool
 from nodeward_api.status import State
+from nodeward_cli.cluster.fact_values import unmatched_facts
 from nodeward_cli.cluster.forecast import Forecast, NodeDrift, PodEviction, When, forecast
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
+from nodeward_cli.cluster.overlaps import override
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.cluster.workloads import Workloads, schedulable
 from nodeward_cli.commands.plan.placement import (
     DaemonSetEffect,
+    LabelLoss,
     Stranded,
     daemon_set_effects,
+    label_losses,
     stranded_pods,
 )
+from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_cli.terminal.output import count_of
 from nodeward_cli.terminal.progress import Advance, unseen
 from nodeward_operator.policy import Node, Standing, World, summarise
@@ -75,6 +81,14 @@ class NodeNote:
 
 
 @dataclass(frozen=True, slots=True)
+class Reopening:
+    """A node that would take new pods again, though it still fails."""
+
+    node: str
+    checks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Plan:
     pools: tuple[PoolChange, ...]
     nodes: tuple[NodeChange, ...]
@@ -87,12 +101,21 @@ class Plan:
     repair_blocked: tuple[NodeNote, ...]
     if_enforced: tuple[NodeNote, ...]  # for pools in Preview
     notes: tuple[str, ...]
+    reopened: tuple[Reopening, ...]
+    labels_lost: tuple[LabelLoss, ...]
+    overridden: tuple[NodeNote, ...]  # the pool is the gentler one
 
     @property
     def has_finding(self) -> bool:
-        troubles = (self.refused, self.evicted, self.conflicts, self.repair_blocked)
+        troubles = (
+            self.refused,
+            self.evicted,
+            self.conflicts,
+            self.repair_blocked,
+            self.overridden,
+        )
         return (
-            bool(self.drifting or self.stranded)
+            bool(self.drifting or self.stranded or self.reopened or self.labels_lost)
             or any(not each.anyway for found in troubles for each in found)
             or any(each.locked_out for each in self.daemon_sets)
         )
@@ -107,7 +130,11 @@ def make_plan(
         snapshot, worlds, workloads, accepting=proposal.pools, title="Planning", advance=advance
     )
     after = {name: schedulable(node) for name, node in then.nodes.items()}
-    changes = [_change(snapshot.nodes[name], node) for name, node in then.nodes.items()]
+    changes = [
+        _change(snapshot.nodes[name], node)
+        for name, node in then.nodes.items()
+        if _change(without.nodes[name], node)
+    ]
     changed = {c.node: (schedulable(snapshot.nodes[c.node]), after[c.node]) for c in changes if c}
     evicted = tuple(_evictions(without, then))
     gone = {each.pod for each in evicted if each.when is When.NOW}
@@ -137,13 +164,45 @@ def make_plan(
         ),
         drifting=tuple(each for each in then.drifts if each not in expected),
         evicted=evicted,
-        stranded=tuple(stranded_pods(changed, after.values(), workloads, gone)),
+        stranded=tuple(stranded_pods(changed, after, workloads, gone)),
         daemon_sets=tuple(daemon_set_effects(changed, workloads, evicted)),
         conflicts=remarks("conflict"),
         repair_blocked=remarks("repair_blocked"),
         if_enforced=remarks("change"),
         notes=(*proposal.notes, *_notes(snapshot, proposal, without, then)),
+        reopened=tuple(
+            Reopening(node, tuple(dict.fromkeys(map(_check_name, keys))))
+            for node, keys in sorted(then.reopened.items())
+            if node not in without.reopened
+        ),
+        labels_lost=tuple(label_losses(changed, workloads, gone)),
+        overridden=tuple(_overridden(snapshot.world, worlds[-1], proposal, without, then)),
     )
+
+
+def _check_name(key: str) -> str:
+    """A requirement's key is `require:` and a hash, which would tell the reader nothing."""
+    return key.partition(":")[0]
+
+
+def _overridden(
+    before: World, after: World, proposal: Proposal, without: Forecast, then: Forecast
+) -> Iterator[NodeNote]:
+    """Yields each node on which one pool's action would override a gentler pool's."""
+
+    def overrides(world: World, outcome: Forecast) -> Iterator[tuple[str, str, str, str]]:
+        pools = [pool for pool in world.pools.values() if isinstance(pool, Pool)]
+        for strong, gentle in permutations(pools, 2):
+            if message := override(strong, gentle):
+                for node, standings in outcome.standings.items():
+                    if standings[strong.name].member and standings[gentle.name].member:
+                        yield node, strong.name, gentle.name, message
+
+    known = set(overrides(before, without))
+    for found in overrides(after, then):
+        node, strong, gentle, message = found
+        if found not in known or strong in proposal.pools or gentle in proposal.pools:
+            yield NodeNote(node, gentle, message, anyway=found in known)
 
 
 def _worlds(world: World, proposal: Proposal) -> list[World]:
@@ -157,15 +216,23 @@ def _worlds(world: World, proposal: Proposal) -> list[World]:
 
 def _change(old: Node, new: Node) -> NodeChange | None:
     def only_in(one: Node, other: Node) -> Marks:
-        theirs = set(map(str, other.taints))
+        theirs = _taints(other)
         return Marks(
             {key: value for key, value in one.labels.items() if other.labels.get(key) != value},
-            tuple(text for text in map(str, one.taints) if text not in theirs),
+            tuple(text for text in _taints(one) if text not in theirs),
         )
 
-    if old.labels == new.labels and set(map(str, old.taints)) == set(map(str, new.taints)):
+    if old is new:
+        return None
+    if old.labels == new.labels and set(_taints(old)) == set(_taints(new)):
         return None
     return NodeChange(new.name, only_in(new, old), only_in(old, new))
+
+
+def _taints(node: Node) -> list[str]:
+    """The node's taints, with its cordon as the taint that Kubernetes adds for it."""
+    taints = [str(taint) for taint in node.taints if taint.id != CORDON_TAINT.id]
+    return [*taints, str(CORDON_TAINT)] if node.cordoned else taints
 
 
 def _troubles(without: Forecast, then: Forecast) -> Iterator[tuple[str, str, Standing, Standing]]:
@@ -210,6 +277,8 @@ def _notes(
         status = summarise(pool, _in_pool(then, name), None)
         if not status.nodes:
             yield f"pool {name}: {status.conditions[0].message}"
+            reported = [filed.report.facts for filed in snapshot.reports.values()]
+            yield from (f"pool {name}: {text}" for text in unmatched_facts(pool.spec, reported))
         if pool.spec.mode == "Preview":
             yield f"pool {name} is in Preview, so it changes nothing"
         if pool.spec.inject:
@@ -223,9 +292,10 @@ def _notes(
         live = snapshot.world.pools[name]
         if isinstance(live, Pool) and live.spec.on_delete == "Retain":
             yield f"pool {name} has onDelete: Retain, so its labels and dedicated taints stay"
-    if spared := {e.pod for e in without.evictions} - {e.pod for e in then.evictions}:
+    evicted = {each.pod for each in without.evictions if each.node not in then.reopened}
+    if spared := evicted - {each.pod for each in then.evictions}:
         yield f"this spares {count_of(len(spared), 'pod')} that would otherwise be evicted"
     if behind := sum(bool(_change(snapshot.nodes[n], node)) for n, node in without.nodes.items()):
-        yield f"the operator has yet to patch {count_of(behind, 'node')}; that is included here"
+        yield f"the operator has yet to patch {count_of(behind, 'node')}, with or without this"
     if snapshot.operator_running is False:
         yield f"no operator is running, so nothing happens until one is; {FIND_THE_OPERATOR}"

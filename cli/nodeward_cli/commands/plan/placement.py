@@ -1,11 +1,14 @@
 """What changed labels and taints mean for the pods and DaemonSets that are there."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodeward_cli.cluster.forecast import PodEviction, When
 from nodeward_cli.cluster.workloads import Workloads
+from nodeward_cli.scheduling.fleet import Fleet, fleet_of
 from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.neighbours import find_neighbours
 from nodeward_cli.scheduling.node_rules import (
     label_obstacles,
     selects_node,
@@ -23,7 +26,16 @@ class Stranded:
     pod: str
     node: str
     obstacles: tuple[str, ...]
-    fits_elsewhere: bool  # by labels and taints alone
+    fits_elsewhere: bool  # by labels, taints and pod affinity; free resources are not counted
+
+
+@dataclass(frozen=True, slots=True)
+class LabelLoss:
+    """A running pod whose node would stop matching it. A restarted kubelet kills such a pod."""
+
+    pod: str
+    node: str
+    selectors: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,37 +47,77 @@ class DaemonSetEffect:
     gains_pods: tuple[str, ...]
 
 
+def label_losses(
+    changed: Changed, workloads: Workloads, gone: Collection[str]
+) -> Iterator[LabelLoss]:
+    for name, (old, new) in changed.items():
+        for each in workloads.by_node.get(name, ()):
+            pod = each.placement
+            if each.daemon_set or str(pod) in gone:
+                continue
+            if not selects_node(pod, new) and selects_node(pod, old):
+                yield LabelLoss(str(pod), name, tuple(o.rule for o in label_obstacles(pod, new)))
+
+
 def stranded_pods(
-    changed: Changed, every: Collection[SchedulerNode], workloads: Workloads, gone: Collection[str]
+    changed: Changed,
+    after: Mapping[str, SchedulerNode],
+    workloads: Workloads,
+    gone: Collection[str],
 ) -> Iterator[Stranded]:
-    elsewhere: dict[object, bool] = {}  # replicas ask the same question
+    elsewhere = _OtherNodes(after, workloads)
     for name, (old, new) in changed.items():
         for each in workloads.by_node.get(name, ()):
             pod = each.placement
             if each.daemon_set or each.pod.static or str(pod) in gone:
                 continue
-            if not (after := _rules(pod, new)):
+            if not (obstacles := _rules(pod, new)):
                 continue
-            if fresh := tuple(rule for rule in after if rule not in _rules(pod, old)):
-                demands = (
-                    pod.tolerations,
-                    pod.node_selector,
-                    pod.node_affinity,
-                    *pod.topology_keys,
+            if fresh := tuple(rule for rule in obstacles if rule not in _rules(pod, old)):
+                yield Stranded(str(pod), name, fresh, elsewhere.would_take(pod))
+
+
+class _OtherNodes:
+    """Finds whether any node would take a pod. Replicas ask the same, so answers are kept."""
+
+    def __init__(self, nodes: Mapping[str, SchedulerNode], workloads: Workloads) -> None:
+        self._nodes = nodes
+        self._pods = [each.placement for pods in workloads.by_node.values() for each in pods]
+        self._repelling = [pod for pod in self._pods if pod.pod_anti_affinity]
+        self._empty = fleet_of(nodes.values(), ())
+        self._open: dict[object, list[SchedulerNode]] = {}
+        self._neighbourhoods: dict[object, Fleet] = {}
+
+    def would_take(self, pod: SchedulerPod) -> bool:
+        demands = (pod.tolerations, pod.node_selector, pod.node_affinity, *pod.topology_keys)
+        if demands not in self._open:
+            self._open[demands] = [node for node in self._nodes.values() if not _rules(pod, node)]
+        if not self._open[demands]:
+            return False
+        neighbours = find_neighbours(pod, self._neighbourhood(pod))
+        return any(not any(neighbours.obstacles(node)) for node in self._open[demands])
+
+    def _neighbourhood(self, pod: SchedulerPod) -> Fleet:
+        """The fleet with only the pods that attract or repel this one, which is quick to search."""
+        terms, selects = (*pod.pod_affinity, *pod.pod_anti_affinity), self._empty.term_selects
+        key = (terms, pod.namespace, frozenset(pod.labels.items()))
+        if key not in self._neighbourhoods:
+            residents = defaultdict(list)
+            for other in self._pods if terms else self._repelling:
+                concerns = any(selects(term, other) for term in terms) or any(
+                    selects(term, pod) for term in other.pod_anti_affinity
                 )
-                if demands not in elsewhere:
-                    elsewhere[demands] = any(_is_open(pod, node) for node in every)
-                yield Stranded(str(pod), name, fresh, elsewhere[demands])
+                if concerns and other.node in self._nodes:
+                    residents[other.node].append(other)
+            placed = {node: tuple(pods) for node, pods in residents.items()}
+            self._neighbourhoods[key] = replace(self._empty, residents=placed)
+        return self._neighbourhoods[key]
 
 
 def _rules(pod: SchedulerPod, node: SchedulerNode) -> list[str]:
     obstacles = (*taint_obstacles(pod, node), *label_obstacles(pod, node))
     missing = (f"topology key {key}" for key in pod.topology_keys if key not in node.labels)
     return [*(each.rule for each in obstacles), *missing]
-
-
-def _is_open(pod: SchedulerPod, node: SchedulerNode) -> bool:
-    return selects_node(pod, node) and not _rules(pod, node)
 
 
 def daemon_set_effects(

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 
 from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import ACCEPT_ANNOTATION
 from nodeward_api.pool import Pool, Spec, pool_from_json
 from nodeward_cli.cluster.lookup import no_such_pool
 from nodeward_cli.commands.plan.changes import Proposal
@@ -23,7 +22,7 @@ def propose(
             pool, note = _edited(pool, document, live[pool.name])
             notes += [note] if note else []
         else:
-            pool = _stored(pool.name, pool.spec, 1, document.metadata)
+            pool = Pool(pool.name, pool.spec)
         pools[pool.name] = pool
     for name in deletions:
         if name in pools:
@@ -50,14 +49,10 @@ def _edited(pool: Pool, document: Document, live: Json) -> tuple[Pool, str]:
                 f"pool {pool.name} keeps what was set outside the file in {fields}, "
                 "as it does under kubectl apply"
             )
-    unchanged = isinstance(current, Pool) and not _differing(current.spec, spec)
-    generation = current.generation + (not unchanged)
-    return _stored(pool.name, spec, generation, merged["metadata"]), note
-
-
-def _stored(name: str, spec: Spec, generation: int, metadata: Json) -> Pool:
-    accepted = (metadata.get("annotations") or {}).get(ACCEPT_ANNOTATION) == str(generation)
-    return Pool(name, spec, generation, accepted)
+    if isinstance(current, Pool) and not _differing(current.spec, spec):
+        return current, note
+    # An acceptance that is written together with a spec does not count.
+    return Pool(pool.name, spec, current.generation + 1), note
 
 
 def _differing(one: Spec, other: Spec) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from nodeward_cli.cluster.forecast import BY_DAEMON_SET, PodEviction, When
 from nodeward_cli.commands.plan.changes import Marks, NodeNote, Plan
+from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_cli.terminal.output import count_of, print_heading, print_line, print_table, some_of
 
 _MOST_ROWS = 20
@@ -67,9 +68,19 @@ def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
     found = (
         _pools(plan),
         section("Labels and taints", ("NODES", "CHANGE"), changes),
+        section(
+            "Nodes that reopen to new pods, though they still fail",
+            ("NODES", "FAILING"),
+            ((each.node, (", ".join(each.checks),)) for each in plan.reopened),
+        ),
         section("Nodes that are not Ready", ("NODES", "POOL", "STATE", "WHY"), refused),
         section("Nodes that drift", ("NODES", "POOL", "WHEN", "ACTION"), drifting),
         section("Pods that are evicted", ("PODS", "WHEN", "WHY"), map(_eviction, plan.evicted)),
+        section(
+            "Pods that lose a label that they select on, so a kubelet restart would kill them",
+            ("PODS", "SELECTOR"),
+            ((each.pod, ("\n".join(each.selectors),)) for each in plan.labels_lost),
+        ),
         section(
             "Pods that keep running, but could not be scheduled there again",
             ("PODS", "FITS ELSEWHERE", "OBSTACLE"),
@@ -77,6 +88,7 @@ def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
         ),
         section("DaemonSets", ("NODES", "DAEMONSET", "EFFECT"), _daemon_sets(plan)),
         remarks("Conflicts", "CONFLICT", plan.conflicts),
+        remarks("Pools whose onDrift another pool overrides", "PROBLEM", plan.overridden),
         remarks("Repairs that are blocked", "PROBLEM", plan.repair_blocked),
         remarks("What mode: Enforce would change", "CHANGE", plan.if_enforced),
     )
@@ -108,7 +120,8 @@ def _pools(plan: Plan) -> Section:
 
 def _lines(sign: str, marks: Marks) -> Iterator[str]:
     yield from (f"{sign} label {key}={value}" for key, value in marks.labels.items())
-    yield from (f"{sign} taint {taint}" for taint in marks.taints)
+    for taint in marks.taints:
+        yield f"{sign} cordon" if taint == str(CORDON_TAINT) else f"{sign} taint {taint}"
 
 
 def _eviction(each: PodEviction) -> tuple[str, Row]:
@@ -131,12 +144,18 @@ def headline(plan: Plan) -> str:
     evicted = [each.when for each in plan.evicted if not each.anyway]
     counts = {
         "{} would change": (len(plan.nodes), "node"),
+        "{} reopened while failing": (len(plan.reopened), "node"),
         "{} newly not Ready": (len({e.node for e in plan.refused if not e.anyway}), "node"),
         "{} evicted": (len(evicted) - evicted.count(When.IF_ACCEPTED), "pod"),
         "{} evicted if you accept": (evicted.count(When.IF_ACCEPTED), "pod"),
+        "{} killed by a kubelet restart": (len(plan.labels_lost), "pod"),
         "{} unable to return": (len(plan.stranded), "pod"),
         "{} hurt": (sum(bool(e.loses_pods or e.locked_out) for e in plan.daemon_sets), "DaemonSet"),
         "{} newly in conflict": (len({e.node for e in plan.conflicts if not e.anyway}), "node"),
+        "{} with an overridden onDrift": (
+            len({e.node for e in plan.overridden if not e.anyway}),
+            "node",
+        ),
     }
     parts = [text.format(count_of(*amount)) for text, amount in counts.items() if amount[0]]
     return "; ".join(parts if plan.nodes else ["No label or taint would change", *parts]) + "."

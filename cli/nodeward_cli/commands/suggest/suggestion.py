@@ -1,11 +1,13 @@
 """Which pools to write, and which hand-set labels the hardware contradicts."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nodeward_api.cluster import Json
 from nodeward_api.names import API_VERSION
-from nodeward_api.pool import Operator, Pool, Requirement
+from nodeward_api.pool import Operator, Pool, Requirement, pool_from_json
+from nodeward_api.record import Record
+from nodeward_cli.cluster.overlaps import override
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.suggest import meanings
 from nodeward_cli.commands.suggest.meanings import GPU, opposite, requirement, words_of
@@ -21,6 +23,11 @@ _USUAL: Mapping[Requirement, tuple[str, Label]] = {
     meanings.RDMA: ("rdma", ("example.com/network", "rdma")),
     _HIGH_MEMORY: ("high-memory", ("example.com/memory", "high")),
 }
+_GENTLER_ACTIONS = (
+    {"action": "Drain"},
+    {"action": "Drain", "drainPods": "Dependent"},
+    {"action": "Quarantine"},
+)
 _GPU_MODEL = "example.com/gpu-model"
 
 
@@ -37,6 +44,7 @@ class Suggested:
     pool: Json
     nodes: int
     by_hand: tuple[str, ...]  # the labels and taints that it takes over
+    gentler_pools: tuple[str, ...] = ()  # existing pools on its nodes, which its onDrift respects
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +91,12 @@ def suggest_pools(snapshot: Snapshot) -> Suggestion:
     names = set(snapshot.world.pools)
     used = {*(key for key, _ in claims), *(key for draft in drafts for key in draft.selector)}
     return Suggestion(
-        tuple(_suggested(draft, _free_name(draft.name, names), survey) for draft in drafts),
+        tuple(
+            _respecting_gentler_pools(
+                _suggested(draft, _free_name(draft.name, names), survey), draft.nodes, snapshot
+            )
+            for draft in drafts
+        ),
         tuple(_contradictions(claims, survey)),
         tuple(sorted({key for key, _ in survey.labels} - used)),
         survey.unreported,
@@ -222,3 +235,27 @@ def _suggested(draft: _Draft, name: str, survey: Survey) -> Suggested:
         *(str(taint) for taint in draft.taints if taint in survey.taints),
     )
     return Suggested(body, len(draft.nodes), by_hand)
+
+
+def _respecting_gentler_pools(
+    suggested: Suggested, nodes: Collection[str], snapshot: Snapshot
+) -> Suggested:
+    """Gives the pool the strongest onDrift that overrides no existing pool on its nodes."""
+    records = (snapshot.nodes[node].record for node in nodes)
+    names = {name for record in records if isinstance(record, Record) for name in record.pools}
+    sharing = [p for p in snapshot.world.pools.values() if isinstance(p, Pool) and p.name in names]
+
+    def overridden(body: Json) -> tuple[str, ...]:
+        pool = pool_from_json(body)
+        return tuple(
+            each.name for each in sharing if isinstance(pool, Pool) and override(pool, each)
+        )
+
+    if not (gentler := overridden(suggested.pool)):
+        return suggested
+    bodies = (
+        {**suggested.pool, "spec": {**suggested.pool["spec"], "onDrift": on_drift}}
+        for on_drift in _GENTLER_ACTIONS
+    )
+    body = next(body for body in bodies if not overridden(body))
+    return replace(suggested, pool=body, gentler_pools=gentler)

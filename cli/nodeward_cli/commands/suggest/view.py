@@ -27,6 +27,11 @@ def print_suggestion(suggestion: Suggestion) -> None:
         by_hand = f"; takes over {', '.join(each.by_hand)}, set by hand" if each.by_hand else ""
         print_line("---")
         print_line(f"# {count_of(each.nodes, 'node')}{by_hand}")
+        if each.gentler_pools:
+            print_line(
+                f"# Its onDrift goes no further than that of {some_of(each.gentler_pools)}, on the "
+                "same nodes. With onDrift.exclusive: true there, you can remove it here."
+            )
         click.echo(yaml_text(each.pool), nl=False)
     if suggestion.contradictions:
         print_line()

@@ -52,8 +52,8 @@ def why(pod: str, namespace: str | None, all_nodes: bool, output: str | None) ->
     from contextlib import suppress
 
     from nodeward_api.cluster import Cluster
+    from nodeward_api.connection import default_namespace
     from nodeward_api.errors import NodewardError
-    from nodeward_cli.cluster.lookup import default_namespace
     from nodeward_cli.commands.why.answer import Answer
     from nodeward_cli.commands.why.reading import read_answer
     from nodeward_cli.commands.why.subject import PodSubject, named_pod, pod_of_workload
