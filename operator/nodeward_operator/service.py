@@ -20,13 +20,13 @@ from nodeward_operator.health import Liveness, serve_health
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.gauges import Gauges
-from nodeward_operator.policy.budget import Ledger
-from nodeward_operator.reconcile.queue import WorkQueue
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.reconcile.reconciler import Reconciler
 from nodeward_operator.status.events import Events
 from nodeward_operator.status.pools import Statuses
 from nodeward_operator.webhook.registration import Registration
 from nodeward_operator.webhook.server import run_webhook
+from nodeward_operator.work.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from nodeward_operator.cache.store import Store
 from nodeward_operator.cache.watches import Watches
 from nodeward_operator.policy import installers_among
 from nodeward_operator.policy.world import FiledReport, Node, World
-from nodeward_operator.reconcile.queue import Urgency, WorkQueue
+from nodeward_operator.work.queue import Urgency, WorkQueue
 
 LIMITS_KEY = f"{names.NAMESPACE}/{names.LIMITS_CONFIG_MAP}"
 

@@ -15,8 +15,8 @@ from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.counters import NODE_EVICTIONS
 from nodeward_operator.policy.evidence import staleness
-from nodeward_operator.reconcile.queue import WorkQueue
 from nodeward_operator.status.pools import Statuses
+from nodeward_operator.work.queue import WorkQueue
 
 _Samples = Mapping[tuple[str, ...], float]
 _MAX_CHECK_SERIES = 200  # nodes choose these names

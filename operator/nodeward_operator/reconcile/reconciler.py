@@ -25,10 +25,10 @@ from nodeward_operator.policy.world import Node, Pod
 from nodeward_operator.reconcile.decision_log import note_decision
 from nodeward_operator.reconcile.evictions import evict, pods_on
 from nodeward_operator.reconcile.patch import node_patch
-from nodeward_operator.reconcile.queue import Urgency, WorkQueue
 from nodeward_operator.status.events import Events, node_events
 from nodeward_operator.status.node_condition import show_readiness
 from nodeward_operator.status.pools import Statuses
+from nodeward_operator.work.queue import Urgency, WorkQueue
 
 log = logging.getLogger(__name__)
 

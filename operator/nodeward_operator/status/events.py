@@ -19,7 +19,7 @@ from nodeward_api.units import format_time
 from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.world import Node
-from nodeward_operator.reconcile.queue import WorkQueue
+from nodeward_operator.work.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 

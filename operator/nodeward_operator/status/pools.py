@@ -20,8 +20,8 @@ from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, Ledger, halt
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.summary import PROGRESSING, progressing, summarise, unreadable_status
-from nodeward_operator.reconcile.queue import WorkQueue
 from nodeward_operator.status.events import Event, Events, Subject
+from nodeward_operator.work.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 
