@@ -57,9 +57,10 @@ class Cluster:
         configuration: Configuration = self._client.configuration
         return configuration
 
-    def session(self, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+    def session(self) -> aiohttp.ClientSession:
         """For a library that makes its own requests: the same TLS, and always the newest token."""
         configuration = self.configuration
+        options = configuration.client_session_kwargs or {}
 
         async def authorise(
             request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
@@ -71,8 +72,8 @@ class Cluster:
 
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=self._client.rest_client.ssl_context),
-            headers=self._client.default_headers,
-            middlewares=(*middlewares, authorise),
+            headers=options.get("headers", self._client.default_headers),
+            middlewares=(authorise, *options.get("middlewares", ())),
             proxy=configuration.proxy,
         )
 

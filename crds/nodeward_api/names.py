@@ -42,6 +42,8 @@ DRIFT_TAINTS = (DRIFT_TAINT, AUTOSCALER_DRIFT_TAINT)
 
 LIMITS_CONFIG_MAP = "nodeward-limits"
 LEASE = "nodeward-operator"
+TROUBLE_ANNOTATION = f"{GROUP}/trouble"  # on the Lease, while the leader is failing to act
+CLOCK_SKEW_ANNOTATION = f"{GROUP}/clock-skew"  # on the Lease, in seconds
 WEBHOOK_SERVICE = WEBHOOK_SECRET = "nodeward-webhook"
 WEBHOOK_CONFIGURATION = "nodeward-tolerations"
 EVENT_SOURCE = f"{GROUP}/operator"

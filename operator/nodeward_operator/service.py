@@ -1,11 +1,11 @@
-"""The operator process: builds the parts and runs them until it is told to stop."""
+"""The operator process: runs the controller and its servers until it is told to stop."""
 
 import asyncio
 import gc
 import logging
 import signal
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from functools import partial
 
 import uvloop
 from prometheus_client import REGISTRY
@@ -14,94 +14,56 @@ from nodeward_api.cluster import Cluster
 from nodeward_api.connection import Target, connect
 from nodeward_api.names import POOLS_PATH, REPORTS_PATH
 from nodeward_api.retry import retrying
-from nodeward_operator.cache.cache import Cache
-from nodeward_operator.cache.deletions import Deletions
-from nodeward_operator.health import Liveness, serve_health
-from nodeward_operator.leader.gate import Gate
-from nodeward_operator.leader.lease import Elector
-from nodeward_operator.metrics.gauges import Gauges
-from nodeward_operator.policy.ledger import Ledger
-from nodeward_operator.reconcile.reconciler import Reconciler
-from nodeward_operator.status.events import Events
-from nodeward_operator.status.pools import Statuses
+from nodeward_operator.cache.pool_informer import watch_with_kopf
+from nodeward_operator.controller import Controller, OperatorOptions
+from nodeward_operator.health import serve_health
 from nodeward_operator.webhook.registration import Registration
 from nodeward_operator.webhook.server import run_webhook
-from nodeward_operator.work.queue import WorkQueue
 
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    max_writes: int
-    deletion_grace: float
-    dead_watch_after: float
-    listen: tuple[str, int] | None
-    node_condition: bool
-    webhook_listen: tuple[str, int] | None
-    webhook_url: str | None
+_CALL_TIMEOUT = 15  # above an admission webhook's default of 10 s, so that its failure is heard
 
 
-def run_operator(target: Target, settings: Settings) -> None:
+def run_operator(target: Target, options: OperatorOptions) -> None:
+    logging.getLogger("kopf").setLevel(logging.CRITICAL)  # the cache reports an outage once
     # A full collection stops the world for as long as it takes to walk every cached node.
     gc.freeze()
     gc.set_threshold(10_000, 20, 20)
-    uvloop.run(_lead_or_stand_by(target, settings))
+    uvloop.run(_lead_or_stand_by(target, options))
 
 
-async def _lead_or_stand_by(target: Target, settings: Settings) -> None:
-    logging.getLogger("kopf").setLevel(logging.CRITICAL)  # `watches` says it once, not each second
-    async with connect(target, agent="nodeward-operator", timeout=10) as cluster:
-        for path in (POOLS_PATH, REPORTS_PATH):  # a wrong set-up ends here, in one line
-            await retrying()(cluster.get, path, limit="1")
-        elector = Elector(cluster)
-        await elector.campaign()
-        try:
-            await _serve(cluster, elector, settings)
-        finally:
-            await elector.resign()
-
-
-async def _serve(cluster: Cluster, elector: Elector, settings: Settings) -> None:
-    queue, ledger = WorkQueue(), Ledger()
-    cache = Cache(cluster, queue)
-    gate = Gate(elector, cache, settings.max_writes)
-    events = Events(cluster, gate, queue)
-    statuses = Statuses(cluster, cache, gate, queue, ledger, events)
-    deletions = Deletions(cluster, cache, gate, settings.deletion_grace)
-    reconciler = Reconciler(
-        cluster, cache, gate, queue, ledger, statuses, events, deletions, settings.node_condition
-    )
-    REGISTRY.register(Gauges(cache, elector, queue, statuses))
-    liveness = Liveness(cache, elector, settings.dead_watch_after)
+async def _lead_or_stand_by(target: Target, options: OperatorOptions) -> None:
     stop = asyncio.Event()
 
     def claim_signals() -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
 
-    claim_signals()
-    loops = [
-        stop.wait(),
-        elector.run(),
-        cache.watches.run(after_start=claim_signals),  # kopf takes them each time it starts
-        events.run(),
-        statuses.run(),
-        deletions.run(),
-        liveness.run(),
-        reconciler.wake_the_waiting(),
-        *(reconciler.work() for _ in range(settings.max_writes)),
-    ]
-    if settings.webhook_listen:
-        registration = Registration(cluster, cache, gate, settings.webhook_url)
-        loops.append(run_webhook(cache, registration, *settings.webhook_listen))
+    async with connect(target, agent="nodeward-operator", timeout=_CALL_TIMEOUT) as cluster:
+        for path in (POOLS_PATH, REPORTS_PATH):  # a wrong set-up ends here, in one line
+            await retrying()(cluster.get, path, limit="1")
+        pool_watcher = partial(watch_with_kopf, cluster, claim_signals)
+        controller = Controller(cluster, cluster.clock, pool_watcher, options)
+        REGISTRY.register(controller.gauges)
+        claim_signals()
+        try:
+            await controller.elector.campaign(controller.health.lease_annotations())
+            await _serve(cluster, controller, options, stop)
+        finally:
+            await controller.elector.resign()
+
+
+async def _serve(
+    cluster: Cluster, controller: Controller, options: OperatorOptions, stop: asyncio.Event
+) -> None:
+    loops = [stop.wait(), *controller.loops()]
+    if options.webhook_listen:
+        registration = Registration(cluster, controller.cache, controller.gate, options.webhook_url)
+        loops.append(run_webhook(registration, controller.changed, *options.webhook_listen))
     tasks = [asyncio.create_task(loop) for loop in loops]
     try:
         async with AsyncExitStack() as stack:
-            if settings.listen:
-                await stack.enter_async_context(
-                    serve_health(*settings.listen, live=liveness.live, ready=lambda: cache.trusted)
-                )
+            if options.listen:
+                await stack.enter_async_context(serve_health(controller.health, *options.listen))
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()  # a loop ends only by a fault of ours, and then so does the process

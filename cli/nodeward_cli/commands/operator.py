@@ -55,7 +55,8 @@ def _url(_context: object, _parameter: object, text: str | None) -> str | None:
 def operator(log_format: str, **settings: Any) -> None:
     """Turn pools and reports into labels and taints."""
     from nodeward_cli.terminal.logs import log_to_stderr
-    from nodeward_operator.service import Settings, run_operator
+    from nodeward_operator.controller import OperatorOptions
+    from nodeward_operator.service import run_operator
 
     log_to_stderr(log_format)
-    run_operator(target(), Settings(**settings))
+    run_operator(target(), OperatorOptions(**settings))

@@ -1,26 +1,33 @@
-"""The operator's picture of the cluster, and which nodes each change calls for a look at."""
+"""The operator's picture of the cluster, and which nodes each change puts in the queue."""
 
-import time
+import asyncio
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from nodeward_api import names
 from nodeward_api.checks import Status
+from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster, Json
-from nodeward_api.limits import Limits, limits_from_data
+from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
-from nodeward_operator.cache.parse import (
-    daemon_set_from_json,
-    filed_report_from_json,
-    node_from_json,
-)
+from nodeward_operator.cache.informer import Informer
+from nodeward_operator.cache.parse import daemon_set_from_json, node_from_json
+from nodeward_operator.cache.pool_informer import PoolInformer, PoolWatcher
+from nodeward_operator.cache.report_times import ReportTimes
+from nodeward_operator.cache.shapes import MetadataShape, NodeShape, ReportShape
 from nodeward_operator.cache.store import Store
-from nodeward_operator.cache.watches import Watches
-from nodeward_operator.policy import installers_among
+from nodeward_operator.policy.repair import is_repairer
 from nodeward_operator.policy.world import FiledReport, Node, World
 from nodeward_operator.work.queue import Urgency, WorkQueue
+from nodeward_operator.work.signal import Signal
 
-LIMITS_KEY = f"{names.NAMESPACE}/{names.LIMITS_CONFIG_MAP}"
+log = logging.getLogger(__name__)
+
+_LIMITS_KEY = f"{names.NAMESPACE}/{names.LIMITS_CONFIG_MAP}"
+_CRDS = (names.POOL_CRD, names.REPORT_CRD)
+_INSTALLERS_DELAY = 0.05  # a burst of DaemonSet events costs one choice of installers
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,67 +39,169 @@ class StoredPool:
 
 
 class Cache:
-    def __init__(self, cluster: Cluster, queue: WorkQueue) -> None:
-        self._queue = queue
-        self.world = World({})
+    """Holds a store for each kind. `changed` is notified when the pools or `trusted` change."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        clock: Clock,
+        queue: WorkQueue,
+        changed: Signal,
+        pool_watcher: PoolWatcher,
+    ) -> None:
+        self._clock, self._queue, self._changed = clock, queue, changed
+        self.world = World({}, limits=missing_limits(Limits()))
+        self.vanished: dict[str, frozenset[str]] = {}  # the startup taints of absent pools
+        self._report_times = ReportTimes(clock)
+        self._installers_timer: asyncio.TimerHandle | None = None
+        self._down: set[str] = set()  # the paths whose last request failed
+
         self.nodes = Store(names.NODES_PATH, node_from_json, self._node_changed)
-        self.reports = Store(names.REPORTS_PATH, filed_report_from_json, self._report_changed)
-        self.pools = Store(names.POOLS_PATH, _stored_pool, self._rebuild)
-        self.limits = Store(names.CONFIG_MAPS_PATH, _limits, self._rebuild)
-        self.crds = Store(names.CRDS_PATH, _usable_crd, self._crd_changed, metadata_only=True)
-        self._daemon_sets = Store(names.DAEMON_SETS_PATH, daemon_set_from_json, self._rebuild)
-        stores: list[Store[Any]] = [self.crds, self.pools, self.limits, self._daemon_sets]
-        self.watches = Watches(cluster, [*stores, self.reports, self.nodes], self.start_afresh)
+        self.reports = Store(names.REPORTS_PATH, self._report_times.parse, self._report_changed)
+        self.pools = Store(names.POOLS_PATH, _stored_pool, self._pool_changed)
+        self._limits = Store(names.CONFIG_MAPS_PATH, _limits, self._limits_changed)
+        self._crds = Store(names.CRDS_PATH, _usable_crd, self._crd_changed)
+        self._daemon_sets = Store(
+            names.DAEMON_SETS_PATH, daemon_set_from_json, self._installers_may_change
+        )
+        self._namespaces = Store(names.NAMESPACES_PATH, _pod_security, self._installers_may_change)
+
+        def informer(store: Store[Any], **options: Any) -> Informer[Any]:
+            return Informer(cluster, clock, store, on_state=self._state_changed, **options)
+
+        self.node_informer = informer(self.nodes, shape=NodeShape, on_gap=self.restart_timers)
+        self.crd_informer = informer(self._crds, shape=MetadataShape)
+        self._report_informer = informer(
+            self.reports, shape=ReportShape, on_gap=self.restart_timers
+        )
+        self._limits_informer = informer(self._limits)
+        self._pool_informer = PoolInformer(
+            cluster, clock, self.pools, pool_watcher, on_state=self._state_changed
+        )
+        self.informers = (
+            self.crd_informer,
+            self._pool_informer,
+            self._limits_informer,
+            informer(self._daemon_sets, on_gap=self._choose_installers),
+            informer(self._namespaces, shape=MetadataShape, on_gap=self._choose_installers),
+            self._report_informer,
+            self.node_informer,
+        )
+        self.watching = False  # every kind is listed in full and is being watched
 
     @property
     def trusted(self) -> bool:
-        """Pools and reports vanish with their CRD, which says nothing of what the admin wants."""
-        return self.watches.current and len(self.crds.items) == 2
+        """True if decisions may rest on the cache. Pools and reports also vanish with their CRD."""
+        return self.watching and len(self._crds.items) == len(_CRDS)
 
-    def start_afresh(self) -> None:
-        """After any time in which something may have been missed."""
-        self._become(replace(self.world, watching_since=time.time()))
+    @property
+    def problem(self) -> str:
+        """Why the cache is not trusted. Empty while nothing has gone wrong."""
+        for informer in self.informers:
+            if informer.problem:
+                return f"{informer.store.path} cannot be watched: {informer.problem}"
+        if self.watching and not self.trusted:
+            return 'one of nodeward\'s CRDs is being deleted; run "nodeward install"'
+        return ""
+
+    async def refresh(self, node: str, pools: Iterable[str]) -> bool:
+        """Reads anew all that an eviction from this node rests on. False if the cache is behind."""
+        answers = await asyncio.gather(
+            self.node_informer.refresh(node),
+            self._report_informer.refresh(node),
+            self._limits_informer.refresh(_LIMITS_KEY),
+            *map(self._pool_informer.refresh, pools),
+        )
+        return all(answers)
+
+    def restart_timers(self) -> None:
+        """Starts every drift timer again, after a time in which a recovery may have been missed."""
+        self._update(watching_since=self._clock.now())
 
     def prove_deleted(self, pool: str) -> None:
-        self._become(replace(self.world, deleted={*self.world.deleted, pool}))
+        self.vanished.pop(pool, None)
+        self._update(deleted={*self.world.deleted, pool})
 
-    def _become(self, world: World) -> None:
+    def _update(self, **fields: Any) -> None:
+        world = replace(self.world, **fields)
         if world != self.world:
             self.world = world
             self._queue.add_all(self.nodes.items, Urgency.SWEEP)
 
-    def _rebuild(self, *_: object) -> None:
-        limits = self.limits.items.get(LIMITS_KEY, Limits())
-        daemon_sets = (each for _, each in sorted(self._daemon_sets.items.items()))
-        self._become(
-            replace(
-                self.world,
-                pools={name: stored.pool for name, stored in sorted(self.pools.items.items())},
-                deleted=self.world.deleted - self.pools.items.keys(),
-                repair_daemon_sets=installers_among(list(daemon_sets), limits, {}),
-                limits=limits,
-            )
-        )
+    def _state_changed(self) -> None:
+        was_down = self._down
+        self._down = {each.store.path for each in self.informers if each.problem}
+        for informer in self.informers:
+            if informer.problem and informer.store.path not in was_down:
+                path = informer.store.path
+                log.warning("writing nothing until %s can be watched: %s", path, informer.problem)
+        if was_down - self._down - {names.POOLS_PATH}:
+            self._pool_informer.doubt()  # kopf's watch may have been down as well
+        self.watching = all(informer.current for informer in self.informers)
+        self._changed.notify()
 
     def _crd_changed(self, *_: object) -> None:
-        self.start_afresh()
+        self.restart_timers()
+        if self.crd_informer.current:
+            self._pool_informer.doubt()
+        self._changed.notify()
+
+    def _pool_changed(self, name: str, old: StoredPool | None, new: StoredPool | None) -> None:
+        if new:
+            self.vanished.pop(name, None)
+        elif old and (startup_taints := _startup_taints(old.pool)):
+            self.vanished[name] = startup_taints
+        if not (old and new and old.pool == new.pool):
+            pools = {name: stored.pool for name, stored in sorted(self.pools.items.items())}
+            self._update(pools=pools, deleted=self.world.deleted - pools.keys())
+        self._changed.notify()
+
+    def _limits_changed(self, _key: str, _old: Limits | None, new: Limits | None) -> None:
+        self._update(limits=new or missing_limits(self.world.limits))
+        self._choose_installers()
+        self._changed.notify()
+
+    def _installers_may_change(self, *_: object) -> None:
+        listing = self._daemon_sets.listing or self._namespaces.listing  # its end chooses them
+        if not listing and not self._installers_timer:
+            self._installers_timer = asyncio.get_running_loop().call_later(
+                _INSTALLERS_DELAY, self._choose_installers
+            )
+
+    def _choose_installers(self) -> None:
+        self._installers_timer = None
+        daemon_sets = (each for _, each in sorted(self._daemon_sets.items.items()))
+        limits = self.world.limits
+        self._update(
+            repair_daemon_sets=tuple(each for each in daemon_sets if is_repairer(each, limits))
+        )
 
     def _node_changed(self, name: str, old: Node | None, new: Node | None) -> None:
-        urgent = old and new and _alarms(old) != _alarms(new)
+        urgent = old and new and _health_signs(old) != _health_signs(new)
         self._queue.add(name, Urgency.FAULT if urgent else Urgency.SINGLE)
 
     def _report_changed(self, name: str, old: FiledReport | None, new: FiledReport | None) -> None:
-        urgent = old and new and _findings(new) - _findings(old)
+        if new is None:
+            self._report_times.forget(name)
+        urgent = old and new and _has_new_finding(old, new)
         self._queue.add(name, Urgency.FAULT if urgent else Urgency.SINGLE)
 
 
-def _alarms(node: Node) -> object:
+def _health_signs(node: Node) -> object:
     return node.boot_id, node.held_until, node.conditions, node.gpu_resources
 
 
-def _findings(filed: FiledReport) -> set[object]:
-    failing = (check.name for check in filed.report.checks if check.status is Status.FAIL)
-    return {*failing, *filed.report.facts.items()}  # any fact may be one that a pool requires
+def _has_new_finding(old: FiledReport, new: FiledReport) -> bool:
+    """True if a further check fails, or a fact has changed, since a pool may require any fact."""
+    return new.report.facts != old.report.facts or bool(_failing(new) - _failing(old))
+
+
+def _failing(filed: FiledReport) -> set[str]:
+    return {check.name for check in filed.report.checks if check.status is Status.FAIL}
+
+
+def _startup_taints(pool: Pool | UnreadablePool) -> frozenset[str]:
+    return frozenset(pool.spec.startup_taints if isinstance(pool, Pool) else pool.startup_taints)
 
 
 def _stored_pool(body: Json) -> StoredPool:
@@ -107,7 +216,13 @@ def _limits(body: Json) -> Limits | None:
     return limits_from_data(body.get("data", {})) if ours else None
 
 
-def _usable_crd(body: Json) -> bool | None:
+def _usable_crd(body: Json) -> str | None:
+    """The uid of one of nodeward's CRDs, unless it is being deleted."""
     metadata = body["metadata"]
-    ours = metadata["name"] in (names.POOL_CRD, names.REPORT_CRD)
-    return True if ours and not metadata.get("deletionTimestamp") else None
+    usable = metadata["name"] in _CRDS and not metadata.get("deletionTimestamp")
+    return str(metadata["uid"]) if usable else None
+
+
+def _pod_security(body: Json) -> str | None:
+    level: str | None = body["metadata"].get("labels", {}).get("pod-security.kubernetes.io/enforce")
+    return level

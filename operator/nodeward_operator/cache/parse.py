@@ -91,19 +91,23 @@ def _count(quantity: str) -> int:
 
 
 def filed_report_from_json(body: Json) -> FiledReport | None:
-    """None until the agent has written the status. Its age is the API server's, not the node's."""
-    metadata = body["metadata"]
-    stamps = [
-        entry["time"]
-        for entry in metadata.get("managedFields", ())
-        if entry.get("subresource") == "status" and entry.get("time")
-    ]
-    if not stamps or not body.get("status"):
+    """None until the agent has written the status. The node's clock is only a last resort."""
+    metadata, status = body["metadata"], body.get("status")
+    written = status and (server_stamp(body) or status.get("time"))
+    if not status or not written:
         return None
     owners = [each["uid"] for each in metadata.get("ownerReferences", ()) if each["kind"] == "Node"]
-    return FiledReport(
-        report_from_json(body["status"]), parse_time(max(stamps)), owners[0] if owners else ""
+    return FiledReport(report_from_json(status), parse_time(written), owners[0] if owners else "")
+
+
+def server_stamp(body: Json) -> str:
+    """When the API server last stored the status. Empty if managedFields have been cleared."""
+    stamps = (
+        entry.get("time", "")
+        for entry in body["metadata"].get("managedFields", ())
+        if entry.get("subresource") == "status"
     )
+    return max(stamps, default="")
 
 
 def pod_from_json(body: Json) -> Pod | None:

@@ -1,87 +1,89 @@
-"""One kind of object, as slim values that follow the API server."""
+"""The objects of one kind, as slim values. It makes no request itself; see `informer`."""
 
-import asyncio
 import logging
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from nodeward_api.cluster import JSON, METADATA_LIST, Cluster, Json
+from nodeward_api.cluster import Json
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_PAGE_SIZE = "100"  # a decoded page sets the operator's peak of memory
-
 
 @dataclass(eq=False)
 class Store(Generic[T]):
+    """Keeps the newest version of each object, in whatever order lists, events and answers come."""
+
     path: str
-    parse: Callable[[Json], T | None]
+    parse: Callable[[Json], T | None]  # None leaves the object out of `items`
     on_change: Callable[[str, T | None, T | None], None]
-    metadata_only: bool = False
     items: dict[str, T] = field(default_factory=dict)
-    listed_at: float = 0.0  # when the last complete list began
 
     _versions: dict[str, int] = field(default_factory=dict)
-    _floor: int = 0  # the last list's version, which covers every event up to it
-    _during_list: dict[str, int] | None = None
-    _listing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _listed_version: int = 0  # the last list covers every event up to this
+    _seen_during_list: dict[str, int] | None = None
 
-    def is_news(self, body: Json) -> bool:
-        key, version = _identify(body)
-        return version > max(self._floor, self._versions.get(key, 0))
+    @property
+    def listing(self) -> bool:
+        return self._seen_during_list is not None
+
+    def version(self, key: str) -> int | None:
+        return self._versions.get(key)
+
+    def is_news(self, key: str, version: int) -> bool:
+        return version > self._listed_version and version > self._versions.get(key, 0)
 
     def update(self, body: Json, *, deleted: bool = False) -> None:
-        """A watch event. It may be older than a list or a write that has already been seen."""
-        if not self.is_news(body):
-            return
-        key, version = _identify(body)
-        if self._during_list is not None:
-            self._during_list[key] = version
-        self._put(key, version, None if deleted else body)
+        """Takes a watch event, unless a list or a write has already shown something newer."""
+        key, version = identify(body)
+        if self.is_news(key, version):
+            if self._seen_during_list is not None:
+                self._seen_during_list[key] = version
+            self._put(key, version, None if deleted else body)
 
     def observe(self, body: Json) -> None:
-        """The answer to a read or a write, which must not bring back what was deleted since."""
-        if _identify(body)[0] in self._versions:
+        """Takes the answer to a read or a write. It never brings back what was deleted since."""
+        if identify(body)[0] in self._versions:
             self.update(body)
 
-    def confirm(self, key: str, version: str, value: T) -> None:
-        """The known result of our own write. Its echo then costs nothing, and wakes nobody."""
-        if self._versions.get(key, int(version)) < int(version):
-            if self._during_list is not None:
-                self._during_list[key] = int(version)
-            self._versions[key], self.items[key] = int(version), value
+    def confirm(self, key: str, version: int, value: T) -> None:
+        """Takes the result of the operator's own write, without calling `on_change`."""
+        if self._versions.get(key, version) < version:
+            if self._seen_during_list is not None:
+                self._seen_during_list[key] = version
+            self._versions[key], self.items[key] = version, value
 
-    async def is_current(self, cluster: Cluster, key: str) -> bool:
-        """Asks the API server, for the few decisions that cannot be taken back."""
-        body = await cluster.find(f"{self.path}/{key.rpartition('/')[2]}")
-        return (_identify(body)[1] if body else None) == self._versions.get(key)
+    def forget_versions(self) -> None:
+        """Lets the next list replace every object, also with an older version."""
+        self._listed_version = 0
+        self._versions = dict.fromkeys(self._versions, 0)
 
-    async def relist(self, cluster: Cluster) -> str:
-        """Replaces the content, so deletions in a gap are seen. Returns the list's version."""
-        async with self._listing:
-            began = time.time()
-            self._during_list = newer = dict[str, int]()
-            seen, listed = set(), 0
-            accept = METADATA_LIST if self.metadata_only else JSON
-            try:
-                async for page in cluster.pages(self.path, accept=accept, limit=_PAGE_SIZE):
-                    listed = int(page["metadata"]["resourceVersion"])
-                    for body in page["items"] or ():
-                        key, version = _identify(body)
-                        seen.add(key)
-                        if newer.get(key, 0) < version != self._versions.get(key):
-                            self._put(key, version, body)
-            finally:
-                self._during_list = None
+    @contextmanager
+    def replacing(self) -> Iterator[Callable[[Json], None]]:
+        """Yields a function that takes each page of a list. What no page had is then deleted."""
+        self._seen_during_list = newer = dict[str, int]()
+        seen, listed_version = set[str](), 0
+
+        def take_page(page: Json) -> None:
+            nonlocal listed_version
+            listed_version = int(page["metadata"]["resourceVersion"])
+            for body in page["items"] or ():
+                key, version = identify(body)
+                seen.add(key)
+                if version > newer.get(key, 0) and version != self._versions.get(key):
+                    self._put(key, version, body)
+
+        try:
+            yield take_page
             for key in self._versions.keys() - seen:
-                if newer.get(key, 0) <= listed:
-                    self._put(key, listed, None)
-            self._floor, self.listed_at = listed, began
-            return str(listed)
+                if newer.get(key, 0) <= listed_version:
+                    self._put(key, listed_version, None)
+            self._listed_version = listed_version
+        finally:
+            self._seen_during_list = None
 
     def _put(self, key: str, version: int, body: Json | None) -> None:
         old, new = self.items.pop(key, None), None
@@ -99,7 +101,8 @@ class Store(Generic[T]):
             self.on_change(key, old, new)
 
 
-def _identify(body: Json) -> tuple[str, int]:
+def identify(body: Json) -> tuple[str, int]:
+    """The object's key in a store, and its resourceVersion."""
     metadata = body["metadata"]
     namespace = metadata.get("namespace")
     key = f"{namespace}/{metadata['name']}" if namespace else metadata["name"]

@@ -8,66 +8,84 @@ Kubernetes client's own elector sets no timeout on its calls, so a leader could 
 import asyncio
 import logging
 import socket
-import time
 import uuid
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import inf
 
+from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import LEASE, LEASES_PATH
+from nodeward_operator.work.signal import Signal
 
 log = logging.getLogger(__name__)
 
 DURATION = 15
 DEADLINE = 10
 _RENEW_EVERY = 2.0
-_LOOK_EVERY = 1.0
-_CALL_TIMEOUT = 3.0
+_READ_EVERY = 1.0  # the operator has no right to watch Leases
+_CALL_TIMEOUT = 5.0
 _PATH = f"{LEASES_PATH}/{LEASE}"
+
+Annotations = Mapping[str, str | None]  # None removes one
 
 
 class Elector:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    """Campaigns for the Lease. Its times are on the monotonic clock."""
+
+    def __init__(
+        self, cluster: Cluster, clock: Clock, changed: Signal, on_elected: Callable[[], None]
+    ) -> None:
+        self._cluster, self._clock = cluster, clock
+        self._changed, self._on_elected = changed, on_elected
         self._identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
-        self._until = 0.0
-        self._seen = ("", 0.0)  # a version of someone else's Lease, and since when
-        self._complaint = ""
-        self.elected_at = 0.0  # the start of this unbroken term
-        self.answered_at = 0.0  # when the API server last answered
+        self._until = -inf
+        self._written: Json | None = None  # the Lease as the last renewal left it
+        self._seen_version, self._seen_since = "", 0.0  # of another replica's Lease
+        self.elected_at = -inf  # the start of this unbroken term
+        self.answered_at = -inf  # when a campaign last got its answers
+        self.problem = ""  # why the last one did not
 
     @property
     def leading(self) -> bool:
-        return time.monotonic() < self._until
+        return self._clock.monotonic() < self._until
 
-    async def run(self) -> None:
+    async def run(self, annotations: Callable[[], Annotations]) -> None:
+        """Each renewal also writes what `annotations` returns on the Lease."""
+        began = self._clock.monotonic()
         while True:
-            await asyncio.sleep(_RENEW_EVERY if self.leading else _LOOK_EVERY)
-            await self.campaign()
+            every = _RENEW_EVERY if self._written else _READ_EVERY
+            await asyncio.sleep(began + every - self._clock.monotonic())
+            began = self._clock.monotonic()
+            await self.campaign(annotations())
 
-    async def campaign(self) -> None:
-        began, was_leading = time.monotonic(), self.leading
+    async def campaign(self, annotations: Annotations) -> None:
+        """Takes or renews the Lease if it may. A renewal is one call, so a slow server can lead."""
+        was_leading, lease, self._written = self.leading, self._written, None
         try:
-            async with asyncio.timeout(_CALL_TIMEOUT):
-                won = await self._acquire()
+            if lease is None:
+                async with asyncio.timeout(_CALL_TIMEOUT):
+                    lease = await self._cluster.find(_PATH)
+            if self._may_take(lease):
+                await self._take(lease, annotations)
+            else:
+                self._until = -inf
         except (NodewardError, TimeoutError) as error:
-            complaint = str(error) or "no answer in time"
-            if complaint != self._complaint:
-                log.warning("cannot use the Lease %s: %s", LEASE, complaint)
-            self._complaint = complaint
-            return
-        self._complaint, self.answered_at = "", time.time()
-        if won and not self.leading:
-            self.elected_at = time.time()
-            log.info("leading, as %s", self._identity)
-        elif was_leading and not won:
-            log.warning("another replica leads now")
-        self._until = began + DEADLINE if won else 0.0
+            problem = f"cannot use the Lease {LEASE}: {str(error) or 'no answer in time'}"
+            if problem != self.problem:
+                log.warning("%s", problem)
+            self.problem = problem
+        else:
+            self.problem, self.answered_at = "", self._clock.monotonic()
+            if was_leading and not self.leading:
+                log.warning("another replica leads now")
+        self._changed.notify()
 
     async def resign(self) -> None:
-        """Call once nothing is being written. The standby then need not wait out the term."""
-        self._until = 0.0
+        """Hands the Lease back, so that a standby need not wait. Nothing may be in flight."""
+        self._until = -inf
         with suppress(NodewardError, TimeoutError):
             async with asyncio.timeout(_CALL_TIMEOUT):
                 lease = await self._cluster.get(_PATH)
@@ -75,36 +93,48 @@ class Elector:
                     lease["spec"]["holderIdentity"] = ""
                     await self._cluster.replace(_PATH, lease)
 
-    async def _acquire(self) -> bool:
-        lease = await self._cluster.find(_PATH)
-        if not self._may_take(lease):
-            return False
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        spec = lease.get("spec", {}) if lease else {}
+    async def _take(self, lease: Json | None, annotations: Annotations) -> None:
+        began, body = self._clock.monotonic(), self._claimed(lease, annotations)
+        try:
+            async with asyncio.timeout(_CALL_TIMEOUT):
+                if lease is None:
+                    self._written = await self._cluster.create(LEASES_PATH, body)
+                else:
+                    self._written = await self._cluster.replace(_PATH, body)
+        except ApiError as error:
+            if error.status in (404, 409):  # someone changed it; the next read shows who holds it
+                return
+            raise
+        newly_elected = not self.leading
+        self._until = began + DEADLINE
+        if newly_elected:
+            self.elected_at = self._clock.monotonic()
+            log.info("leading, as %s", self._identity)
+            self._on_elected()
+
+    def _claimed(self, lease: Json | None, annotations: Annotations) -> Json:
+        """The Lease with this replica as its holder."""
+        lease = lease or {"metadata": {"name": LEASE}}
+        now = datetime.fromtimestamp(self._clock.now(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        spec = lease.get("spec", {})
         if spec.get("holderIdentity") != self._identity:
             spec = {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
-        spec |= {
-            "holderIdentity": self._identity,
-            "leaseDurationSeconds": DURATION,
-            "renewTime": now,
+        held = {"holderIdentity": self._identity, "leaseDurationSeconds": DURATION}
+        merged = {**lease["metadata"].get("annotations", {}), **annotations}
+        kept = {key: value for key, value in merged.items() if value is not None}
+        return {
+            **lease,
+            "metadata": {**lease["metadata"], "annotations": kept},
+            "spec": {**spec, **held, "renewTime": now},
         }
-        try:
-            if lease is None:
-                await self._cluster.create(LEASES_PATH, {"metadata": {"name": LEASE}, "spec": spec})
-            else:
-                await self._cluster.replace(_PATH, {**lease, "spec": spec})
-        except ApiError as error:
-            if error.status == 409:
-                return False
-            raise
-        return True
 
     def _may_take(self, lease: Json | None) -> bool:
+        now = self._clock.monotonic()
         if lease is not None:
             if lease.get("spec", {}).get("holderIdentity", "") in ("", self._identity):
-                self._seen = ("", 0.0)
+                self._seen_version = ""
                 return True
-            if (version := lease["metadata"]["resourceVersion"]) != self._seen[0]:
-                self._seen = (version, time.monotonic())
+            if (version := lease["metadata"]["resourceVersion"]) != self._seen_version:
+                self._seen_version, self._seen_since = version, now
         # Deleting the Lease does not end its holder's term.
-        return not self._seen[0] or time.monotonic() - self._seen[1] >= DURATION
+        return not self._seen_version or now - self._seen_since >= DURATION

@@ -14,12 +14,12 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 NODE_EVICTIONS = Counter(
     "nodeward_node_evictions", "Nodes on which a drift action began.", ["pool", "action"]
 )
-POD_EVICTIONS = Counter("nodeward_pod_evictions", "Calls to the Eviction API.", ["result"])
+POD_EVICTIONS = Counter("nodeward_pod_evictions", "Attempts to evict a pod.", ["result"])
 _PATCH_SECONDS = Histogram("nodeward_node_patch_duration_seconds", "Time to patch a Node.")
 _CONFLICTS = Counter("nodeward_node_patch_conflicts", "Patches that met a newer Node.")
 _ERRORS = Counter("nodeward_node_patch_errors", "Patches that failed in another way.")
 
-for _result in ("evicted", "blocked"):
+for _result in ("evicted", "blocked", "deleted"):
     POD_EVICTIONS.labels(_result)  # a series that begins at 1 shows no increase
 
 

@@ -1,16 +1,17 @@
 """Metrics of how the cluster stands, read from the cache at each scrape."""
 
-import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from nodeward_api.checks import Status
+from nodeward_api.clock import Clock
 from nodeward_api.pool import Action
 from nodeward_api.status import State
+from nodeward_api.text import printable
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.counters import NODE_EVICTIONS
@@ -24,15 +25,23 @@ _MAX_CHECK_SERIES = 200  # nodes choose these names
 
 @dataclass(eq=False)
 class Gauges(Collector):
+    clock: Clock
     cache: Cache
     elector: Elector
     queue: WorkQueue
     statuses: Statuses
+    unpatched: Sized
+    trouble: Callable[[], str]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         leading = self.elector.leading
         yield _gauge("leader", "1 on the replica that writes.", (), {(): leading})
+        failing, skew = bool(self.trouble()), self.clock.skew()
+        yield _gauge("operator_failing", "1 while it is failing to act.", (), {(): failing})
+        yield _gauge("clock_skew_seconds", "This clock minus the API server's.", (), {(): skew})
         if leading:  # or every sum would count the cluster twice
+            unpatched: _Samples = {(): len(self.unpatched)}
+            yield _gauge("nodes_unpatched", "Nodes whose last update failed.", (), unpatched)
             yield _gauge("queue_depth", "Nodes waiting for a decision.", (), {(): len(self.queue)})
             paused = self.cache.world.limits.paused
             yield _gauge("evictions_paused", "1 while the pause switch is on.", (), {(): paused})
@@ -43,7 +52,11 @@ class Gauges(Collector):
         nodes: dict[tuple[str, ...], float] = {}
         problems: dict[tuple[str, ...], float] = {}
         conditions: dict[tuple[str, ...], float] = {}
+        available: dict[tuple[str, ...], float] = {}
+        held: dict[tuple[str, ...], float] = {}
         for pool, stored in self.cache.pools.items.items():
+            available[pool,] = stored.status.get("available", 0)
+            held[pool,] = stored.status.get("held", 0)
             nodes |= {(pool, state): 0 for state in State}
             for action in Action:
                 NODE_EVICTIONS.labels(pool, action)  # a series that begins at 1 shows no increase
@@ -55,12 +68,14 @@ class Gauges(Collector):
             for condition in stored.status.get("conditions", ()):
                 conditions[pool, condition["type"]] = condition["status"] == "True"
         yield _gauge("pool_nodes", "Nodes in each state.", ("pool", "state"), nodes)
+        yield _gauge("pool_available_nodes", "Nodes that can take a pod.", ("pool",), available)
+        yield _gauge("pool_held_nodes", "Nodes that are held.", ("pool",), held)
         yield _gauge("pool_condition", "1 where it is True.", ("pool", "type"), conditions)
         about_a_node = ("pool", "node", "state", "reason")
         yield _gauge("node_problem", "1 for each node that is not Ready.", about_a_node, problems)
 
     def _reports(self) -> Iterator[GaugeMetricFamily]:
-        now, oldest = time.time(), 0.0
+        now, oldest = self.clock.now(), 0.0
         freshness: dict[tuple[str, ...], float] = {("fresh",): 0, ("stale",): 0, ("absent",): 0}
         checks = Counter[tuple[str, ...]]()
         for name, node in self.cache.nodes.items.items():
@@ -86,5 +101,5 @@ class Gauges(Collector):
 def _gauge(name: str, meaning: str, labels: Sequence[str], samples: _Samples) -> GaugeMetricFamily:
     family = GaugeMetricFamily(f"nodeward_{name}", meaning, labels=labels)
     for values, number in samples.items():
-        family.add_metric(values, float(number))
+        family.add_metric([printable(value) for value in values], float(number))
     return family

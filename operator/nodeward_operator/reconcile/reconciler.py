@@ -2,208 +2,238 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from math import inf
 
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.clock import Clock
+from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import NODES_PATH
-from nodeward_api.pool import Pool
 from nodeward_api.record import Record
-from nodeward_api.retry import is_transient, retrying
-from nodeward_api.status import Reason, State
-from nodeward_operator.cache.cache import LIMITS_KEY, Cache
+from nodeward_api.status import State
+from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
-from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.metrics.counters import measured_patch
-from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.policy.decide import decide
-from nodeward_operator.policy.decision import Decision, Standing
+from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.world import Node, Pod
+from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.decision_log import note_decision
-from nodeward_operator.reconcile.evictions import evict, pods_on
-from nodeward_operator.reconcile.patch import node_patch
-from nodeward_operator.status.events import Events, node_events
-from nodeward_operator.status.node_condition import show_readiness
-from nodeward_operator.status.pools import Statuses
+from nodeward_operator.reconcile.evictions import Evictions, pods_on
+from nodeward_operator.reconcile.node_writer import NodeWriter, OutdatedError
+from nodeward_operator.reconcile.setbacks import Setback, Setbacks, unwritten
+from nodeward_operator.status.publisher import StandingsPublisher
 from nodeward_operator.work.queue import Urgency, WorkQueue
 
 log = logging.getLogger(__name__)
 
-_SOON = 0.25
-_AFTER_AN_OUTAGE = 1.0
-_AFTER_A_REJECTION = 15.0
+_CACHE_CATCHES_UP = 0.25
+_LIVE_CHECK_LASTS = 1.0  # a drain that has run this long since its check hands the node back
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """One look at one node. `node` and `decision` are those of the latest step."""
+
+    node: Node
+    decision: Decision
+    first: tuple[Node, Decision]  # before any pod was read
+    pods: tuple[Pod, ...] | None = None
+
+    @property
+    def changes(self) -> bool:
+        return self.decision.marking.changes(self.node)
+
+    @property
+    def intent(self) -> str:
+        node, decision = self.first
+        return decision.marking.describe(node)
+
+    def pods_to_evict(self) -> Iterator[tuple[str, Pod]]:
+        return ((pool, pod) for pool, pods in self.decision.drain.items() for pod in pods)
 
 
 @dataclass
 class Reconciler:
+    """Works through the queue.
+
+    A node is decided within a turn of the gate, and again after each read, so no write follows a
+    wait. An attempt that fails comes back as a retry, after a back-off of that node's own.
+    """
+
     cluster: Cluster
+    clock: Clock
     cache: Cache
     gate: Gate
     queue: WorkQueue
     ledger: Ledger
-    statuses: Statuses
-    events: Events
+    line: BudgetLine
     deletions: Deletions
-    node_condition: bool
-    _waiting_for_budget: dict[str, None] = field(default_factory=dict)  # longest first
+    publisher: StandingsPublisher
+    setbacks: Setbacks
+    _writer: NodeWriter = field(init=False)
+    _evictions: Evictions = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._writer = NodeWriter(self.cluster, self.cache, self.gate)
+        self._evictions = Evictions(self.cluster, self.clock)
 
     async def work(self) -> None:
         while True:
             await self.gate.wait()
-            name = await self.queue.take()
-            try:
-                await self._reconcile(name)
-            except ClosedError:
-                self.queue.add(name, Urgency.SINGLE)
-            except NodewardError as error:
-                log.warning("node %s: %s", name, error)
-                transient = is_transient(error)
-                self.queue.add_after(name, _AFTER_AN_OUTAGE if transient else _AFTER_A_REJECTION)
-            except Exception:  # a fault of ours on one node must not hold up the others
-                log.exception("node %s could not be decided", name)
-                self.queue.add_after(name, _AFTER_A_REJECTION)
-            finally:
-                self.queue.done(name)
+            name, urgency = await self.queue.take()
+            await self._look_at(name, urgency)
+            self.queue.done(name)
             await asyncio.sleep(0)  # a sweep that writes nothing would starve the watches
 
-    async def wake_the_waiting(self) -> None:
-        seen = -1
-        while True:
-            await asyncio.sleep(_SOON)
-            if self.gate.open and not self.gate.caught_up:
-                await self._catch_up()
-            if seen != self.ledger.revision and self.queue.idle:
-                seen = self.ledger.revision
-                self.queue.add_all(self._waiting_for_budget, Urgency.SINGLE)
-
-    async def _catch_up(self) -> None:
+    async def _look_at(self, name: str, urgency: Urgency) -> None:
+        attempt = None
         try:
-            await retrying()(self.cache.nodes.relist, self.cluster)
+            async with self.gate.turn():
+                self.gate.check()
+                if name not in self.cache.nodes.items:
+                    self._forget(name)
+                    return
+                first = self._step(name, None)
+                attempt = _Attempt(*first, first)
+                await self._reconcile(attempt, urgency)
+        except ClosedError:
+            self.queue.add(name, urgency)
+        except OutdatedError:
+            self.queue.add_after(name, _CACHE_CATCHES_UP, urgency)
         except NodewardError as error:
-            log.warning("no node drifts until the Nodes can be listed: %s", error)
-        else:
-            self.queue.add_all(self.cache.nodes.items, Urgency.SWEEP)
+            log.warning("node %s: %s", name, error)
+            self._back_off(name, attempt, error)
+        except Exception as error:  # a fault of ours on one node must not hold up the others
+            log.exception("node %s could not be decided", name)
+            self._back_off(name, attempt, error)
 
-    async def _reconcile(self, name: str) -> None:
-        if not self.gate.open:
-            raise ClosedError
-        if name not in self.cache.nodes.items:
-            self._forget(name)
+    async def _reconcile(self, attempt: _Attempt, urgency: Urgency) -> None:
+        name = attempt.node.name
+        setback = self.setbacks.by_node.get(name)
+        if setback and urgency in (Urgency.SINGLE, Urgency.SWEEP):
+            self._await_the_retry(attempt, setback)
             return
-        node, decision = self._decide(name, None)
-        pods = None
-        if decision.needs_pods and not decision.marking.changes(node):
-            pods = await pods_on(self.cluster, name)
-            if not await self._cache_is_current(name, decision):
-                self.queue.add_after(name, _SOON)
-                return
-            node, decision = self._decide(name, pods)
-        if decision.marking.changes(node) and not await self._patch(node, decision):
+        if attempt.decision.needs_pods and not attempt.changes:
+            attempt.pods = await pods_on(self.cluster, name)
+            self._step_again(attempt)
+        if attempt.changes and attempt.pods is not None:
+            await self._check_live(attempt)
+        before = attempt.node
+        if attempt.changes and not await self._patch(attempt, urgency):
             return
-        enforced = self._publish(node, await self._drain(name, decision))
-        if self.node_condition:
-            await show_readiness(self.cluster, self.cache, self.gate, name, enforced)
-        again = decision.needs_pods and pods is None
-        self.queue.add_after(name, 0 if again else decision.wake_at - time.time())
+        unfinished = await self._drain(attempt)
+        await self._publish(before, attempt.decision)
+        self.setbacks.clear(name)
+        self._look_again(attempt, at_once=unfinished)
 
-    def _forget(self, name: str) -> None:
-        self.ledger.forget(name)
-        self.statuses.put(name, {})
-        self._waiting_for_budget.pop(name, None)
-        self.queue.add_after(name, float("inf"))
-
-    def _decide(self, name: str, pods: tuple[Pod, ...] | None) -> tuple[Node, Decision]:
-        """Nothing is awaited between reading the budget and entering the result in it."""
+    def _step(self, name: str, pods: tuple[Pod, ...] | None) -> tuple[Node, Decision]:
+        """Decides from the cache, and enters the result in the ledger."""
         node, filed = self.cache.nodes.items[name], self.cache.reports.items.get(name)
-        budget = self.ledger.budget(name, complete=self.queue.counted and self.gate.caught_up)
-        decision = decide(self.cache.world, node, filed, now=time.time(), budget=budget, pods=pods)
+        counted = self.line.counted
+        budget = self.ledger.budget(name, complete=counted)
+        now = self.clock.now()
+        decision = decide(self.cache.world, node, filed, now=now, budget=budget, pods=pods)
         self.ledger.enter(node, decision.share)
-        if decision.needs_budget:
-            self._waiting_for_budget.setdefault(name)
-            self.ledger.revision += not budget.complete  # so that it is asked again
-        else:
-            self._waiting_for_budget.pop(name, None)
+        self.line.note(name, waits=decision.needs_budget, counted=counted)
         for pool in node.record.pools if isinstance(node.record, Record) else ():
             self.deletions.notice(pool)
         return node, decision
 
-    async def _cache_is_current(self, name: str, decision: Decision) -> bool:
-        """An eviction cannot be undone, so it does not rest on a watch that may be lagging."""
-        cache = self.cache
-        pools = [pool for pool, standing in decision.standings.items() if standing.tally.failing]
-        answers = await asyncio.gather(
-            cache.nodes.is_current(self.cluster, name),
-            cache.reports.is_current(self.cluster, name),
-            cache.limits.is_current(self.cluster, LIMITS_KEY),
-            *(cache.pools.is_current(self.cluster, pool) for pool in pools),
-        )
-        return all(answers) and name in cache.nodes.items
+    def _step_again(self, attempt: _Attempt) -> None:
+        if attempt.node.name not in self.cache.nodes.items:
+            raise OutdatedError
+        attempt.node, attempt.decision = self._step(attempt.node.name, attempt.pods)
 
-    async def _patch(self, node: Node, decision: Decision) -> bool:
-        path, marking = f"{NODES_PATH}/{node.name}", decision.marking
+    async def _check_live(self, attempt: _Attempt) -> None:
+        """Decides again from the API server's own answers, since a watch may be lagging."""
+        standings = attempt.decision.standings.items()
+        pools = [pool for pool, each in standings if each.state in (State.SUSPECT, State.DRIFTED)]
+        if not await self.cache.refresh(attempt.node.name, pools):
+            raise OutdatedError
+        self._step_again(attempt)
+
+    async def _patch(self, attempt: _Attempt, urgency: Urgency) -> bool:
+        """Returns False if the Node had changed meanwhile. It is then in the queue again."""
+        node, decision = attempt.node, attempt.decision
         try:
-            async with self.gate.writing():
-                with measured_patch():
-                    answer = await self.cluster.merge(path, node_patch(node, marking))
-        except ApiError as error:
-            if error.status not in (404, 409):
-                self.statuses.put(node.name, _unwritten(node, decision, error))
+            written = await self._writer.write(node, decision.marking)
+        except OutdatedError:
+            if not await self.cache.node_informer.refresh(node.name):
                 raise
-            if latest := await self.cluster.find(path):
-                self.cache.nodes.observe(latest)
-                self.queue.add(node.name, Urgency.FAULT)  # decide again, before anything else
+            self.queue.add(node.name, urgency)
             return False
+        except NodewardError as error:
+            self.setbacks.record_patch(node.name, error)
+            raise
         note_decision(node, decision)
-        written = node_from_json(answer)
-        self.cache.nodes.confirm(node.name, written.version, written)
         self.ledger.enter(written, decision.share)
-        if marking.labels != written.labels or marking.taints != written.taints:
+        attempt.node = written
+        if (decision.marking.labels, decision.marking.taints) != (written.labels, written.taints):
             self.queue.add(node.name, Urgency.SINGLE)  # an admission webhook had its say
         return True
 
-    async def _drain(self, name: str, decision: Decision) -> Mapping[str, Standing]:
+    async def _drain(self, attempt: _Attempt) -> bool:
+        """Evicts the pods that are due. Returns True if it stopped before the last of them."""
+        name, tried = attempt.node.name, set[str]()
+
+        def next_pod() -> Pod | None:
+            pods = (pod for _, pod in attempt.pods_to_evict() if pod.uid not in tried)
+            return next((pod for pod in pods if self._evictions.is_due(name, pod)), None)
+
+        if next_pod() is None:
+            return False
+        await self._check_live(attempt)
+        check_expires = self.clock.monotonic() + _LIVE_CHECK_LASTS
+        while (pod := next_pod()) and not attempt.changes:
+            if self.clock.monotonic() > check_expires:
+                return True
+            tried.add(pod.uid)
+            self.gate.check()
+            await self._evictions.evict(name, pod)
+            self._step_again(attempt)
+        if attempt.changes:  # a pause, hold or recovery, which has to be written first
+            raise OutdatedError
+        return False
+
+    async def _publish(self, before: Node, decision: Decision) -> None:
         standings = dict(decision.standings)
         for pool, pods in decision.drain.items():
-            obstacles = []
-            for pod in pods:
-                if self.queue.is_waiting(name):  # there is news, perhaps a recovery or a hold
-                    break
-                obstacles.append(await evict(self.cluster, self.gate, pod))
-            blocked = next(filter(None, obstacles), "")
-            standings[pool] = replace(standings[pool], eviction_blocked=blocked)
-        return standings
+            if obstacle := self._evictions.obstacle(before.name, pods):
+                standings[pool] = replace(standings[pool], eviction_blocked=obstacle)
+        await self.publisher.publish(before, standings)
 
-    def _publish(self, node: Node, standings: Mapping[str, Standing]) -> dict[str, Standing]:
-        """Returns the node's standings as a member of the pools that are in force."""
-        before, pools = self.statuses.put(node.name, standings), self.cache.world.pools
-        enforced = {
-            name: standing
-            for name, standing in standings.items()
-            if standing.member
-            and isinstance(pool := pools.get(name), Pool)
-            and pool.spec.mode == "Enforce"
-        }
-        if isinstance(node.record, Record):
-            for event in node_events(node, before, enforced, time.time()):
-                self.events.post(event)
-        return enforced
+    def _look_again(self, attempt: _Attempt, *, at_once: bool) -> None:
+        name, decision = attempt.node.name, attempt.decision
+        pods_unread = decision.needs_pods and attempt.pods is None
+        if not pods_unread:
+            self._evictions.keep_only(name, (pod for _, pod in attempt.pods_to_evict()))
+        delay = 0 if at_once or pods_unread else decision.wake_at - self.clock.now()
+        blocked = self._evictions.is_blocked(name)
+        self.queue.add_after(name, delay, Urgency.RETRY if blocked else Urgency.SINGLE)
 
+    def _back_off(self, name: str, attempt: _Attempt | None, error: Exception) -> None:
+        wait = self.setbacks.record(name, error, attempt.intent if attempt else "")
+        self.queue.add_after(name, wait, Urgency.RETRY)
+        message = self.setbacks.by_node[name].message
+        if attempt:
+            self.publisher.show(name, unwritten(attempt.node, attempt.decision, message))
+        elif node := self.cache.nodes.items.get(name):
+            self.publisher.show_undecided(node, message)
 
-def _unwritten(node: Node, decision: Decision, error: ApiError) -> dict[str, Standing]:
-    """Status must not claim a state that is not on the Node."""
-    recorded = node.record.pools if isinstance(node.record, Record) else {}
-    return {
-        pool: replace(
-            standing,
-            state=recorded[pool].state if pool in recorded else State.PENDING,
-            reason=Reason.PATCH_FAILED,
-            message=f"the API server refused the node's patch: {error}",
-            outlook="",
-        )
-        if standing.member
-        else standing
-        for pool, standing in decision.standings.items()
-    }
+    def _await_the_retry(self, attempt: _Attempt, setback: Setback) -> None:
+        """Keeps a failing node's status true. Only a different change is worth an early retry."""
+        name = attempt.node.name
+        self.publisher.show(name, unwritten(attempt.node, attempt.decision, setback.message))
+        early = attempt.intent != setback.change
+        delay = 0 if early else setback.backoff.due - self.clock.monotonic()
+        self.queue.add_after(name, delay, Urgency.RETRY)
+
+    def _forget(self, name: str) -> None:
+        self.ledger.forget(name)
+        self.line.note(name, waits=False, counted=True)
+        self.publisher.show(name, {})
+        self.setbacks.clear(name)
+        self._evictions.keep_only(name, ())
+        self.queue.add_after(name, inf)

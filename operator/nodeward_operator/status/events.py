@@ -1,6 +1,5 @@
 """Kubernetes Events. They are a courtesy, so they wait behind patches and may be dropped."""
 
-import asyncio
 import hashlib
 import logging
 from collections import OrderedDict
@@ -15,11 +14,13 @@ from nodeward_api.record import Record
 from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.retry import retrying
 from nodeward_api.status import Reason, State
+from nodeward_api.text import printable
 from nodeward_api.units import format_time
 from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.world import Node
 from nodeward_operator.work.queue import WorkQueue
+from nodeward_operator.work.signal import Signal
 
 log = logging.getLogger(__name__)
 
@@ -74,10 +75,11 @@ def node_events(
 
 
 class Events:
-    def __init__(self, cluster: Cluster, gate: Gate, queue: WorkQueue) -> None:
+    def __init__(self, cluster: Cluster, gate: Gate, queue: WorkQueue, changed: Signal) -> None:
         self._cluster = cluster
         self._gate = gate
         self._queue = queue
+        self._changed = changed
         self._backlog = OrderedDict[str, Event]()
 
     def post(self, event: Event) -> None:
@@ -86,11 +88,14 @@ class Events:
         self._backlog[event.name] = event
         if len(self._backlog) > _BACKLOG:
             self._backlog.popitem(last=False)
+        if self._queue.idle:
+            self._changed.notify()
 
     async def run(self) -> None:
         while True:
-            while not (self._backlog and self._queue.idle and self._gate.open):
-                await asyncio.sleep(0.1)
+            await self._changed.until(
+                lambda: self._backlog and self._queue.idle and self._gate.open
+            )
             try:
                 await retrying(attempts=3)(self._write, self._backlog.popitem(last=False)[1])
             except (NodewardError, ClosedError) as error:
@@ -117,7 +122,7 @@ def _event_to_json(event: Event) -> Json:
         "involvedObject": {"apiVersion": version, **event.about._asdict()},
         "type": "Warning" if event.warning else "Normal",
         "reason": event.reason,
-        "message": event.message[:MAX_MESSAGE],
+        "message": printable(event.message)[:MAX_MESSAGE],
         "source": {"component": "nodeward"},
         "reportingComponent": EVENT_SOURCE,
         "firstTimestamp": format_time(event.time),

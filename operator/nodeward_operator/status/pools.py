@@ -2,65 +2,75 @@
 
 import asyncio
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import dataclass, field
 
+from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import POOLS_PATH
 from nodeward_api.pool import Pool, UnreadablePool
-from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.sharing import shared
-from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStatus
-from nodeward_api.units import format_time
+from nodeward_api.status import ConditionType, PoolStatus, Reason
 from nodeward_operator.cache.cache import Cache, StoredPool
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, Ledger, halt
+from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, halt
 from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.summary import PROGRESSING, progressing, summarise, unreadable_status
 from nodeward_operator.status.events import Event, Events, Subject
+from nodeward_operator.status.pool_json import blind_status, conditions_by_type, status_to_json
+from nodeward_operator.work.backoff import Backoff
 from nodeward_operator.work.queue import WorkQueue
+from nodeward_operator.work.signal import Signal
 
 log = logging.getLogger(__name__)
 
-_EVERY = 0.2
+_GATHER = 0.2  # a burst of changes costs one write
 _PROGRESS_EVERY = 1.0
-_COUNTS = (
-    "nodes",
-    "ready",
-    "pending",
-    "refused",
-    "suspect",
-    "drifted",
-    "gpus",
-    "available",
-    "held",
-)
+_BLIND_AFTER = 10.0
+_NO_EVENT = (ConditionType.READY, ConditionType.RECONCILING, ConditionType.DEGRADED)
 
 
+@dataclass(slots=True)
+class _FailedWrite:
+    message: str = ""
+    backoff: Backoff = field(default_factory=lambda: Backoff(1.0, 30.0))
+
+
+@dataclass
 class Statuses:
-    def __init__(
-        self,
-        cluster: Cluster,
-        cache: Cache,
-        gate: Gate,
-        queue: WorkQueue,
-        ledger: Ledger,
-        events: Events,
-    ) -> None:
-        self._cluster, self._cache, self._gate = cluster, cache, gate
-        self._queue, self._ledger, self._events = queue, ledger, events
-        self._by_pool: dict[str, dict[str, Standing]] = defaultdict(dict)
-        self._settled: dict[str, tuple[str, Halt | None]] = {}  # what each status was made from
-        self._progress_due: dict[str, float] = {}
+    cluster: Cluster
+    clock: Clock
+    cache: Cache
+    gate: Gate
+    queue: WorkQueue
+    ledger: Ledger
+    events: Events
+    changed: Signal
+    _by_pool: dict[str, dict[str, Standing]] = field(default_factory=lambda: defaultdict(dict))
+    _made_from: dict[str, tuple[str, Halt | None]] = field(default_factory=dict)
+    _progress_due: dict[str, float] = field(default_factory=dict)
+    _newly_failing: set[str] = field(default_factory=set)  # pools with a patch that has failed
+    _failed: dict[str, _FailedWrite] = field(default_factory=dict)
+
+    @property
+    def problem(self) -> str:
+        """A sentence about a status that cannot be written. Empty if there is none."""
+        lasting = (
+            f"cannot write the status of pool {name}: {failed.message}"
+            for name, failed in self._failed.items()
+            if failed.backoff.failures > 2 and name in self.cache.pools.items
+        )
+        return next(lasting, "")
 
     def standings(self, pool: str) -> Mapping[str, Standing]:
         return self._by_pool.get(pool, {})
 
     def put(self, node: str, standings: Mapping[str, Standing]) -> dict[str, Standing]:
-        """Returns the standings that these replace."""
+        """Replaces a node's standings, and returns the old ones."""
         before = {}
         for pool in {*self._by_pool, *standings}:
             nodes, new = self._by_pool[pool], standings.get(pool)
@@ -68,112 +78,127 @@ class Statuses:
                 before[pool] = old
             if old is new or old == new:
                 continue
-            self._settled.pop(pool, None)
-            if new is not None:
-                nodes[node] = shared(new)
-            elif nodes.pop(node) and not nodes:
-                del self._by_pool[pool]
+            self._made_from.pop(pool, None)
+            if new is None:
+                del nodes[node]
+                if not nodes:
+                    del self._by_pool[pool]
+                continue
+            nodes[node] = shared(new)
+            if new.reason == Reason.PATCH_FAILED:
+                self._newly_failing.add(pool)
+                self.changed.notify()
         return before
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(_EVERY)
-            for name in list(self._cache.pools.items):
-                stored = self._cache.pools.items.get(name)
-                if not (stored and self._gate.open):
-                    continue
-                if self._queue.swept:
-                    self._progress_due.pop(name, None)
-                    await self._refresh(name, stored)
-                elif _is_rolling_out(stored):
-                    await self._show_progress(name, stored)
+            await self.changed.until(self._outdated)
+            await asyncio.sleep(_GATHER)
+            for name in self._outdated():
+                if stored := self.cache.pools.items.get(name):
+                    await self._update(name, stored)
+                    await asyncio.sleep(0)  # a large pool takes a while, and faults must get a turn
 
-    async def _show_progress(self, name: str, stored: StoredPool) -> None:
-        """Half a sweep gives half the counts, so only a pool that has changed shows them."""
-        due = self._progress_due.setdefault(name, time.time() + _PROGRESS_EVERY)
-        if time.time() >= due and isinstance(stored.pool, Pool):
-            del self._progress_due[name]
-            self._settled.pop(name, None)
-            status = summarise(stored.pool, self.standings(name), self._halt(stored))
-            await self._write(name, stored, progressing(status))
+    async def show_blindness(self) -> None:
+        """Marks every pool Degraded while the leader cannot watch the cluster."""
+
+        def blind() -> bool:
+            return self.gate.leading and bool(self.cache.problem)
+
+        while True:
+            await self.changed.until(blind)
+            if await self.changed.until(lambda: not blind(), within=_BLIND_AFTER):
+                continue
+            for name, stored in list(self.cache.pools.items.items()):
+                generation, now = stored.pool.generation, self.clock.now()
+                body = blind_status(self.cache.problem, generation, stored.status, now)
+                with suppress(NodewardError):  # the Lease and /readyz say it too
+                    async with self.gate.turn():
+                        if blind() and not _is_stored(body, stored):
+                            await self._send(name, stored, body)
+
+    def _outdated(self) -> list[str]:
+        if not self.gate.open:
+            return []
+        now = self.clock.monotonic()
+        return [
+            name
+            for name, stored in self.cache.pools.items.items()
+            if self._made_from.get(name) != (stored.version, self._halt(stored))
+            and not (name in self._failed and self._failed[name].backoff.due > now)
+        ]
+
+    async def _update(self, name: str, stored: StoredPool) -> None:
+        """Half a sweep gives half the counts, so most pools wait for its end."""
+        if self.queue.swept:
+            self._progress_due.pop(name, None)
+            self._made_from[name] = (stored.version, self._halt(stored))
+            await self._write(name, stored, self._summarise(stored))
+        elif _is_rolling_out(stored) or name in self._newly_failing:
+            now = self.clock.monotonic()
+            due = self._progress_due.setdefault(name, now + _PROGRESS_EVERY)
+            if now >= due and isinstance(stored.pool, Pool):
+                del self._progress_due[name]
+                await self._write(name, stored, progressing(self._summarise(stored)))
+
+    def _summarise(self, stored: StoredPool) -> PoolStatus:
+        self._newly_failing.discard(stored.pool.name)
+        if isinstance(stored.pool, UnreadablePool):
+            return unreadable_status(stored.pool)
+        return summarise(stored.pool, self.standings(stored.pool.name), self._halt(stored))
 
     def _halt(self, stored: StoredPool) -> Halt | None:
-        pool, totals = stored.pool, self._ledger.totals
+        pool, totals = stored.pool, self.ledger.totals
         if isinstance(pool, UnreadablePool) or not pool.spec.can_fail:
             return None
-        limits = self._cache.world.limits
+        limits = self.cache.world.limits
         return halt(pool, limits, totals.get(pool.name, NOTHING), totals.get(CLUSTER, NOTHING))
 
-    async def _refresh(self, name: str, stored: StoredPool) -> None:
-        halted = self._halt(stored)
-        if self._settled.get(name) == (stored.version, halted):
-            return
-        self._settled[name] = (stored.version, halted)
-        if isinstance(stored.pool, UnreadablePool):
-            status = unreadable_status(stored.pool)
-        else:
-            status = summarise(stored.pool, self.standings(name), halted)
-        await self._write(name, stored, status)
-
     async def _write(self, name: str, stored: StoredPool, status: PoolStatus) -> None:
-        old = {each["type"]: each for each in stored.status.get("conditions", ())}
-        body = _status_to_json(status, old, time.time())
-        if all(stored.status.get(key) == value for key, value in body.items()):
-            await asyncio.sleep(0)  # a large pool takes a while, and faults must get a turn
-            return
-        patch = {"metadata": {"resourceVersion": stored.version}, "status": body}
+        body = status_to_json(status, stored.status, self.clock.now())
         try:
-            async with self._gate.writing():
-                answer = await self._cluster.merge(f"{POOLS_PATH}/{name}/status", patch)
-        except (NodewardError, ClosedError) as error:
-            self._settled.pop(name, None)
-            if isinstance(error, ApiError) and error.status not in (404, 409):
-                log.warning("cannot write the status of pool %s: %s", name, error)
-                await asyncio.sleep(1)
-            return
-        self._cache.pools.observe(answer)
-        self._announce(stored, status, old)
+            if not _is_stored(body, stored):
+                async with self.gate.writing():
+                    await self._send(name, stored, body)
+                self._announce(stored, status)
+        except ClosedError:
+            self._made_from.pop(name, None)
+        except NodewardError as error:
+            self._made_from.pop(name, None)
+            self._back_off(name, error)
+        else:
+            self._failed.pop(name, None)
 
-    def _announce(self, stored: StoredPool, status: PoolStatus, old: Mapping[str, Json]) -> None:
+    async def _send(self, name: str, stored: StoredPool, body: Json) -> None:
+        patch = {"metadata": {"resourceVersion": stored.version}, "status": body}
+        self.cache.pools.observe(await self.cluster.merge(f"{POOLS_PATH}/{name}/status", patch))
+
+    def _back_off(self, name: str, error: NodewardError) -> None:
+        if isinstance(error, ApiError) and error.status in (404, 409) and not error.from_webhook:
+            return  # the pool has changed, and the watch is about to say so
+        log.warning("cannot write the status of pool %s: %s", name, error)
+        failed = self._failed.setdefault(name, _FailedWrite())
+        failed.message = str(error)
+        wait = failed.backoff.fail(self.clock.monotonic())
+        asyncio.get_running_loop().call_later(wait, self.changed.notify)
+
+    def _announce(self, stored: StoredPool, status: PoolStatus) -> None:
+        """Logs each condition that has just become true, and posts an Event for it."""
+        old, name = conditions_by_type(stored.status), stored.pool.name
         for condition in status.conditions:
             new = condition.holds and old.get(condition.type, {}).get("status") != "True"
-            if new and condition.type not in (ConditionType.READY, ConditionType.RECONCILING):
-                name, kind, message = stored.pool.name, condition.type.value, condition.message
+            if new and condition.type not in _NO_EVENT:
+                kind, message = condition.type.value, condition.message
                 fields = {"pool": name, "condition": kind, "reason": condition.reason}
                 log.warning("pool %s: %s: %s", name, kind, message, extra={"fields": fields})
-                about = Subject("NodePool", name, stored.uid)
-                self._events.post(Event(about, True, kind, condition.reason, message, time.time()))
+                about, now = Subject("NodePool", name, stored.uid), self.clock.now()
+                self.events.post(Event(about, True, kind, condition.reason, message, now))
+
+
+def _is_stored(body: Json, stored: StoredPool) -> bool:
+    return all(stored.status.get(key) == value for key, value in body.items())
 
 
 def _is_rolling_out(stored: StoredPool) -> bool:
     seen = stored.status.get("observedGeneration") == stored.pool.generation
     return not seen or stored.status.get("summary") == PROGRESSING
-
-
-def _status_to_json(status: PoolStatus, old: Mapping[str, Json], now: float) -> Json:
-    def condition(each: Condition) -> Json:
-        before = old.get(each.type, {})
-        unchanged = before.get("status") == str(each.holds) and before.get("lastTransitionTime")
-        return {
-            "type": each.type.value,
-            "status": str(each.holds),
-            "reason": each.reason,
-            "message": each.message[:MAX_MESSAGE],
-            "lastTransitionTime": unchanged or format_time(now),
-            "observedGeneration": status.observed_generation,
-        }
-
-    preview = None
-    if status.preview is not None:
-        shown = status.preview[:MAX_PROBLEMS]
-        changes = [{"node": node, "change": change[:MAX_MESSAGE]} for node, change in shown]
-        preview = {"nodes": len(status.preview), "changes": changes}
-    return {
-        "observedGeneration": status.observed_generation,
-        "summary": status.summary,
-        "headline": status.headline,
-        **{count: getattr(status, count) for count in _COUNTS},
-        "conditions": [condition(each) for each in status.conditions],
-        "problems": [asdict(p) | {"message": p.message[:MAX_MESSAGE]} for p in status.problems],
-        "preview": preview,
-    }

@@ -52,7 +52,7 @@ class Registration:
         data = secret.get("data", {})
         served, previous = (b64decode(data.get(key, "")) for key in (_SERVED, _PREVIOUS))
         if self.gate.open:
-            now = datetime.now(UTC)
+            now = datetime.fromtimestamp(self.cluster.clock.now(), UTC)
             host = URL(self.url or f"//{names.WEBHOOK_SERVICE}.{names.NAMESPACE}.svc").host or ""
             if renewing := needs_renewal(served, host, now):
                 served, previous = issue(host, now), public_part(served)

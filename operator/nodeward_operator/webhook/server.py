@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +14,44 @@ from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.gate import ClosedError
 from nodeward_operator.webhook.registration import Registration
 from nodeward_operator.webhook.review import answer
+from nodeward_operator.work.signal import Signal
 
 log = logging.getLogger(__name__)
 
-_REFRESH_EVERY = 5.0
+_REFRESH_EVERY = 5.0  # the operator has no right to watch the Secret
 
 
-async def run_webhook(cache: Cache, registration: Registration, host: str, port: int) -> None:
+async def run_webhook(registration: Registration, changed: Signal, host: str, port: int) -> None:
     logging.getLogger("aiohttp.access").setLevel(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
-        pem = Path(folder, "server.pem")
-        following = asyncio.create_task(_follow(cache, registration, pem))
+        pem, written = Path(folder, "server.pem"), asyncio.Event()
+        following = asyncio.create_task(_follow(registration, changed, pem, written))
         try:
-            await asyncio.gather(following, _serve(cache, pem, host, port))
+            await asyncio.gather(following, _serve(registration.cache, pem, written, host, port))
         finally:
             following.cancel()
 
 
-async def _follow(cache: Cache, registration: Registration, pem: Path) -> None:
-    """A fault here costs only the injection, so it is logged once and tried again."""
-    complaint = ""
+async def _follow(
+    registration: Registration, changed: Signal, pem: Path, written: asyncio.Event
+) -> None:
+    """Keeps the certificate's file current. A failure costs only the injection, and is logged."""
+
+    def inputs() -> object:
+        return registration.cache.world.pools, registration.gate.open
+
+    complaint, seen = "", inputs()
+
+    def inputs_changed() -> bool:
+        return inputs() != seen
+
     while True:
-        seen = (cache.world.pools, registration.gate.open)
+        seen = inputs()
         try:
             served = await registration.refresh()
             if served and not (pem.exists() and pem.read_bytes() == served):
                 pem.write_bytes(served)
+                written.set()
             complaint = ""
         except ClosedError:
             pass
@@ -48,20 +59,17 @@ async def _follow(cache: Cache, registration: Registration, pem: Path) -> None:
             if complaint != str(error):
                 log.warning("toleration injection is not up to date: %s", error)
             complaint = str(error)
-        due = time.monotonic() + _REFRESH_EVERY
-        while time.monotonic() < due and seen == (cache.world.pools, registration.gate.open):
-            await asyncio.sleep(0.25)
+        await changed.until(inputs_changed, within=_REFRESH_EVERY)
 
 
-async def _serve(cache: Cache, pem: Path, host: str, port: int) -> None:
+async def _serve(cache: Cache, pem: Path, written: asyncio.Event, host: str, port: int) -> None:
     async def admit(request: Any, *, webhook: str | None = None, **_: Any) -> Any:
         try:
             return answer(request, cache.world.pools.get(webhook or ""))
         except (LookupError, TypeError, AttributeError):
             raise web.HTTPBadRequest(text="this is not the AdmissionReview of a pod\n") from None
 
-    while not pem.exists():
-        await asyncio.sleep(0.1)
+    await written.wait()
     server = kopf.WebhookServer(
         addr=host, port=port, certfile=pem, pkeyfile=pem, file_check_interval=1
     )

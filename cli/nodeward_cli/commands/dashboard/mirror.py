@@ -1,11 +1,9 @@
-"""A copy of the cluster that watches keep current, in the operator's own stores."""
+"""A copy of the cluster that watches keep current, through the operator's own informer."""
 
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-
-from aiohttp.http_exceptions import HttpProcessingError
 
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, Cluster, Json
@@ -26,10 +24,11 @@ from nodeward_cli.scheduling import parse as for_scheduler
 from nodeward_cli.terminal.progress import Advance
 from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
+from nodeward_operator.cache.informer import Informer
 from nodeward_operator.cache.store import Store
 
 _POLL = 2.0
-_WATCH_SECONDS = 30  # so that a connection that has died in silence is noticed
+_POLL_TIMEOUT = 4.0  # so that a server that hangs is noticed soon
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +41,7 @@ class Mirror:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.revision = 0
-        self.problems: dict[str, str] = {}  # by path: why that part is out of date, or missing
+        self.heard_at = time.monotonic()  # when the API server last answered
         self.pools = Store(names.POOLS_PATH, _pool, self._changed)
         self.nodes = Store(names.NODES_PATH, _node, self._node_changed)
         self.reports = Store(
@@ -53,7 +52,14 @@ class Mirror:
         self.namespaces = Store("/api/v1/namespaces", _labels, self._changed)
         self._limits, self._leader = Limits(), Leader()
         self._stale_nodes: set[str] = set()
-        self._versions: dict[Store[Any], str] = {}
+        self._informers: list[Informer[Any]] = []
+        self._problems: dict[str, str] = {}
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """By path: why that part is out of date, or missing."""
+        broken = {each.store.path: each.problem for each in self._informers if each.problem}
+        return self._problems | broken
 
     async def fill(self, advance: Advance) -> None:
         """Pods and namespaces may be forbidden. The map needs neither."""
@@ -62,13 +68,16 @@ class Mirror:
         stores += [self.pods, self.namespaces]
 
         async def listing(store: Store[Any]) -> None:
+            informer = Informer(self.cluster, self.cluster.clock, store)
             try:
-                self._versions[store] = await store.relist(self.cluster)
+                await informer.start()
             except ApiError as error:
                 if error.status != 403 or store not in (self.pods, self.namespaces):
                     raise
                 if store is self.pods:
-                    self.problems[store.path] = str(error)
+                    self._problems[store.path] = str(error)
+            else:
+                self._informers.append(informer)
 
         async def count() -> None:
             while True:
@@ -82,7 +91,7 @@ class Mirror:
             counting.cancel()
 
     async def follow(self) -> None:
-        await together(self._poll(), *(self._watch(*each) for each in self._versions.items()))
+        await together(self._poll(), *(informer.run() for informer in self._informers))
 
     def snapshot(self) -> Snapshot:
         """Shares nothing that a watch changes, so a thread may read it."""
@@ -105,46 +114,24 @@ class Mirror:
         stale, self._stale_nodes = self._stale_nodes, set()
         return stale
 
-    async def _watch(self, store: Store[Any], version: str) -> None:
-        while True:
-            try:
-                async for event in self.cluster.watch(
-                    store.path,
-                    seconds=_WATCH_SECONDS,
-                    resourceVersion=version,
-                    allowWatchBookmarks="true",
-                ):
-                    version = event["object"]["metadata"]["resourceVersion"]
-                    if event["type"] != "BOOKMARK":
-                        store.update(event["object"], deleted=event["type"] == "DELETED")
-            except (NodewardError, ValueError, HttpProcessingError):  # the last two: a huge object
-                version = await self._list_again(store)
-
-    async def _list_again(self, store: Store[Any]) -> str:
-        while True:
-            await asyncio.sleep(_POLL)
-            try:
-                version = await store.relist(self.cluster)
-            except NodewardError as error:
-                self.problems[store.path] = str(error)
-            else:
-                self.problems.pop(store.path, None)
-                return version
-
     async def _poll(self) -> None:
+        """Reads the limits and the Lease, which a viewer may have no right to watch."""
         while True:
             await asyncio.sleep(_POLL)
             try:
-                await self._read_settings()
-            except NodewardError as error:
-                self.problems[names.CONFIG_MAPS_PATH] = str(error)
+                async with asyncio.timeout(_POLL_TIMEOUT):
+                    await self._read_settings()
+            except (NodewardError, TimeoutError) as error:
+                problem = str(error) or "the API server does not answer"
+                self._problems[names.CONFIG_MAPS_PATH] = problem
             else:
-                self.problems.pop(names.CONFIG_MAPS_PATH, None)
+                self._problems.pop(names.CONFIG_MAPS_PATH, None)
 
     async def _read_settings(self) -> None:
         settings = await read_limits(self.cluster), await read_leader(self.cluster)
         self.revision += settings != (self._limits, self._leader)
         self._limits, self._leader = settings
+        self.heard_at = time.monotonic()
 
     def _changed(self, *_: object) -> None:
         self.revision += 1

@@ -1,0 +1,63 @@
+"""The fields of each kind that the operator reads. The decoder skips all others, at little cost.
+
+Most of a Node is its list of images and its managedFields.
+"""
+
+from typing import Any, TypedDict
+
+from nodeward_api.cluster import Json
+
+
+class _Metadata(TypedDict, total=False):
+    name: str
+    namespace: str
+    uid: str
+    resourceVersion: str
+    creationTimestamp: str | None
+    deletionTimestamp: str
+    labels: dict[str, str]
+
+
+class _AnnotatedMetadata(_Metadata, total=False):
+    annotations: dict[str, str]
+
+
+class _NodeCondition(TypedDict, total=False):
+    type: str
+    status: str
+
+
+class _NodeInfo(TypedDict, total=False):
+    bootID: str
+
+
+class _NodeStatus(TypedDict, total=False):
+    capacity: dict[str, str]
+    allocatable: dict[str, str]
+    conditions: list[_NodeCondition]
+    nodeInfo: _NodeInfo
+
+
+class NodeShape(TypedDict, total=False):
+    metadata: _AnnotatedMetadata
+    spec: Json
+    status: _NodeStatus
+
+
+class _ManagedFields(TypedDict, total=False):
+    subresource: str
+    time: str
+
+
+class _ReportMetadata(_Metadata, total=False):
+    managedFields: list[_ManagedFields]
+    ownerReferences: list[Json]
+
+
+class ReportShape(TypedDict, total=False):
+    metadata: _ReportMetadata
+    status: Any
+
+
+class MetadataShape(TypedDict):
+    metadata: _Metadata

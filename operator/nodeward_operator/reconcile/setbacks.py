@@ -1,0 +1,106 @@
+"""The nodes on which the last attempt failed: when to try again, and what status says meanwhile."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from nodeward_api.clock import Clock
+from nodeward_api.cluster import ApiError
+from nodeward_api.record import NO_RECORD, Record
+from nodeward_api.retry import is_transient
+from nodeward_api.status import Reason, State
+from nodeward_operator.policy.decision import Decision, Standing
+from nodeward_operator.policy.world import Node
+from nodeward_operator.work.backoff import Backoff
+
+_AFTER_A_REFUSAL = 10.0  # which, unlike an outage, seldom ends within seconds
+_LASTING = 10.0  # a failure that is older than this is the operator's trouble too
+_MAY_STILL_LAND = 120.0  # well beyond the API server's own limit on a request
+
+
+@dataclass(slots=True)
+class Setback:
+    since: float
+    message: str = ""
+    change: str = ""  # what the failed attempt set out to do
+    backoff: Backoff = field(default_factory=lambda: Backoff(1.0, 60.0))
+
+
+class Setbacks:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.by_node: dict[str, Setback] = {}  # the oldest first
+        self._unanswered: dict[str, float] = {}  # until when such a patch may still be applied
+
+    def record(self, node: str, error: Exception, change: str) -> float:
+        """Returns how long to wait before the next attempt."""
+        now = self._clock.monotonic()
+        setback = self.by_node.setdefault(node, Setback(now))
+        setback.message, setback.change = _describe(error), change
+        wait = error.retry_after if isinstance(error, ApiError) else 0.0
+        if _is_refusal(error):
+            wait = max(wait, _AFTER_A_REFUSAL)
+        return setback.backoff.fail(now, at_least=wait)
+
+    def record_patch(self, node: str, error: Exception) -> None:
+        """Notes a patch that failed in a way that leaves open whether it will be applied."""
+        if not _is_refusal(error) and not (isinstance(error, ApiError) and error.overloaded):
+            self._unanswered[node] = self._clock.monotonic() + _MAY_STILL_LAND
+
+    def may_still_land(self, node: str) -> bool:
+        if self._unanswered.get(node, -inf) > self._clock.monotonic():
+            return True
+        self._unanswered.pop(node, None)
+        return False
+
+    def clear(self, node: str) -> None:
+        self.by_node.pop(node, None)
+
+    @property
+    def problem(self) -> str:
+        """A sentence about the nodes that have kept failing. Empty if there are none."""
+        now = self._clock.monotonic()
+        nodes = [name for name, each in self.by_node.items() if now - each.since > _LASTING]
+        if not nodes:
+            return ""
+        others = f" and {len(nodes) - 1} more" if len(nodes) > 1 else ""
+        return f"cannot update node {nodes[0]}{others}: {self.by_node[nodes[0]].message}"
+
+
+def _is_refusal(error: Exception) -> bool:
+    return not is_transient(error) or (isinstance(error, ApiError) and error.from_webhook)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, ApiError):
+        return f"the API server refused the operator's request: {error}"
+    if is_transient(error):
+        return f"the operator's request got no answer: {error}"
+    return f"the operator failed on this node ({error!r}); see its log"
+
+
+def unwritten(node: Node, decision: Decision, message: str) -> Mapping[str, Standing]:
+    """The standings of a node that could not be updated, which claim only what is on the Node."""
+    recorded = node.record.pools if isinstance(node.record, Record) else {}
+    standings = dict(decision.standings)
+    members = {pool for pool, standing in standings.items() if standing.member}
+    for pool in (_pools_that_change(node, decision) & standings.keys()) or members:
+        standings[pool] = replace(
+            standings[pool],
+            state=recorded[pool].state if pool in recorded else State.PENDING,
+            reason=Reason.PATCH_FAILED,
+            message=message,
+            outlook="",
+        )
+    return standings
+
+
+def _pools_that_change(node: Node, decision: Decision) -> set[str]:
+    old = node.record if isinstance(node.record, Record) else NO_RECORD
+    new = decision.marking.record or old
+    pools = {name for name in old.pools | new.pools if old.pools.get(name) != new.pools.get(name)}
+    for before, after in ((old.labels, new.labels), (old.taints, new.taints)):
+        for key, mark in (before | after).items():
+            if before.get(key) != after.get(key):
+                pools.update(mark.pools)
+    return pools

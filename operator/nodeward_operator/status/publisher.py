@@ -1,0 +1,56 @@
+"""Takes a node's standings to where users see them: pool status, Events and the Node condition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nodeward_api.clock import Clock
+from nodeward_api.pool import Pool
+from nodeward_api.record import Record
+from nodeward_api.status import Reason, State
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.world import Node
+from nodeward_operator.status.events import Events, node_events
+from nodeward_operator.status.node_condition import ConditionWriter
+from nodeward_operator.status.pools import Statuses
+
+
+@dataclass
+class StandingsPublisher:
+    clock: Clock
+    cache: Cache
+    statuses: Statuses
+    events: Events
+    condition: ConditionWriter | None
+
+    async def publish(self, node: Node, standings: Mapping[str, Standing]) -> None:
+        """Shows standings that are now true of the Node. `node` is as it was before the patch."""
+        before, pools = self.statuses.put(node.name, standings), self.cache.world.pools
+        enforced = {
+            name: standing
+            for name, standing in standings.items()
+            if standing.member
+            and isinstance(pool := pools.get(name), Pool)
+            and pool.spec.mode == "Enforce"
+        }
+        if isinstance(node.record, Record):
+            for event in node_events(node, before, enforced, self.clock.now()):
+                self.events.post(event)
+        if self.condition:
+            await self.condition.show(node.name, enforced)
+
+    def show(self, node: str, standings: Mapping[str, Standing]) -> None:
+        """Changes only the pools' status."""
+        self.statuses.put(node, standings)
+
+    def show_undecided(self, node: Node, message: str) -> None:
+        """Names a node in its pools' status, or in every pool's if it has none."""
+        recorded = node.record.pools if isinstance(node.record, Record) else {}
+        states = {pool: entry.state for pool, entry in recorded.items()}
+        standings = {
+            pool: Standing(state, Reason.PATCH_FAILED, message, member=pool in recorded)
+            for pool, state in (
+                states or dict.fromkeys(self.cache.world.pools, State.PENDING)
+            ).items()
+        }
+        self.show(node.name, standings)

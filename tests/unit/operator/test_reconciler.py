@@ -1,0 +1,220 @@
+"""Patches and evictions that fail, and the last check before an eviction."""
+
+from collections import Counter
+
+import pytest
+
+from nodeward_api import names
+from nodeward_api.cluster import ApiError, UnreachableError
+from nodeward_api.names import NODES_PATH, PODS_PATH, POOLS_PATH, REPORTS_PATH
+from tests.support.builders import DRIFT, UNREADY, pool
+
+DEAD_WEBHOOK = ApiError(500, 'Internal error occurred: failed calling webhook "guard.example.com"')
+BUSY = ApiError(429, "too many requests", retry_after=20)
+BUDGET = ApiError(429, "Cannot evict pod as it would violate the pod's disruption budget.")
+MIGRATING = ApiError(429, 'admission webhook "vm.example.com" denied the request: migrating')
+EVICTIONS = "/api/v1/namespaces/default/pods/"
+
+
+def fail(error, when):
+    def intercept(request):
+        if when(request):
+            raise error
+
+    return intercept
+
+
+def patches(request, prefix=""):
+    return request.method == "PATCH" and request.path.startswith(f"{NODES_PATH}/{prefix}")
+
+
+def adds_no_execute(request):
+    return patches(request) and "NoExecute" in str(request.body.get("spec"))
+
+
+def guarded_nodes(rig, count):
+    for number in range(count):
+        rig.add_node(f"guarded-{number}", labels={"guarded": "true"}, gpus=0)
+    return pool("team", nodeSelector={"matchLabels": {"guarded": "true"}}, labels={"team": "a"})
+
+
+def test_dead_webhook_backs_off_for_each_node_and_everything_says_so(rig):
+    team = guarded_nodes(rig, 30)
+    operator = rig.running("a")
+    rig.server.intercept, began = fail(DEAD_WEBHOOK, lambda r: patches(r, "guarded")), rig.now
+    rig.apply(team)
+    rig.run(5)
+    rig.set_limits(maxConcurrent="5")  # a sweep is no reason to try again
+    rig.run(14)
+
+    assert set(Counter(each.name for each in rig.node_patches(began)).values()) == {2}
+    assert rig.status("team")["ready"] == 0
+    assert rig.problem("guarded-0", "team")["reason"] == "PatchFailed"
+    assert "guard.example.com" in rig.problem("guarded-0", "team")["message"]
+    assert "and 29 more" in operator.health.trouble
+    assert "guard.example.com" in rig.lease()["metadata"]["annotations"][names.TROUBLE_ANNOTATION]
+    assert not operator.health.read_problem
+    assert not rig.status()["problems"]
+
+    rig.server.intercept = lambda request: None
+    rig.until(lambda: rig.status("team")["ready"] == 30 and not operator.health.trouble)
+
+
+def test_patches_that_time_out_hold_up_no_other_pool(rig):
+    team = guarded_nodes(rig, 20)
+    rig.running("a")
+    rig.server.intercept = fail(DEAD_WEBHOOK, lambda request: patches(request, "guarded"))
+    rig.server.delay = lambda request: 10 if patches(request, "guarded") else 0.002
+    rig.apply(team)
+    rig.run(45)
+
+    rig.break_node("a")
+
+    rig.until(lambda: UNREADY in rig.taints("a"), within=0.2)
+    rig.until(lambda: DRIFT in rig.taints("a") and rig.status()["drifted"] == 1, within=5)
+
+
+def test_new_fault_on_a_node_does_not_wait_for_its_back_off(rig):
+    rig.running("a", after="1h")
+    rig.server.intercept = fail(DEAD_WEBHOOK, patches)
+    rig.apply(pool("team", labels={"team": "a"}))
+    rig.run(1)
+    rig.server.intercept = lambda request: None
+    rig.break_node("a")
+    rig.until(lambda: UNREADY in rig.taints("a"), within=0.2)
+
+
+def test_patch_that_got_no_answer_keeps_its_slot(rig):
+    rig.running("a", "b", maxConcurrent=1)
+    rig.add_pod("job", "a")
+    silent = UnreachableError("no answer in time")
+    rig.server.intercept = fail(silent, lambda r: adds_no_execute(r) and r.name == "a")
+    rig.break_node("a")
+    rig.until(lambda: rig.problem("a")["reason"] == "PatchFailed")
+    rig.break_node("b")
+    rig.run(60)
+    assert "slot" in rig.problem("b")["message"]
+    assert DRIFT not in rig.taints("b")
+
+
+def pause(rig):
+    rig.set_limits(paused="true")
+
+
+def hold(rig):
+    rig.server.edit(NODES_PATH, "a", metadata={"annotations": {names.HOLD_ANNOTATION: "true"}})
+
+
+def recover(rig):
+    rig.report("a")
+
+
+@pytest.mark.parametrize("stalled", [False, True], ids=["watched", "unseen by the watches"])
+@pytest.mark.parametrize("meanwhile", [pause, hold, recover])
+@pytest.mark.parametrize("action", ["Evict", "Drain"])
+def test_nothing_is_evicted_after_a_wait_in_which_that_became_wrong(
+    rig, action, meanwhile, stalled
+):
+    def evicts(request):
+        return adds_no_execute(request) or request.path.endswith("/eviction")
+
+    rig.running("a", action=action)
+    rig.add_pod("job", "a")
+    rig.server.intercept = fail(BUSY, evicts)
+    rig.break_node("a")
+    rig.until(lambda: any(map(evicts, rig.server.requests)))
+    rig.run(1)
+    rig.server.intercept, began = (lambda request: None), rig.now
+    if stalled:
+        rig.server.stalled = {NODES_PATH, REPORTS_PATH, names.CONFIG_MAPS_PATH}
+        rig.server.delay = lambda request: 3600 if request.method == "WATCH" else 0.002
+
+    meanwhile(rig)
+
+    rig.run(60)
+    assert not [each for each in rig.server.requests if each.at > began and evicts(each)]
+
+
+def test_pause_during_a_slow_drain_stops_it_before_the_next_pod(rig):
+    rig.running("a", action="Drain")
+    for number in range(5):
+        rig.add_pod(f"job-{number}", "a")
+    rig.server.delay = lambda request: 3 if request.path.endswith("/eviction") else 0.002
+    rig.break_node("a")
+    rig.until(lambda: rig.server.sent("POST", EVICTIONS))
+    rig.server.stalled = {names.CONFIG_MAPS_PATH}
+    pause(rig)
+    rig.run(30)
+    assert len(rig.pods()) == 4
+
+
+@pytest.mark.parametrize("refusal", [MIGRATING, DEAD_WEBHOOK, BUDGET])
+def test_refused_eviction_is_that_pods_obstacle_and_slows_nothing_else(rig, refusal):
+    rig.running("a", "b", action="Drain")
+    for name in ("first", "second", "third"):
+        rig.add_pod(name, "a")
+    rig.server.intercept = fail(refusal, lambda request: request.name == "first")
+    rig.break_node("a")
+    rig.until(lambda: rig.server.sent("POST", EVICTIONS))
+
+    rig.break_node("b")
+
+    rig.until(lambda: rig.pods() == {"first"} and UNREADY in rig.taints("b"), within=0.2)
+    message = rig.until(lambda: rig.condition("EvictionBlocked"))["message"]
+    assert f"pod default/first cannot be evicted: {refusal}" in message
+    rig.server.intercept = lambda request: None
+    rig.until(lambda: not rig.pods() and not rig.condition("EvictionBlocked"))
+
+
+def test_blocked_evictions_back_off_for_each_pod(rig):
+    rig.running("a", action="Drain")
+    for number in range(5):
+        rig.add_pod(f"job-{number}", "a")
+    rig.server.intercept = fail(BUDGET, lambda request: request.path.endswith("/eviction"))
+    rig.break_node("a")
+    rig.run(120)
+    calls = Counter(each.name for each in rig.server.sent("POST", EVICTIONS))
+    assert len(calls) == 5
+    assert set(calls.values()) <= {5, 6}
+
+    rig.add_pod("late", "a")
+    rig.until(lambda: rig.server.sent("POST", f"{EVICTIONS}late"), within=11)
+
+
+def test_pods_that_cannot_be_listed_show_in_status(rig):
+    operator = rig.running("a")
+    rig.server.intercept = fail(ApiError(403, "pods is forbidden"), lambda r: r.path == PODS_PATH)
+    rig.break_node("a")
+    rig.until(lambda: "pods is forbidden" in operator.health.trouble)
+    assert "pods is forbidden" in rig.problem("a")["message"]
+
+
+def test_status_that_cannot_be_written_backs_off_and_is_trouble(rig):
+    operator = rig.running("a", after="1h")
+    forbidden, began = ApiError(403, "nodepools/status is forbidden"), rig.now
+    rig.server.intercept = fail(forbidden, lambda request: request.path.endswith("/status"))
+    rig.break_node("a")
+    rig.run(60)
+    assert "status of pool gpu" in operator.health.trouble
+    assert len(rig.server.sent("PATCH", POOLS_PATH, began)) < 10
+
+    rig.server.intercept = lambda request: None
+    rig.until(lambda: rig.status()["suspect"] == 1 and not operator.health.trouble)
+
+
+def test_control_characters_in_a_report_reach_no_event_or_metric(rig):
+    operator = rig.running("a", after="1h")
+    check = {"name": "gpu.driver", "status": "Fail", "reason": "R\x1b[2J", "message": "m\x07\n"}
+    rig.server.edit(REPORTS_PATH, "a", status={"checks": [check]})
+
+    [event] = rig.until(lambda: rig.server.sent("POST", names.EVENTS_PATH))
+
+    assert r"m\x07\n" in event.body["message"]
+    labels = {
+        value
+        for family in operator.gauges.collect()
+        for sample in family.samples
+        for value in sample.labels.values()
+    }
+    assert r"R\x1b[2J" in labels
+    assert all(text.isprintable() for text in (*labels, event.body["message"]))
