@@ -21,6 +21,16 @@ class ApiError(NodewardError):
         return "admission webhook" in str(self) or "failed calling webhook" in str(self)
 
     @property
+    def denied(self) -> bool:
+        """True if validation, authorisation or admission looked at the request and said no."""
+        return self.status in (400, 403, 422) or "denied the request" in str(self)
+
+    @property
+    def outdated(self) -> bool:
+        """True if the object has changed or gone since the caller saw it."""
+        return self.status in (404, 409) and not self.from_webhook
+
+    @property
     def overloaded(self) -> bool:
         """True if the server is busy. Webhooks and disruption budgets also answer 429."""
         return self.status == 429 and not self.from_webhook and "disruption budget" not in str(self)

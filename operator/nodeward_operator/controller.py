@@ -13,7 +13,7 @@ from nodeward_operator.health import Health
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.gauges import Gauges
-from nodeward_operator.policy.ledger import Ledger
+from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.reconciler import Reconciler
 from nodeward_operator.reconcile.setbacks import Setbacks

@@ -18,7 +18,7 @@ from nodeward_operator.cache.pool_informer import PoolInformer, PoolWatcher
 from nodeward_operator.cache.report_times import ReportTimes
 from nodeward_operator.cache.shapes import MetadataShape, NodeShape, ReportShape
 from nodeward_operator.cache.store import Store
-from nodeward_operator.policy.repair import is_repairer
+from nodeward_operator.policy import POD_SECURITY_LABEL, installers_among, privileged_namespaces
 from nodeward_operator.policy.world import FiledReport, Node, World
 from nodeward_operator.work.queue import Urgency, WorkQueue
 from nodeward_operator.work.signal import Signal
@@ -54,6 +54,7 @@ class Cache:
         self.vanished: dict[str, frozenset[str]] = {}  # the startup taints of absent pools
         self._report_times = ReportTimes(clock)
         self._installers_timer: asyncio.TimerHandle | None = None
+        self._privileged: set[str] = set()  # the namespaces seen to run privileged pods
         self._down: set[str] = set()  # the paths whose last request failed
 
         self.nodes = Store(names.NODES_PATH, node_from_json, self._node_changed)
@@ -123,7 +124,8 @@ class Cache:
         self._update(deleted={*self.world.deleted, pool})
 
     def _update(self, **fields: Any) -> None:
-        world = replace(self.world, **fields)
+        held = frozenset[str]().union(*self.vanished.values())
+        world = replace(self.world, held_startup_taints=held, **fields)
         if world != self.world:
             self.world = world
             self._queue.add_all(self.nodes.items, Urgency.SWEEP)
@@ -170,11 +172,15 @@ class Cache:
 
     def _choose_installers(self) -> None:
         self._installers_timer = None
-        daemon_sets = (each for _, each in sorted(self._daemon_sets.items.items()))
-        limits = self.world.limits
-        self._update(
-            repair_daemon_sets=tuple(each for each in daemon_sets if is_repairer(each, limits))
+        daemon_sets, namespaces = self._daemon_sets.items.values(), self._namespaces.items
+        self._privileged = (self._privileged & namespaces.keys()) | privileged_namespaces(
+            daemon_sets
         )
+        pod_security = {name: level for name, level in namespaces.items() if level}
+        installers = installers_among(
+            daemon_sets, self.world.limits, pod_security, self._privileged
+        )
+        self._update(repair_daemon_sets=installers)
 
     def _node_changed(self, name: str, old: Node | None, new: Node | None) -> None:
         urgent = old and new and _health_signs(old) != _health_signs(new)
@@ -223,6 +229,5 @@ def _usable_crd(body: Json) -> str | None:
     return str(metadata["uid"]) if usable else None
 
 
-def _pod_security(body: Json) -> str | None:
-    level: str | None = body["metadata"].get("labels", {}).get("pod-security.kubernetes.io/enforce")
-    return level
+def _pod_security(body: Json) -> str:
+    return str(body["metadata"].get("labels", {}).get(POD_SECURITY_LABEL, ""))

@@ -7,7 +7,7 @@ from nodeward_api.errors import NodewardError
 from nodeward_api.retry import retrying
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.gate import Gate
-from nodeward_operator.policy.ledger import Ledger
+from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.work.queue import Urgency, WorkQueue
 from nodeward_operator.work.signal import Signal
 
@@ -23,8 +23,7 @@ class BudgetLine:
     ) -> None:
         self._cache, self._gate, self._queue = cache, gate, queue
         self._ledger, self._changed = ledger, changed
-        self._waiting: dict[str, None] = {}  # longest first
-        self._answered_revision: int | None = None  # of the ledger, when they last asked
+        self._answered_revision = -1  # of the ledger, when they last asked
         self.problem = ""
 
     @property
@@ -32,19 +31,11 @@ class BudgetLine:
         """True if the ledger knows of every failing node and every slot."""
         return self._queue.counted and self._gate.caught_up
 
-    def note(self, node: str, *, waits: bool, counted: bool) -> None:
-        if not waits:
-            self._waiting.pop(node, None)
-            return
-        self._waiting.setdefault(node)
-        if not counted:
-            self._answered_revision = None
-
     async def run(self) -> None:
         while True:
             await self._changed.until(self._may_advance)
             self._answered_revision = self._ledger.revision
-            self._queue.add_all(self._waiting, Urgency.SINGLE)
+            self._queue.add_all(self._ledger.waiting, Urgency.SINGLE)
             await asyncio.sleep(_AT_MOST_EVERY)
 
     async def catch_up(self) -> None:
@@ -63,4 +54,4 @@ class BudgetLine:
 
     def _may_advance(self) -> bool:
         news = self._answered_revision != self._ledger.revision
-        return bool(self._waiting) and news and self._queue.idle and self.counted
+        return bool(self._ledger.waiting) and news and self._queue.idle and self.counted

@@ -3,13 +3,11 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from math import inf
 
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import PODS_PATH
-from nodeward_api.retry import is_overload
 from nodeward_operator.cache.parse import pod_from_json
 from nodeward_operator.metrics.counters import POD_EVICTIONS
 from nodeward_operator.policy.world import Pod
@@ -26,6 +24,7 @@ async def pods_on(cluster: Cluster, node: str) -> tuple[Pod, ...]:
 @dataclass(slots=True)
 class _BlockedPod:
     message: str = ""
+    kept: bool = False  # the last attempt was an eviction that a budget or a webhook refused
     backoff: Backoff = field(default_factory=lambda: Backoff(5.0, 60.0))
 
 
@@ -36,9 +35,11 @@ class Evictions:
         self._cluster, self._clock = cluster, clock
         self._blocked: dict[str, dict[str, _BlockedPod]] = {}  # by node, then by the pod's uid
 
-    def is_due(self, node: str, pod: Pod) -> bool:
+    def is_due(self, node: str, pod: Pod, *, past_deadline: bool) -> bool:
         blocked = self._blocked.get(node, {}).get(pod.uid)
-        return (blocked.backoff.due if blocked else -inf) <= self._clock.monotonic()
+        if blocked is None or (past_deadline and blocked.kept):
+            return True
+        return blocked.backoff.due <= self._clock.monotonic()
 
     def is_blocked(self, node: str) -> bool:
         return node in self._blocked
@@ -54,47 +55,47 @@ class Evictions:
         if kept := {pod.uid: blocked[pod.uid] for pod in pods if pod.uid in blocked}:
             self._blocked[node] = kept
 
-    async def evict(self, node: str, pod: Pod) -> bool:
-        """Returns whether the pod is on its way out. Only a busy API server raises."""
+    async def remove(self, node: str, pod: Pod, *, past_deadline: bool) -> None:
+        """Evicts the pod, or deletes it if that was refused and the deadline has passed.
+
+        Only a busy API server raises. Any other failure is this pod's obstacle.
+        """
+        blocked = self._blocked.get(node, {}).get(pod.uid) or _BlockedPod()
+        deleting = past_deadline and blocked.kept
+        try:
+            await (self._delete(pod) if deleting else self._evict(pod))
+        except NodewardError as error:
+            answer = error if isinstance(error, ApiError) else None
+            if answer and answer.overloaded:
+                raise
+            if not (answer and answer.outdated):
+                POD_EVICTIONS.labels("blocked").inc()
+                verb = "deleted" if deleting else "evicted"
+                blocked.message = f"pod {pod} cannot be {verb}: {error}"
+                blocked.kept = not deleting and answer is not None and _keeps_the_pod(answer)
+                wait = answer.retry_after if answer else 0.0
+                blocked.backoff.fail(self._clock.monotonic(), at_least=wait)
+                self._blocked.setdefault(node, {})[pod.uid] = blocked
+                return
+        self._blocked.get(node, {}).pop(pod.uid, None)
+
+    async def _evict(self, pod: Pod) -> None:
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"namespace": pod.namespace, "name": pod.name},
             "deleteOptions": _only_this(pod),
         }
-        try:
-            await self._cluster.create(f"{_path(pod)}/eviction", eviction)
-        except NodewardError as error:
-            if is_overload(error):
-                raise
-            if not _is_gone(error):
-                POD_EVICTIONS.labels("blocked").inc()
-                blocked = self._blocked.setdefault(node, {}).setdefault(pod.uid, _BlockedPod())
-                blocked.message = f"pod {pod} cannot be evicted: {error}"
-                wait = error.retry_after if isinstance(error, ApiError) else 0.0
-                blocked.backoff.fail(self._clock.monotonic(), at_least=wait)
-                return False
-        else:
-            POD_EVICTIONS.labels("evicted").inc()
-            log.info("evicted pod %s", pod, extra={"fields": {"pod": str(pod)}})
-        self._blocked.get(node, {}).pop(pod.uid, None)
-        return True
+        await self._cluster.create(f"{_path(pod)}/eviction", eviction)
+        POD_EVICTIONS.labels("evicted").inc()
+        log.info("evicted pod %s", pod, extra={"fields": {"pod": str(pod)}})
 
-    async def delete(self, node: str, pod: Pod) -> None:
-        """Deletes a pod whose eviction is refused, with its usual grace period."""
-        try:
-            await self._cluster.call("DELETE", _path(pod), _only_this(pod))
-        except NodewardError as error:
-            if is_overload(error):
-                raise
-            if not _is_gone(error):
-                self._blocked[node][pod.uid].message = f"pod {pod} cannot be deleted: {error}"
-                return
-        else:
-            POD_EVICTIONS.labels("deleted").inc()
-            fields = {"pod": str(pod)}
-            log.warning("deleted pod %s, past onDrift.deadline", pod, extra={"fields": fields})
-        del self._blocked[node][pod.uid]
+    async def _delete(self, pod: Pod) -> None:
+        await self._cluster.call("DELETE", _path(pod), _only_this(pod))
+        POD_EVICTIONS.labels("deleted").inc()
+        log.warning(
+            "deleted pod %s, past onDrift.deadline", pod, extra={"fields": {"pod": str(pod)}}
+        )
 
 
 def _path(pod: Pod) -> str:
@@ -106,5 +107,6 @@ def _only_this(pod: Pod) -> dict[str, object]:
     return {"preconditions": {"uid": pod.uid}}
 
 
-def _is_gone(error: NodewardError) -> bool:
-    return isinstance(error, ApiError) and error.status in (404, 409) and not error.from_webhook
+def _keeps_the_pod(error: ApiError) -> bool:
+    """True for a budget's or a webhook's refusal. A pod under two budgets is answered with 500."""
+    return error.status == 429 or error.from_webhook or "PodDisruptionBudget" in str(error)

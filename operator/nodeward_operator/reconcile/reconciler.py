@@ -2,26 +2,23 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from math import inf
 
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import Cluster
+from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.record import Record
-from nodeward_api.status import State
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy.decide import decide
-from nodeward_operator.policy.decision import Decision
-from nodeward_operator.policy.ledger import Ledger
-from nodeward_operator.policy.world import Node, Pod
+from nodeward_operator.policy import Decision, Ledger, Marking, Node, Pod, closing_only, step
+from nodeward_operator.policy.marks import DRIFT_IDS
 from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.decision_log import note_decision
 from nodeward_operator.reconcile.evictions import Evictions, pods_on
-from nodeward_operator.reconcile.node_writer import NodeWriter, OutdatedError
+from nodeward_operator.reconcile.locks import Locks
+from nodeward_operator.reconcile.node_writer import NodeWriter
 from nodeward_operator.reconcile.setbacks import Setback, Setbacks, unwritten
 from nodeward_operator.status.publisher import StandingsPublisher
 from nodeward_operator.work.queue import Urgency, WorkQueue
@@ -30,6 +27,10 @@ log = logging.getLogger(__name__)
 
 _CACHE_CATCHES_UP = 0.25
 _LIVE_CHECK_LASTS = 1.0  # a drain that has run this long since its check hands the node back
+
+
+class _OutdatedError(Exception):
+    """The cache is behind the API server, so the node has to be decided again."""
 
 
 @dataclass(slots=True)
@@ -50,8 +51,10 @@ class _Attempt:
         node, decision = self.first
         return decision.marking.describe(node)
 
-    def pods_to_evict(self) -> Iterator[tuple[str, Pod]]:
-        return ((pool, pod) for pool, pods in self.decision.drain.items() for pod in pods)
+    def pods_to_evict(self) -> list[tuple[Pod, bool]]:
+        """Each pod that is to be drained, and whether its deadline has passed."""
+        late = self.decision.past_deadline
+        return [(pod, pool in late) for pool, pods in self.decision.drain.items() for pod in pods]
 
 
 @dataclass
@@ -73,10 +76,12 @@ class Reconciler:
     publisher: StandingsPublisher
     setbacks: Setbacks
     _writer: NodeWriter = field(init=False)
+    _locks: Locks = field(init=False)
     _evictions: Evictions = field(init=False)
 
     def __post_init__(self) -> None:
         self._writer = NodeWriter(self.cluster, self.cache, self.gate)
+        self._locks = Locks(self.clock, self._writer)
         self._evictions = Evictions(self.cluster, self.clock)
 
     async def work(self) -> None:
@@ -95,12 +100,14 @@ class Reconciler:
                 if name not in self.cache.nodes.items:
                     self._forget(name)
                     return
+                if urgency is Urgency.RETRY:
+                    self._locks.expire(name)
                 first = self._step(name, None)
                 attempt = _Attempt(*first, first)
                 await self._reconcile(attempt, urgency)
         except ClosedError:
             self.queue.add(name, urgency)
-        except OutdatedError:
+        except _OutdatedError:
             self.queue.add_after(name, _CACHE_CATCHES_UP, urgency)
         except NodewardError as error:
             log.warning("node %s: %s", name, error)
@@ -108,6 +115,8 @@ class Reconciler:
         except Exception as error:  # a fault of ours on one node must not hold up the others
             log.exception("node %s could not be decided", name)
             self._back_off(name, attempt, error)
+        if attempt and attempt.pods is not None and not self.setbacks.may_still_land(name):
+            self.ledger.rejected(attempt.node)  # a slot that did not reach the Node is free again
 
     async def _reconcile(self, attempt: _Attempt, urgency: Urgency) -> None:
         name = attempt.node.name
@@ -118,7 +127,7 @@ class Reconciler:
         if attempt.decision.needs_pods and not attempt.changes:
             attempt.pods = await pods_on(self.cluster, name)
             self._step_again(attempt)
-        if attempt.changes and attempt.pods is not None:
+        if attempt.decision.evicts and attempt.changes:
             await self._check_live(attempt)
         before = attempt.node
         if attempt.changes and not await self._patch(attempt, urgency):
@@ -131,70 +140,98 @@ class Reconciler:
     def _step(self, name: str, pods: tuple[Pod, ...] | None) -> tuple[Node, Decision]:
         """Decides from the cache, and enters the result in the ledger."""
         node, filed = self.cache.nodes.items[name], self.cache.reports.items.get(name)
-        counted = self.line.counted
-        budget = self.ledger.budget(name, complete=counted)
-        now = self.clock.now()
-        decision = decide(self.cache.world, node, filed, now=now, budget=budget, pods=pods)
-        self.ledger.enter(node, decision.share)
-        self.line.note(name, waits=decision.needs_budget, counted=counted)
+        decision = step(
+            self.cache.world,
+            node,
+            filed,
+            self.ledger,
+            now=self.clock.now(),
+            counted=self.line.counted,
+            pods=pods,
+            locked=self._locks.of(name),
+        )
         for pool in node.record.pools if isinstance(node.record, Record) else ():
             self.deletions.notice(pool)
         return node, decision
 
     def _step_again(self, attempt: _Attempt) -> None:
         if attempt.node.name not in self.cache.nodes.items:
-            raise OutdatedError
+            raise _OutdatedError
         attempt.node, attempt.decision = self._step(attempt.node.name, attempt.pods)
 
     async def _check_live(self, attempt: _Attempt) -> None:
         """Decides again from the API server's own answers, since a watch may be lagging."""
-        standings = attempt.decision.standings.items()
-        pools = [pool for pool, each in standings if each.state in (State.SUSPECT, State.DRIFTED)]
+        pools = [pool for pool, each in attempt.decision.standings.items() if each.closed]
         if not await self.cache.refresh(attempt.node.name, pools):
-            raise OutdatedError
+            raise _OutdatedError
         self._step_again(attempt)
 
     async def _patch(self, attempt: _Attempt, urgency: Urgency) -> bool:
-        """Returns False if the Node had changed meanwhile. It is then in the queue again."""
+        """Returns False if the node has to be decided again. It is then in the queue."""
         node, decision = attempt.node, attempt.decision
         try:
-            written = await self._writer.write(node, decision.marking)
-        except OutdatedError:
-            if not await self.cache.node_informer.refresh(node.name):
+            attempt.node = written = await self._write_or_narrow(node, decision.marking) or node
+        except ApiError as error:
+            if not error.outdated:
                 raise
+            if not await self.cache.node_informer.refresh(node.name):
+                raise _OutdatedError from error
+            written = node
+        if written is node:
             self.queue.add(node.name, urgency)
             return False
-        except NodewardError as error:
-            self.setbacks.record_patch(node.name, error)
-            raise
         note_decision(node, decision)
+        if decision.reopened:
+            self.publisher.announce_reopening(node, decision.reopened)
         self.ledger.enter(written, decision.share)
-        attempt.node = written
         if (decision.marking.labels, decision.marking.taints) != (written.labels, written.taints):
             self.queue.add(node.name, Urgency.SINGLE)  # an admission webhook had its say
         return True
+
+    async def _write_or_narrow(self, node: Node, marking: Marking) -> Node | None:
+        """Writes the marking. If it is denied, finds out what can be written instead.
+
+        Returns None where parts of it turn out to be locked. Where that is not the cause, as with
+        a record that no longer fits among the annotations, a failing node is at least closed.
+        """
+        try:
+            return await self._writer.write(node, marking)
+        except NodewardError as error:
+            self.setbacks.record_patch(node.name, error)
+            if not (isinstance(error, ApiError) and error.denied):
+                raise
+            if await self._locks.discover(node, marking):
+                return None
+            closing = closing_only(node, marking)
+            if closing.changes(node) and not _stays_emptied(node, marking):
+                await self._writer.write(node, closing)
+                log.warning("node %s: only this is written: %s", node.name, closing.describe(node))
+            raise
 
     async def _drain(self, attempt: _Attempt) -> bool:
         """Evicts the pods that are due. Returns True if it stopped before the last of them."""
         name, tried = attempt.node.name, set[str]()
 
-        def next_pod() -> Pod | None:
-            pods = (pod for _, pod in attempt.pods_to_evict() if pod.uid not in tried)
-            return next((pod for pod in pods if self._evictions.is_due(name, pod)), None)
+        def next_pod() -> tuple[Pod, bool] | None:
+            for pod, late in attempt.pods_to_evict():
+                if pod.uid not in tried and self._evictions.is_due(name, pod, past_deadline=late):
+                    return pod, late
+            return None
 
-        if next_pod() is None:
+        if not attempt.decision.drain or next_pod() is None:
             return False
         await self._check_live(attempt)
         check_expires = self.clock.monotonic() + _LIVE_CHECK_LASTS
-        while (pod := next_pod()) and not attempt.changes:
+        while (due := next_pod()) and not attempt.changes:
             if self.clock.monotonic() > check_expires:
                 return True
+            pod, late = due
             tried.add(pod.uid)
             self.gate.check()
-            await self._evictions.evict(name, pod)
+            await self._evictions.remove(name, pod, past_deadline=late)
             self._step_again(attempt)
         if attempt.changes:  # a pause, hold or recovery, which has to be written first
-            raise OutdatedError
+            raise _OutdatedError
         return False
 
     async def _publish(self, before: Node, decision: Decision) -> None:
@@ -208,10 +245,12 @@ class Reconciler:
         name, decision = attempt.node.name, attempt.decision
         pods_unread = decision.needs_pods and attempt.pods is None
         if not pods_unread:
-            self._evictions.keep_only(name, (pod for _, pod in attempt.pods_to_evict()))
+            self._evictions.keep_only(name, (pod for pod, _ in attempt.pods_to_evict()))
         delay = 0 if at_once or pods_unread else decision.wake_at - self.clock.now()
-        blocked = self._evictions.is_blocked(name)
-        self.queue.add_after(name, delay, Urgency.RETRY if blocked else Urgency.SINGLE)
+        urgency = Urgency.RETRY if self._evictions.is_blocked(name) else Urgency.SINGLE
+        if (unlock := self._locks.expire_in(name)) < delay:
+            delay, urgency = unlock, Urgency.RETRY
+        self.queue.add_after(name, delay, urgency)
 
     def _back_off(self, name: str, attempt: _Attempt | None, error: Exception) -> None:
         wait = self.setbacks.record(name, error, attempt.intent if attempt else "")
@@ -232,8 +271,13 @@ class Reconciler:
 
     def _forget(self, name: str) -> None:
         self.ledger.forget(name)
-        self.line.note(name, waits=False, counted=True)
+        self._locks.forget(name)
         self.publisher.show(name, {})
         self.setbacks.clear(name)
         self._evictions.keep_only(name, ())
         self.queue.add_after(name, inf)
+
+
+def _stays_emptied(node: Node, marking: Marking) -> bool:
+    """True if the node has nodeward's NoExecute taint, and is meant to keep it."""
+    return any(taint.id in DRIFT_IDS and taint in marking.taints for taint in node.taints)

@@ -91,6 +91,7 @@ def unwritten(node: Node, decision: Decision, message: str) -> Mapping[str, Stan
             reason=Reason.PATCH_FAILED,
             message=message,
             outlook="",
+            available=False,
         )
     return standings
 

@@ -7,10 +7,8 @@ from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStatus
 from nodeward_api.units import format_time
 
-_COUNTS = (
-    *("nodes", "ready", "pending", "refused", "suspect", "drifted"),
-    *("available", "held", "gpus"),
-)
+_STATE_COUNTS = ("ready", "pending", "refused", "suspect", "drifted")
+_COUNTS = ("nodes", *_STATE_COUNTS, "available", "held", "gpus")
 
 
 def conditions_by_type(stored: Json) -> dict[str, Json]:
@@ -28,7 +26,7 @@ def status_to_json(status: PoolStatus, stored: Json, now: float) -> Json:
     return {
         "observedGeneration": generation,
         "summary": status.summary,
-        "headline": status.headline or status.summary,
+        "headline": status.headline,
         **{count: getattr(status, count) for count in _COUNTS},
         "conditions": [_condition(each, generation, stored, now) for each in status.conditions],
         "problems": [asdict(p) | {"message": p.message[:MAX_MESSAGE]} for p in status.problems],

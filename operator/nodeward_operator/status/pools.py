@@ -16,9 +16,8 @@ from nodeward_api.sharing import shared
 from nodeward_api.status import ConditionType, PoolStatus, Reason
 from nodeward_operator.cache.cache import Cache, StoredPool
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy.budget import CLUSTER, NOTHING, Halt, halt
+from nodeward_operator.policy.budget import Halt, Ledger
 from nodeward_operator.policy.decision import Standing
-from nodeward_operator.policy.ledger import Ledger
 from nodeward_operator.policy.summary import PROGRESSING, progressing, summarise, unreadable_status
 from nodeward_operator.status.events import Event, Events, Subject
 from nodeward_operator.status.pool_json import blind_status, conditions_by_type, status_to_json
@@ -148,11 +147,7 @@ class Statuses:
         return summarise(stored.pool, self.standings(stored.pool.name), self._halt(stored))
 
     def _halt(self, stored: StoredPool) -> Halt | None:
-        pool, totals = stored.pool, self.ledger.totals
-        if isinstance(pool, UnreadablePool) or not pool.spec.can_fail:
-            return None
-        limits = self.cache.world.limits
-        return halt(pool, limits, totals.get(pool.name, NOTHING), totals.get(CLUSTER, NOTHING))
+        return self.ledger.halt(stored.pool, self.cache.world.limits)
 
     async def _write(self, name: str, stored: StoredPool, status: PoolStatus) -> None:
         body = status_to_json(status, stored.status, self.clock.now())
@@ -174,7 +169,7 @@ class Statuses:
         self.cache.pools.observe(await self.cluster.merge(f"{POOLS_PATH}/{name}/status", patch))
 
     def _back_off(self, name: str, error: NodewardError) -> None:
-        if isinstance(error, ApiError) and error.status in (404, 409) and not error.from_webhook:
+        if isinstance(error, ApiError) and error.outdated:
             return  # the pool has changed, and the watch is about to say so
         log.warning("cannot write the status of pool %s: %s", name, error)
         failed = self._failed.setdefault(name, _FailedWrite())

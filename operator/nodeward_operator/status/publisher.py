@@ -1,6 +1,6 @@
 """Takes a node's standings to where users see them: pool status, Events and the Node condition."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nodeward_api.clock import Clock
@@ -10,7 +10,7 @@ from nodeward_api.status import Reason, State
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.world import Node
-from nodeward_operator.status.events import Events, node_events
+from nodeward_operator.status.events import Event, Events, Subject, node_events
 from nodeward_operator.status.node_condition import ConditionWriter
 from nodeward_operator.status.pools import Statuses
 
@@ -38,6 +38,12 @@ class StandingsPublisher:
                 self.events.post(event)
         if self.condition:
             await self.condition.show(node.name, enforced)
+
+    def announce_reopening(self, node: Node, checks: Sequence[str]) -> None:
+        failing = ", ".join(checks)
+        message = f"it takes pods again although it still fails {failing}: no pool checks that now"
+        about = Subject("Node", node.name, node.uid)
+        self.events.post(Event(about, True, "Reopened", failing, message, self.clock.now()))
 
     def show(self, node: str, standings: Mapping[str, Standing]) -> None:
         """Changes only the pools' status."""

@@ -7,7 +7,7 @@ from nodeward_api.cluster import ApiError
 from nodeward_api.names import DAEMON_SETS_PATH, NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_operator.cache import cache
 from nodeward_operator.cache.store import Store
-from tests.support.builders import DRIFT, UNREADY, daemon_set, gpu_pool, pool
+from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pool, installer, pool
 
 
 def refuse(path, method=None, status=500):
@@ -161,8 +161,8 @@ def test_undated_report_from_a_clock_that_is_ahead_is_not_a_second_report(rig):
 def test_installers_are_chosen_a_few_times_however_many_daemon_sets_there_are(rig, monkeypatch):
     def add(names):
         for name in names:
-            body = daemon_set(name)
-            body["metadata"]["namespace"] = "default"
+            body = installer(name)
+            body["metadata"]["namespace"] = "kube-system"
             rig.server.put(DAEMON_SETS_PATH, body)
 
     choose, calls = cache.Cache._choose_installers, []
@@ -196,6 +196,34 @@ def test_pool_that_is_back_within_the_grace_moves_no_label(rig):
     rig.apply(body)
     rig.run(60)
     assert not [each for each in rig.node_patches(began) if each.body["metadata"]["labels"]]
+
+
+def test_startup_taint_stays_while_a_pool_that_lists_it_is_absent_but_not_proven_deleted(rig):
+    rig.apply(gpu_pool(startupTaints=[STARTUP["key"]]))
+    rig.apply(pool("all", labels={"all": "true"}, startupTaints=[STARTUP["key"]]))
+    rig.start()
+    rig.run(1)
+    rig.server.remove(POOLS_PATH, "gpu")
+    rig.run(1)
+    rig.add_node("new", taints=[STARTUP], failing=["gpu.driver"])
+    rig.run(10)
+    assert rig.taints("new") == {f"{STARTUP['key']}:NoSchedule"}
+    rig.until(lambda: not rig.taints("new"), within=10)
+
+
+def test_installer_counts_only_while_its_namespace_allows_privileged_pods(rig):
+    def enforce(level):
+        metadata = {"name": "team", "labels": {"pod-security.kubernetes.io/enforce": level}}
+        rig.server.put(names.NAMESPACES_PATH, {"metadata": metadata})
+
+    body = installer("nvidia-driver-daemonset")
+    body["metadata"]["namespace"] = "team"
+    rig.server.put(DAEMON_SETS_PATH, body)
+    enforce("baseline")
+    rig.running("a")
+    assert rig.taints("a") == {"dedicated=gpu:NoSchedule"}
+    enforce("privileged")
+    rig.until(lambda: not rig.taints("a"))
 
 
 def test_echo_of_the_operators_own_patch_is_not_decoded(rig):

@@ -7,12 +7,13 @@ import pytest
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, UnreachableError
 from nodeward_api.names import NODES_PATH, PODS_PATH, POOLS_PATH, REPORTS_PATH
-from tests.support.builders import DRIFT, UNREADY, pool
+from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pool, pool
 
 DEAD_WEBHOOK = ApiError(500, 'Internal error occurred: failed calling webhook "guard.example.com"')
 BUSY = ApiError(429, "too many requests", retry_after=20)
 BUDGET = ApiError(429, "Cannot evict pod as it would violate the pod's disruption budget.")
 MIGRATING = ApiError(429, 'admission webhook "vm.example.com" denied the request: migrating')
+FORBIDDEN = ApiError(403, "a policy guards this")
 EVICTIONS = "/api/v1/namespaces/default/pods/"
 
 
@@ -48,7 +49,7 @@ def test_dead_webhook_backs_off_for_each_node_and_everything_says_so(rig):
     rig.run(14)
 
     assert set(Counter(each.name for each in rig.node_patches(began)).values()) == {2}
-    assert rig.status("team")["ready"] == 0
+    assert (rig.status("team")["ready"], rig.status("team")["headline"]) == (0, "Degraded")
     assert rig.problem("guarded-0", "team")["reason"] == "PatchFailed"
     assert "guard.example.com" in rig.problem("guarded-0", "team")["message"]
     assert "and 29 more" in operator.health.trouble
@@ -95,6 +96,86 @@ def test_patch_that_got_no_answer_keeps_its_slot(rig):
     rig.run(60)
     assert "slot" in rig.problem("b")["message"]
     assert DRIFT not in rig.taints("b")
+
+
+@pytest.mark.parametrize("refused", [adds_no_execute, patches], ids=["the taint", "every patch"])
+def test_node_whose_no_execute_is_forbidden_keeps_no_slot(rig, refused):
+    rig.running("a", "b", maxConcurrent=1)
+    for node in "ab":
+        rig.add_pod(f"job-{node}", node)
+    rig.break_node("a")
+    rig.until(lambda: UNREADY in rig.taints("a"))
+    rig.server.intercept = fail(FORBIDDEN, lambda request: refused(request) and request.name == "a")
+    rig.until(lambda: "the API server refuse" in rig.problem("a")["message"])
+
+    rig.break_node("b")
+
+    rig.until(lambda: DRIFT in rig.taints("b"), within=5)
+    assert rig.status()["headline"] == "Degraded"
+
+
+def test_rest_of_a_patch_is_written_in_one_when_a_taint_is_locked(rig):
+    def lifts_the_taint(request):
+        spec = request.body.get("spec", {}) if patches(request) else {}
+        return "taints" in spec and STARTUP["key"] not in str(spec)
+
+    rig.add_node("a", taints=[STARTUP])
+    rig.server.intercept = fail(FORBIDDEN, lifts_the_taint)
+    rig.apply(gpu_pool(startupTaints=[STARTUP["key"]], onDrift={"after": "0s"}))
+    rig.start()
+
+    assert STARTUP["key"] in rig.until(lambda: rig.condition("Conflict"))["message"]
+    assert rig.node("a").labels == {"hardware": "gpu"}
+    assert len(rig.node_patches()) == 2
+    rig.break_node("a")
+    rig.until(lambda: DRIFT in rig.taints("a"))
+    rig.report("a")
+    rig.run(900)
+    assert len([each for each in rig.node_patches() if lifts_the_taint(each)]) < 8
+
+    rig.server.intercept = lambda request: None
+    rig.until(lambda: rig.taints("a") == {"dedicated=gpu:NoSchedule"}, within=600)
+    rig.until(lambda: not rig.condition("Conflict"))
+
+
+def test_failing_node_is_closed_although_its_record_does_not_fit(rig):
+    rig.running("a")
+    too_long = ApiError(422, "metadata.annotations: Too long: may not be more than 262144 bytes")
+    rig.server.intercept = fail(
+        too_long, lambda r: patches(r) and r.body["metadata"]["annotations"]
+    )
+
+    rig.break_node("a")
+
+    rig.until(lambda: UNREADY in rig.taints("a"), within=0.2)
+    rig.until(lambda: "Too long" in rig.problem("a")["message"])
+    assert (rig.status()["headline"], rig.status()["available"]) == ("Degraded", 0)
+    rig.report("a")
+    rig.until(lambda: UNREADY not in rig.taints("a") and rig.status()["headline"] == "Ready")
+
+
+def test_pod_that_a_budget_keeps_is_deleted_once_the_deadline_has_passed(rig):
+    rig.running("a", action="Drain", deadline="5m")
+    rig.add_pod("job", "a")
+    rig.server.intercept = fail(BUDGET, lambda request: request.path.endswith("/eviction"))
+    rig.break_node("a")
+    rig.run(295)
+    assert rig.pods() == {"job"}
+    rig.until(lambda: not rig.pods(), within=25)
+    [deletion] = rig.server.sent("DELETE", EVICTIONS)
+    assert deletion.body == {"preconditions": {"uid": "uid-job"}}
+
+
+def test_failing_node_that_reopens_with_its_last_pool_gets_a_warning(rig):
+    rig.running("a", after="1h")
+    rig.break_node("a")
+    rig.until(lambda: UNREADY in rig.taints("a"))
+    rig.server.remove(POOLS_PATH, "gpu")
+    rig.until(lambda: not rig.taints("a"))
+    rig.run(1)
+    event = rig.server.sent("POST", names.EVENTS_PATH)[-1].body
+    assert (event["type"], event["reason"]) == ("Warning", "Reopened")
+    assert "gpu.driver" in event["message"]
 
 
 def pause(rig):
