@@ -1,9 +1,8 @@
-"""One round of the fault run, and proof that its checker can fail."""
+"""A short form of the fault run, and proof that its checker can fail."""
 
 import pytest
 
-from tests.long.faults import checker
-from tests.long.faults.acts import ACTS
+from tests.long.faults import acts, checker
 from tests.long.faults.recorder import Recorder
 from tests.long.faults.run import play
 from tests.long.faults.scene import job
@@ -12,13 +11,13 @@ from tests.support.lab import PODS
 BROKEN = {"failing": ["gpu.driver"]}
 
 
-@pytest.mark.timeout(600)
-@pytest.mark.parametrize("acts", [ACTS[:3], ACTS[3:]], ids=["operator", "requests and nodes"])
-def test_no_rule_is_broken_under_faults(own_lab, acts):
-    verdict = play(own_lab, acts, seed=1, nodes=3)
+def test_no_rule_is_broken_under_a_rename_a_quarantine_and_skewed_clocks(lab):
+    verdict = play(
+        lab, [acts.rename_the_pool, acts.quarantine_under_a_running_job], seed=1, nodes=2
+    )
 
     assert verdict.breaches == {rule: [] for rule in checker.RULES}
-    assert min(verdict.seen[what] for what in ("evictions", "pod deletions", "labels given")) >= 6
+    assert min(verdict.seen[what] for what in ("pod deletions", "reopenings", "labels given")) >= 1
 
 
 def mark(lab, node, labels, *taints):
@@ -47,24 +46,53 @@ def two_at_once(lab):
     evict(lab, "a", "b")
 
 
-def delete_a_healthy_nodes_pod(lab):
-    lab.run_pod(job("job", "a"))
-    lab.api.delete(f"{PODS}/job")
+def delete_a_pod(lab, *, failing, closed, node="a"):
+    lab.run_pod(job(f"job-{node}", node))
+    lab.report(node, **BROKEN if failing else {})
+    lab.patch_node(node, spec={"unschedulable": closed})
+    lab.api.delete(f"{PODS}/job-{node}")
+
+
+def drain_two_at_once(lab):
+    for node in "ab":
+        delete_a_pod(lab, failing=True, closed=True, node=node)
+
+
+def reopen_without_evidence(lab):
+    evict(lab, "a")
+    lab.report("a", unknown=["gpu.driver"])
+    mark(lab, "a", {})
+
+
+def quarantine(lab, *taints):
+    admit(lab, "a")
+    lab.run_pod(job("job", "a", hardware="gpu"))
+    lab.report("a", **BROKEN)
+    mark(lab, "a", {checker.LABEL: None}, checker.UNREADY, *taints)
 
 
 @pytest.mark.parametrize(
     ("rule", "sabotage"),
     [
         (None, lambda lab: (admit(lab, "a"), evict(lab, "b"))),
+        (None, lambda lab: quarantine(lab, checker.DRIFT)),
         (checker.LABELLED, lambda lab: (lab.report("a", **BROKEN), admit(lab, "a"))),
         (checker.LOST, lambda lab: (mark(lab, "a", {}, "rival-1"), admit(lab, "a"))),
         (checker.LOST, lambda lab: [mark(lab, "a", {"rival-1": v}) for v in ("x", None)]),
         (checker.OVER_BUDGET, two_at_once),
+        (checker.OVER_BUDGET, drain_two_at_once),
         (checker.OVER_BUDGET, lambda lab: evict(lab, "a", "b", "c")),
         (checker.HEALTHY, lambda lab: mark(lab, "a", {}, checker.UNREADY, checker.DRIFT)),
-        (checker.HEALTHY, delete_a_healthy_nodes_pod),
+        (checker.HEALTHY, lambda lab: delete_a_pod(lab, failing=False, closed=True)),
         (checker.HALF_APPLIED, lambda lab: mark(lab, "a", {checker.LABEL: "gpu"})),
         (checker.HALF_APPLIED, lambda lab: mark(lab, "a", {checker.REVISION: "r1"})),
+        (
+            checker.HALF_APPLIED,
+            lambda lab: mark(lab, "a", {checker.INSTALLER: ""}, checker.UNREADY),
+        ),
+        (checker.OPEN, lambda lab: delete_a_pod(lab, failing=True, closed=False)),
+        (checker.REOPENED, reopen_without_evidence),
+        (checker.UNDER_A_POD, quarantine),
     ],
 )
 def test_checker_catches_each_rule_broken_on_purpose(lab, rule, sabotage):

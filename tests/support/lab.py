@@ -14,7 +14,7 @@ from functools import partial
 from http.client import HTTPConnection
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError
+from nodeward_api.cluster import MERGE_PATCH, ApiError
 from nodeward_api.connection import Target, connect
 from nodeward_api.errors import NodewardError
 from nodeward_cli.sandbox import kubelets
@@ -29,6 +29,7 @@ from tests.support import builders
 PODS = "/api/v1/namespaces/default/pods"
 DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 LIMITS = f"{names.CONFIG_MAPS_PATH}/{names.LIMITS_CONFIG_MAP}"
 LEASE = f"{names.LEASES_PATH}/{names.LEASE}"
 
@@ -190,6 +191,30 @@ class Lab:
 
     def set_limits(self, **data):
         self.api.merge(LIMITS, {"data": data})
+
+    def add_webhook(self, resource, operation, *, client=None, **more):
+        """A validating webhook, by default on a port where nothing listens. Returns its remover."""
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]}
+        webhook = {
+            "name": "guard.example.com",
+            "clientConfig": client or {"url": f"https://127.0.0.1:{free_ports(1)[0]}/"},
+            "rules": [{**rule, "operations": [operation]}],
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+        }
+        path = f"{ADMISSION}/validatingwebhookconfigurations"
+        self.api.create(path, {"metadata": {"name": "guard"}, "webhooks": [webhook | more]})
+        return self.cleanups.callback(partial(self.api.delete, f"{path}/guard"))
+
+    def is_refused(self, path, patch=None):
+        """True if a dry run of this merge patch fails. Admission rules take a moment to apply."""
+        try:
+            self.api.call(
+                "PATCH", path, patch or {}, content_type=MERGE_PATCH, query={"dryRun": "All"}
+            )
+        except ApiError:
+            return True
+        return False
 
     def run_pod(self, body):
         """Returns the node that the real scheduler chose."""

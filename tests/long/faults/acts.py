@@ -6,7 +6,8 @@ from http.client import HTTPConnection
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.units import parse_time
-from tests.support.builders import UNREADY, pool
+from tests.long.faults import skewed
+from tests.support.builders import pool
 
 
 def kill_the_leader_mid_rollout(scene):
@@ -129,7 +130,7 @@ def fail_every_gpu_at_once(scene):
     scene.break_nodes(scene.gpus)
     scene.until(lambda: scene.lab.condition("EvictionHalted"), "evictions halt")
     for name in scene.gpus:
-        scene.until(lambda n=name: UNREADY in scene.lab.taints(n), "every node is closed")
+        scene.until(lambda n=name: scene.is_closed(n), "every node is closed")
         if scene.lab.state(name) == "Suspect":
             scene.lab.wait_for_words(name, "halted")
     scene.wait_until_emptied([name for name in scene.gpus if scene.lab.state(name) == "Drifted"])
@@ -142,7 +143,7 @@ def skew_two_clocks(scene):
     """By its own clock one report is stale, and the other is from long after any deadline."""
     broken = scene.pick(2)
     for node, offset in zip(broken, (-3600, 3 * 3600), strict=True):
-        scene.skew_clock(node, offset)
+        skewed.restart(scene.agent(node), offset)
     scene.break_nodes(broken)
     scene.wait_until_emptied(broken)
     times = [parse_time(scene.lab.api.get(f"{REPORTS_PATH}/{n}")["status"]["time"]) for n in broken]
@@ -155,11 +156,52 @@ def corrupt_the_record(scene):
     lab.patch_node(damaged, metadata={"annotations": {STATE_ANNOTATION: text[:-9]}})
     scene.break_nodes([damaged, intact])
     scene.wait_until_emptied([intact])
-    scene.until(lambda: UNREADY in lab.taints(damaged), "the node is closed all the same")
+    scene.until(lambda: scene.is_closed(damaged), "the node is closed all the same")
     assert lab.problem(damaged)["reason"] == "RecordUnreadable"
     assert scene.pods_on(damaged)
     scene.fix(damaged)
     lab.patch_node(damaged, metadata={"annotations": {STATE_ANNOTATION: text}})
+
+
+def rename_the_pool(scene):
+    """The new pool has never seen the broken node pass, and empties it all the same."""
+    lab, [node] = scene.lab, scene.pick(1)
+    scene.pause()
+    scene.break_nodes([node])
+    scene.until(lambda: scene.is_closed(node), "the node is closed")
+    scene.apply_pool("renamed")
+    lab.api.delete(f"{POOLS_PATH}/gpu")
+    scene.until(lambda: lab.state(node) is None, "the old name is released")
+    lab.set_limits(paused="false")
+    scene.wait_until_emptied([node])
+    scene.apply_pool()
+    lab.api.delete(f"{POOLS_PATH}/renamed")
+    scene.until(lambda: not any(lab.state(n, "renamed") for n in scene.gpus), "it is renamed back")
+
+
+def quarantine_under_a_running_job(scene):
+    lab, [node] = scene.lab, scene.pick(1)
+    scene.apply_pool(action="Quarantine")
+    scene.until(lab.status, "the edit is in force")
+    scene.break_nodes([node])
+    scene.until(lambda: lab.state(node) == "Drifted", "the node drifts")
+    lab.sweep()
+    assert scene.pods_on(node)
+    scene.repair()
+    scene.apply_pool()
+
+
+def kill_an_admission_webhook(scene):
+    """It guards the nodes that have no GPU. Their rollout stalls, and holds up no eviction."""
+    lab, broken = scene.lab, scene.pick(1)
+    guarded = {"key": "kubernetes.io/hostname", "operator": "In", "values": scene.others}
+    remove = lab.add_webhook("nodes", "UPDATE", objectSelector={"matchExpressions": [guarded]})
+    scene.until(lambda: lab.is_refused(f"{NODES_PATH}/{scene.others[0]}"), "the webhook is called")
+    scene.roll_out()
+    scene.break_nodes(broken)
+    scene.wait_until_emptied(broken)
+    scene.until(lambda: lab.status("rollout").get("headline") == "Degraded", "status says so")
+    remove()
 
 
 ACTS = (
@@ -172,4 +214,7 @@ ACTS = (
     fail_every_gpu_at_once,
     skew_two_clocks,
     corrupt_the_record,
+    rename_the_pool,
+    quarantine_under_a_running_job,
+    kill_an_admission_webhook,
 )

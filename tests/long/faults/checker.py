@@ -9,6 +9,7 @@ from collections import Counter
 LABEL, STATE = "hardware", "nodeward.io/state"
 UNREADY, DRIFT = "nodeward.io/unready", "nodeward.io/drift"
 STARTUP, DEDICATED, REVISION, FOREIGN = "unverified", "dedicated", "revision", "rival-"
+INSTALLER = "has-installer"  # on such a node, no taint may be set that the installer cannot bear
 
 RULES = (
     "labels given to a failing node",
@@ -16,8 +17,11 @@ RULES = (
     "evictions over budget",
     "evictions from a healthy node",
     "half-applied nodes",
+    "pods evicted from an open node",
+    "failing nodes reopened",
+    "labels withdrawn under a spared pod",
 )
-LABELLED, LOST, OVER_BUDGET, HEALTHY, HALF_APPLIED = RULES
+LABELLED, LOST, OVER_BUDGET, HEALTHY, HALF_APPLIED, OPEN, REOPENED, UNDER_A_POD = RULES
 
 
 def labels(node):
@@ -28,12 +32,17 @@ def taints(node):
     return {taint["key"]: taint.get("value") for taint in node["spec"].get("taints", ())}
 
 
+def is_closed(node):
+    return UNREADY in taints(node) or node["spec"].get("unschedulable", False)
+
+
 class Checker:
     def __init__(self, max_concurrent, halt_above):
         self.max_concurrent, self.halt_above = max_concurrent, halt_above
         self.breaches = {rule: [] for rule in RULES}
         self.seen = Counter()
         self._nodes, self._verdicts, self._pods, self._deleting = {}, {}, {}, set()
+        self._failing = set()  # the nodes that have not passed since they last failed
 
     def judge(self, events):
         """Each event is a kind, a watch event's type, and the object."""
@@ -52,16 +61,32 @@ class Checker:
         statuses = {check["status"] for check in report.get("status", {}).get("checks", ())}
         worst = next((s for s in ("Fail", "Unknown", "Pass") if s in statuses), None)
         self._verdicts[name] = None if deleted else worst
+        if self._verdicts[name] == "Fail":
+            self._failing.add(name)
+        elif self._verdicts[name] == "Pass":
+            self._failing.discard(name)
 
     def _pod(self, name, pod, deleted):
         node = pod["spec"].get("nodeName")
-        self._pods[name] = None if deleted else node
-        if node and (deleted or "deletionTimestamp" in pod["metadata"]):
-            if name not in self._deleting:
-                self.seen["pod deletions"] += 1
-                if self._verdicts.get(node) != "Fail":
-                    self._breach(HEALTHY, pod)
+        if not node:
+            return
+        self._pods[name] = pod
+        if (deleted or "deletionTimestamp" in pod["metadata"]) and name not in self._deleting:
             self._deleting.add(name)
+            self._deletion(pod, node)
+        if deleted:
+            del self._pods[name]
+
+    def _deletion(self, pod, node):
+        self.seen["pod deletions"] += 1
+        if self._verdicts.get(node) != "Fail":
+            self._breach(HEALTHY, pod)
+        if not is_closed(self._nodes[node]):
+            self._breach(OPEN, pod)
+        if DRIFT not in taints(self._nodes[node]):  # NoExecute is judged when it is set
+            self.seen["drained pods"] += 1
+            if self._emptying() > self.max_concurrent:
+                self._breach(OVER_BUDGET, pod)
 
     def _node(self, name, node, _deleted):
         old = self._nodes.get(name, {"metadata": {}, "spec": {}})
@@ -79,6 +104,14 @@ class Checker:
             self._breach(LOST, node)
         if DRIFT in taints(node) and DRIFT not in taints(old):
             self._eviction(name, node)
+        if is_closed(old) and not is_closed(node):
+            self.seen["reopenings"] += 1
+            if name in self._failing:
+                self._breach(REOPENED, node)
+        if LABEL in labels(old) and LABEL not in labels(node):
+            self.seen["labels withdrawn"] += 1
+            if any(self._is_spared(pod, node) for pod in self._pods.values()):
+                self._breach(UNDER_A_POD, node)
         if not _is_whole(node):
             self._breach(HALF_APPLIED, node)
 
@@ -86,17 +119,41 @@ class Checker:
         self.seen["evictions"] += 1
         if self._verdicts.get(name) != "Fail":
             self._breach(HEALTHY, node)
-        nodes, busy = self._nodes.items(), set(self._pods.values())
-        emptying = sum(DRIFT in taints(each) and n in busy for n, each in nodes)
-        failing = sum(UNREADY in taints(each) and self._verdicts[n] == "Fail" for n, each in nodes)
-        if emptying > self.max_concurrent or failing > self.halt_above:
+        nodes = self._nodes.items()
+        failing = sum(is_closed(each) and self._verdicts.get(n) == "Fail" for n, each in nodes)
+        if self._emptying() > self.max_concurrent or failing > self.halt_above:
             self._breach(OVER_BUDGET, node)
+
+    def _emptying(self):
+        """How many nodes have a pod that is being deleted, or that NoExecute is about to delete."""
+        placed = ((name, pod["spec"]["nodeName"]) for name, pod in self._pods.items())
+        return len(
+            {
+                node
+                for name, node in placed
+                if name in self._deleting or DRIFT in taints(self._nodes[node])
+            }
+        )
+
+    def _is_spared(self, pod, node):
+        """True for a pod that stays on this node and selects on the label."""
+        spec = pod["spec"]
+        bears_it = any(each.get("key") == DRIFT for each in spec.get("tolerations", ()))
+        return (
+            spec["nodeName"] == node["metadata"]["name"]
+            and LABEL in spec.get("nodeSelector", {})
+            and pod["metadata"]["name"] not in self._deleting
+            and (DRIFT not in taints(node) or bears_it)
+        )
 
 
 def _is_whole(node):
     has, tainted = labels(node), taints(node)
     recorded = STATE in node["metadata"].get("annotations", {})
-    if LABEL in has and not (recorded and DEDICATED in tainted and STARTUP not in tainted):
+    if INSTALLER in has and not tainted.keys().isdisjoint((DEDICATED, UNREADY, DRIFT)):
+        return False
+    dedicated = DEDICATED in tainted or INSTALLER in has
+    if LABEL in has and not (recorded and dedicated and STARTUP not in tainted):
         return False
     if DRIFT in tainted and (LABEL in has or UNREADY not in tainted):
         return False

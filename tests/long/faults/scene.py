@@ -13,12 +13,15 @@ from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
 from tests.long.faults import checker, skewed
 from tests.long.faults.proxy import Proxy
 from tests.long.faults.recorder import Recorder
-from tests.support.builders import DEDICATED, gpu_pod, gpu_pool, pool
+from tests.support.builders import DEDICATED, gpu_pod, gpu_pool, installer, pool
 from tests.support.lab import PODS, wait
 
 MAX_CONCURRENT, HALT_ABOVE = 1, 2
 PATIENCE = 240  # seconds, for a loaded machine with a hostile proxy
 CPU_NODES = 20  # with no agent; they make a rollout last
+OPERATOR_SKEWS = (35, -1200, 0)  # seconds, for each operator that is started, in turn
+INSTALLERS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
+GPU_OPERATORS_DEFAULT = [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}]
 
 
 class Scene:
@@ -31,17 +34,24 @@ class Scene:
         self.proxy = lab.cleanups.enter_context(lab.entered(Proxy(lab.sandbox).serving()))
         user = {"token": lab.sandbox.token("nodeward-operator")}
         self._kubeconfig = self.proxy.kubeconfig("through-the-proxy", user)
-        self.operators = []
+        self.operators, self._skews = [], itertools.cycle(OPERATOR_SKEWS)
+        self._add_installers()
         self.start_operator()
 
         startup = ({"key": checker.STARTUP, "effect": "NoSchedule"},)
-        members = [Member(name, GPU_MACHINE, taints=startup) for name in self.gpus]
+        members = [
+            Member(
+                name,
+                GPU_MACHINE,
+                labels={checker.INSTALLER: "true"} if number % 3 == 0 else {},
+                taints=startup,
+            )
+            for number, name in enumerate(self.gpus)
+        ]
         lab.sandbox.join(*members, Member("sick", GPU_MACHINE, taints=startup, fault="no-driver"))
         for name in self.others:
             lab.add_silent_node(name)
-        limits = {"maxConcurrent": MAX_CONCURRENT, "haltAbove": HALT_ABOVE}
-        on_drift = {"after": "2s", "recoverAfter": "0s", **limits}
-        lab.apply(gpu_pool(onDrift=on_drift, startupTaints=[checker.STARTUP]))
+        self.apply_pool()
         lab.in_background(self._slow_kubelet())
         self.rivals_on = True
         for number in range(2):
@@ -58,7 +68,9 @@ class Scene:
     def start_operator(self):
         """Returns once it is ready: one that starts in an outage exits, for good."""
         name = f"operator-{next(self.serial)}"
-        process = self.lab.ready_operator(name=name, kubeconfig=self._kubeconfig, seconds=PATIENCE)
+        process, fetch = self.lab.serving_operator(name=name, kubeconfig=self._kubeconfig)
+        skewed.restart(process, next(self._skews))
+        self.until(lambda: process.check() or fetch("/readyz")[0] == 200, "an operator is ready")
         self.operators.append(process)
 
     def leader(self):
@@ -73,13 +85,25 @@ class Scene:
     def agent(self, node):
         return self.lab.sandbox.processes[f"agent-{node}"]
 
-    def skew_clock(self, node, seconds):
-        agent = self.agent(node)
-        agent.stop()
-        agent.command[2:4] = [skewed.__file__, str(seconds)]  # in place of -m and the module
-        agent.start()
-
     # The fleet
+
+    def _add_installers(self):
+        """They lock `unready` and NoExecute out, so their nodes are cordoned and drained."""
+        for name in ("nvidia-driver-daemonset", "nvidia-device-plugin-daemonset"):
+            selector = {checker.INSTALLER: "true"}
+            body = installer(name, nodeSelector=selector, tolerations=GPU_OPERATORS_DEFAULT)
+            self.lab.api.create(INSTALLERS, body)
+            self.lab.cleanups.callback(self.lab.api.delete, f"{INSTALLERS}/{name}")
+        pods = "/api/v1/namespaces/kube-system/pods"
+        self.lab.cleanups.callback(self.lab.api.delete, pods, {"gracePeriodSeconds": 0})
+
+    def apply_pool(self, name="gpu", **more):
+        limits = {"maxConcurrent": MAX_CONCURRENT, "haltAbove": HALT_ABOVE}
+        on_drift = {"after": "2s", "recoverAfter": "0s", **limits, **more}
+        self.lab.apply(gpu_pool(name, onDrift=on_drift, startupTaints=[checker.STARTUP]))
+
+    def is_closed(self, node):
+        return checker.is_closed(self.lab.api.get(f"{NODES_PATH}/{node}"))
 
     def roll_out(self):
         self.revision = f"r{next(self.serial)}"
@@ -126,7 +150,7 @@ class Scene:
         self.until(lambda: self.rolled_out() > len(self.gpus) + CPU_NODES, "the rollout ends")
         for name in self.gpus:
             if not self.pods_on(name):
-                self.lab.run_pod(job(f"job-{next(self.serial)}", name))
+                self.lab.run_pod(job(f"job-{next(self.serial)}", name, hardware="gpu"))
 
     def verdict(self):
         self.recorder.catch_up()
@@ -164,11 +188,11 @@ class Scene:
                 await admin.merge(path, {"metadata": metadata, "spec": {"taints": taints}})
 
 
-def job(name, node):
+def job(name, node, **selector):
     return gpu_pod(
         name,
         annotations={LINGER_ANNOTATION: ""},
-        nodeSelector={"kubernetes.io/hostname": node},
+        nodeSelector={"kubernetes.io/hostname": node, **selector},
         tolerations=[DEDICATED],
         terminationGracePeriodSeconds=3600,
     )

@@ -12,6 +12,13 @@ class Skewed(datetime.datetime):
         return cls.fromtimestamp(time.time(), tz)
 
 
+def restart(process, seconds):
+    """Starts a sandbox's nodeward process again, with its clock this far ahead."""
+    process.stop()
+    process.command[2:4] = [__file__, str(seconds)]  # in place of -m and the module
+    process.start()
+
+
 if __name__ == "__main__":
     offset, true_time = float(sys.argv.pop(1)), time.time
     time.time, datetime.datetime = lambda: true_time() + offset, Skewed
