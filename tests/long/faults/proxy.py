@@ -6,7 +6,6 @@ from collections import Counter
 from contextlib import asynccontextmanager, suppress
 
 import aiohttp
-import yaml
 from aiohttp import web
 
 from nodeward_cli.sandbox.processes import free_ports
@@ -35,15 +34,14 @@ class Proxy:
             transport.abort()
 
     def kubeconfig(self, name, user):
-        path = self._sandbox.plane.write_kubeconfig(self._sandbox.folder.state / name, user)
-        config = yaml.safe_load(path.read_text())
-        config["clusters"][0]["cluster"] = {"server": f"http://127.0.0.1:{self._port}"}
-        path.write_text(yaml.safe_dump(config))
-        return path
+        path = self._sandbox.folder.state / name
+        return self._sandbox.plane.write_kubeconfig(path, user, self._port)
 
     @asynccontextmanager
     async def serving(self):
         authority = self._sandbox.folder.state / "certificates" / "apiserver.crt"
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # no client sends a token without it
+        tls.load_cert_chain(authority, authority.with_suffix(".key"))
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=authority)),
             timeout=aiohttp.ClientTimeout(),
@@ -51,7 +49,7 @@ class Proxy:
             server = web.Server(self._handle, handler_cancellation=True)
             runner = web.ServerRunner(server, shutdown_timeout=0.1)
             await runner.setup()
-            await web.TCPSite(runner, "127.0.0.1", self._port).start()
+            await web.TCPSite(runner, "127.0.0.1", self._port, ssl_context=tls).start()
             try:
                 yield self
             finally:
