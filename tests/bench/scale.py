@@ -1,10 +1,13 @@
 """The operator at scale, beside bare programs in the same run and under the same account.
 
-python -m tests.bench.scale [--sizes 200,500,1000,5000] [--only rollout,restart,...] [--apart]
+python -m tests.bench.scale [--sizes 200,1000,5000] [--only rollout,cpu,...] [--apart]
+
+The soak runs only with `--only soak`. `cpu` needs the release's commit in the clone's history.
 """
 
 import argparse
 import asyncio
+import io
 import itertools
 import json
 import os
@@ -12,6 +15,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from contextlib import contextmanager
@@ -25,6 +29,8 @@ from tests.support.builders import gpu_pool, pool
 from tests.support.lab import file_report, open_lab, wait
 
 SERIAL = itertools.count()
+RELEASE = "0c9c679"  # 0.1.0
+PACKAGES = ("crds", "agent", "operator", "cli")
 
 
 def standing_pools():
@@ -54,6 +60,7 @@ def standing_pools():
 class Bench:
     def __init__(self, lab, size):
         self.lab, self.size = lab, size
+        self.peak = 0
         token = {"token": lab.sandbox.token("nodeward-operator")}
         self.account = lab.sandbox.plane.write_kubeconfig(lab.kubeconfig.with_name("bare"), token)
 
@@ -67,17 +74,23 @@ class Bench:
         return float(subprocess.check_output(self.bare("patch", self.size, f"v{next(SERIAL)}")))
 
     @contextmanager
-    def operator(self):
-        """Settled, and with no Event left to write."""
+    def operator(self, source=None):
+        """Settled, and with no Event left to write. `source` is another version's tree."""
         self.lab.sandbox.folder.log("operator").unlink(missing_ok=True)
         process = self.lab.operator()
+        if source:
+            process.stop()
+            path = os.pathsep.join(str(source / package) for package in PACKAGES)
+            process.command[:0] = ["env", f"PYTHONPATH={path}"]
+            process.start()
         self.lab.api.delete(f"{POOLS_PATH}/sweep")
         self.lab.apply(pool("sweep", nodeSelector={"matchLabels": {"no": "node"}}))
         wait(lambda: time.sleep(0.3) or self.lab.status("sweep"), "the operator settles", 600)
         self.lab.api.delete(f"{POOLS_PATH}/sweep")
         wait_until_idle(process.pid)
         yield process
-        self.peak = max(getattr(self, "peak", 0), mebibytes(process.pid, "VmHWM"))
+        if not source:
+            self.peak = max(self.peak, mebibytes(process.pid, "VmHWM"))
         self.lab.stop_cleanly(process)
 
     def roll_out(self, process):
@@ -92,18 +105,38 @@ class Bench:
         assert len(lines) == self.size
         return logged_at(lines[-1]) - began
 
+    def three_rollouts(self, source=None):
+        """The median seconds, and the operator's median milliseconds of CPU for each node."""
+        seconds, cpu = [], []
+        with self.operator(source) as process:
+            for _ in range(3):
+                before = cpu_seconds(process.pid)
+                seconds.append(self.roll_out(process))
+                cpu.append(1000 * (cpu_seconds(process.pid) - before) / self.size)
+        return statistics.median(seconds), statistics.median(cpu)
+
+    def cpu(self):
+        """The same rollouts by the released operator and by this one."""
+        root = Path(__file__).parents[2]
+        archive = subprocess.check_output(["git", "archive", RELEASE, *PACKAGES], cwd=root)
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            tarfile.open(fileobj=io.BytesIO(archive)) as tar,
+        ):
+            tar.extractall(folder, filter="data")
+            _, released = self.three_rollouts(Path(folder))
+        _, ours = self.three_rollouts()
+        self.say(
+            f"operator CPU {ours:.2f} ms a node, {RELEASE} {released:.2f} ms, "
+            f"ratio {ours / released:.2f}"
+        )
+
     def rollout(self):
-        floors, ours = [], []
-        for _ in range(3):
-            floors.append(self.floor())
-            with self.operator() as process:
-                cpu = cpu_seconds(process.pid)
-                ours.append(self.roll_out(process))
-                cpu = cpu_seconds(process.pid) - cpu
-        floor, seconds = statistics.median(floors), statistics.median(ours)
+        floor = statistics.median(self.floor() for _ in range(3))
+        seconds, cpu = self.three_rollouts()
         self.say(
             f"rollout {seconds:.2f} s, floor {floor:.2f} s, ratio {seconds / floor:.2f}; "
-            f"operator CPU {1000 * cpu / self.size:.2f} ms a node"
+            f"operator CPU {cpu:.2f} ms a node"
         )
         if self.size == 200:
             began = time.time()
@@ -287,12 +320,13 @@ def wait_until_idle(pid):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", default="200,500,1000,5000")
-    parser.add_argument("--only", default="rollout,restart,failover,latency,soak")
+    parser.add_argument("--sizes", default="200,1000,5000")
+    parser.add_argument("--only", default="rollout,cpu,restart,failover,latency")
     parser.add_argument("--apart", action="store_true", help=keep_apart.__doc__)
     options = parser.parse_args()
     sizes = sorted(map(int, options.sizes.split(",")))
-    only_at = {"failover": sizes[:1], "latency": (sizes[0], sizes[-1]), "soak": sizes[-1:]}
+    middle = sizes[len(sizes) // 2]
+    only_at = {"failover": sizes[:1], "cpu": [middle], "latency": sizes[-1:], "soak": sizes[-1:]}
     with tempfile.TemporaryDirectory() as root, open_lab(Path(root), controllers=False) as lab:
         lab.apply(*standing_pools())
         if options.apart:
