@@ -6,6 +6,10 @@ BOOT = "boot-1"
 HAS_A_GPU = [{"fact": "gpu.count", "operator": "Gt", "values": ["0"]}]
 DEDICATED = {"key": "dedicated", "value": "gpu", "effect": "NoSchedule"}
 STARTUP = {"key": "example.com/unverified", "effect": "NoSchedule"}
+GPU_OPERATOR = [
+    {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
+]  # its tolerations
+NEW_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
 UNREADY = "nodeward.io/unready:NoSchedule"
 DRIFT = "nodeward.io/drift:NoExecute"
 

@@ -146,7 +146,7 @@ class _Decider:
         if closers or any(standing.eviction for standing in standings.values()):
             standings = drift.apply(standings)
         marker = Marker(world, evidence, self.installers, members, standings, self.locked, now)
-        lifted, waiting = self._startup_taints(members, standings, previews)
+        lifted, done_with = self._startup_taints(members, standings, previews)
         taints, cordon = marker.taints(closers, lifted), marker.cordon(closers)
         closed = CORDON in cordon.values or not UNREADY_IDS.isdisjoint(taints.values)
         if not obstacle and (why := self._obstacle(standings, closed=closed)):
@@ -155,7 +155,7 @@ class _Decider:
         labels = marker.labels(taints, pods, failing=sick)
 
         held = now < node.held_until
-        problem = next(taint_problems(world, evidence, taints, waiting), None)
+        problem = next(taint_problems(world, evidence, taints, done_with), None)
         results = {name: each for name, each in self.outside.items() if name not in previews}
         for name, case in self.cases.items():
             if name in members:
@@ -266,7 +266,7 @@ class _Decider:
     def _startup_taints(
         self, members: Mapping[str, Case], standings: Mapping[str, Standing], previews: Set[str]
     ) -> tuple[set[str], set[str]]:
-        """The keys to lift, and those that one pool would lift and another still waits with."""
+        """The keys to lift, and all that some pool is done with, even if another is not."""
         node = self.evidence.node
         if not node.taints:
             return set(), set()
@@ -284,7 +284,7 @@ class _Decider:
         absent = (each for name, each in standings.items() if name not in self.world.pools)
         if any(standing.state is not State.READY for standing in absent):
             keep |= lift  # that pool may come back, and may list them
-        return lift - keep, lift & keep
+        return lift - keep, lift
 
     def _is_done_starting(self, case: Case, standing: Standing) -> bool:
         return standing.state is State.READY or self.now >= _gives_up_at(case, standing)

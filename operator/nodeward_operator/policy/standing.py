@@ -65,14 +65,14 @@ def tally(standing: Standing, *, held: bool) -> Tally:
 
 
 def taint_problems(
-    world: World, evidence: Evidence, taints: Settlement, kept_startup: set[str]
+    world: World, evidence: Evidence, taints: Settlement, startup_keys: set[str]
 ) -> Iterator[tuple[str, str]]:
     """Taints that keep pods off a Ready node, though none of its pools wants them."""
     node = evidence.node
     for taint in node.taints:
         if taint.id in taints.marks or taint.id not in taints.values:
             continue
-        if taint.key in kept_startup:
+        if taint.key in startup_keys:
             yield (
                 Reason.STARTUP_TAINT,
                 f"it keeps the startup taint {taint.key} until every pool that lists it admits it",

@@ -243,3 +243,12 @@ class Model:
         node = self.node(name)
         report = report_from_json(builders.report(**{"boot": node.boot_id} | self.hosts[name]))
         self.filed[name] = FiledReport(report, self.now, node.uid)
+
+
+def busy_fleet(size, **on_drift):
+    """A pool of Ready nodes, each with one pod called job."""
+    model = Model(builders.gpu_pool(onDrift=on_drift))
+    names = model.add_nodes(size)
+    for name in names:
+        model.run_pod(name, builders.gpu_pod("job"))
+    return model, names

@@ -1,22 +1,15 @@
-"""Rules 6 and 7: drift is budgeted, and the cure is never locked out."""
+"""Rule 6: drift is budgeted."""
 
 import pytest
 
+from nodeward_api.limits import limits_from_data, missing_limits
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from nodeward_api.units import format_time
 from nodeward_operator.policy.summary import readiness
 from tests.support.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pod
-from tests.unit.policy.model import DEDICATED, GRACE, Model
+from tests.unit.policy.model import DEDICATED, GRACE, Model, busy_fleet
 
-GPU_OPERATOR = [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}]
-
-
-def busy_fleet(size, **on_drift):
-    model = Model(gpu_pool(onDrift=on_drift))
-    names = model.add_nodes(size)
-    for name in names:
-        model.run_pod(name, gpu_pod("job"))
-    return model, names
+HARMLESS = {"failing": ["gpu.health"], "checks": {"gpu.health": {"closeOnly": True}}}
 
 
 @pytest.mark.parametrize(("size", "limit", "slots"), [(1, "10%", 1), (11, "10%", 2), (5, 3, 3)])
@@ -155,39 +148,6 @@ def test_strongest_action_across_pools_applies():
     assert DRIFT in model.taints("n0")
 
 
-def test_taints_that_would_lock_out_the_installer_are_withheld():
-    model, _ = busy_fleet(1)
-    model.add_daemon_set("nvidia-driver-daemonset", tolerations=GPU_OPERATOR)
-    model.fail("n0")
-    model.wait(130)
-    assert (model.taints("n0"), model.running("n0")) == (set(), set())
-    assert "daemonsets.tolerations" in model.standing("n0").repair_blocked
-
-
-def test_installer_that_selects_on_a_gated_label_is_reported():
-    model = Model(gpu_pool())
-    model.add_node("n", failing=["gpu.driver"])
-    everything = [{"operator": "Exists"}]
-    model.add_daemon_set("nvidia-driver", tolerations=everything, nodeSelector={"hardware": "gpu"})
-    assert "memberLabels" in model.standing("n").repair_blocked
-
-
-def test_installer_must_tolerate_the_startup_taint():
-    model = Model(gpu_pool(taints=[], startupTaints=["new"]))
-    model.add_node("n", taints=[{"key": "new", "effect": "NoSchedule"}], failing=["gpu.driver"])
-    model.add_daemon_set("nvidia-driver", tolerations=GPU_OPERATOR)
-    assert "new:NoSchedule" in model.standing("n").repair_blocked
-
-
-def test_repair_daemon_sets_are_configurable():
-    model, _ = busy_fleet(1)
-    model.add_daemon_set("amdgpu-installer")
-    assert model.taints("n0") == {DEDICATED}
-    model.set_limits(repairDaemonSets="default/amdgpu-*")
-    model.add_daemon_set("amdgpu-installer")
-    assert model.taints("n0") == set()
-
-
 @pytest.mark.parametrize(
     ("happen", "status"),
     [
@@ -202,3 +162,114 @@ def test_node_condition_is_false_only_for_a_fault(happen, status):
     model, _ = busy_fleet(1)
     happen(model)
     assert readiness(model.standings["n0"]).status == status
+
+
+@pytest.mark.parametrize(
+    "happen",
+    [
+        lambda model: model.reboot("n0"),
+        lambda model: model.report("n0"),
+        lambda model: (model.reboot("n0"), model.fail("n0")),
+    ],
+    ids=["rebooted", "passes", "driver not loaded yet"],
+)
+def test_node_condition_gives_a_remediator_no_cause_to_repeat_itself(happen):
+    model, _ = busy_fleet(1)
+    model.fail("n0")
+    model.wait(130)
+    happen(model)
+    assert (model.state("n0"), readiness(model.standings["n0"]).status) == ("Drifted", "Unknown")
+
+
+@pytest.mark.parametrize(
+    "take_out_of_force",
+    [
+        lambda model, spec: model.apply(gpu_pool("a", mode="Preview", **spec)),
+        lambda model, spec: model.apply(gpu_pool("a", fromTheFuture=1, **spec)),
+        lambda model, spec: model.delete("a", proven=False),
+    ],
+    ids=["preview", "unreadable", "absent"],
+)
+def test_pool_that_is_not_in_force_still_counts_toward_the_clusters_halt(take_out_of_force):
+    specs = {n: {"nodeSelector": {"matchLabels": {"in": n}}} for n in "ab"}
+    model = Model(*(gpu_pool(name, **spec) for name, spec in specs.items()))
+    model.set_limits(haltAbove="2")
+    for name in ("a1", "a2", "b1"):
+        model.add_node(name, labels={"in": name[0]})
+    model.fail("a1", "a2", "b1")
+    model.wait(130)
+
+    take_out_of_force(model, specs["a"])
+    model.wait(130)
+    assert model.state("b1", "b") == "Suspect"
+
+    model.report("a1")
+    assert model.state("b1", "b") == "Drifted"
+
+
+def test_missing_limits_pause_and_keep_the_other_settings():
+    limits = missing_limits(limits_from_data({"autoscalerTaints": "true"}))
+    assert (limits.paused, limits.autoscaler_taints) == (True, True)
+    assert "create configmap nodeward-limits" in limits.problem
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    [
+        lambda model: model.annotate("n0", HOLD_ANNOTATION, "RMA"),
+        lambda model: (model.report("n0"), model.kill_agent("n0"), model.wait(1)),
+        lambda model: model.report("n0", **HARMLESS),
+    ],
+    ids=["held", "passes again", "closeOnly"],
+)
+def test_node_that_is_dealt_with_does_not_halt_the_others(excuse):
+    model, _ = busy_fleet(5, recoverAfter="7d")
+    model.fail("n0")
+    excuse(model)
+    model.fail("n1")
+    model.wait(130)
+    assert model.state("n1") == "Drifted"
+
+
+def test_close_only_failure_closes_and_never_evicts():
+    model, _ = busy_fleet(1)
+    model.report("n0", **HARMLESS)
+    model.wait(7200)
+    assert (model.state("n0"), model.running("n0")) == ("Suspect", {"job"})
+    assert (model.taints("n0"), model.labels("n0")) == ({DEDICATED, UNREADY}, {"hardware": "gpu"})
+    assert "pods stay" in model.standing("n0").outlook
+
+
+@pytest.mark.parametrize(("deadline", "left"), [({}, {"job"}), ({"deadline": "4h"}, set())])
+def test_pod_that_a_budget_keeps_is_deleted_only_after_a_deadline(deadline, left):
+    model, _ = busy_fleet(1, action="Drain", **deadline)
+    model.stubborn.add("job")
+    model.fail("n0")
+    model.wait(130)
+    model.wait(4 * 3600 - 1)
+    assert model.running("n0") == {"job"}
+    model.wait(1)
+    assert model.running("n0") == left
+
+
+def test_deadline_starts_again_after_a_hold_and_spares_a_protected_pod():
+    model, _ = busy_fleet(1, action="Drain", deadline="1h")
+    model.stubborn.add("job")
+    model.fail("n0")
+    model.wait(130)
+    model.annotate("n0", HOLD_ANNOTATION, "true")
+    model.wait(7200)
+    model.annotate("n0", HOLD_ANNOTATION, None)
+    assert model.running("n0") == {"job"}
+    model.run_pod("n0", pod("late", annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
+    model.wait(3600)
+    assert model.running("n0") == {"late"}
+
+
+def test_refused_no_execute_taint_takes_no_slot():
+    model, names = busy_fleet(2, maxConcurrent=1, haltAbove=2)
+    model.locked.add(DRIFT)
+    model.fail(*names)
+    model.wait(130)
+    assert (model.in_state("Suspect"), model.ledger.totals["gpu"].slots) == (names, 0)
+    assert "refuses the taint" in model.standing("n0").outlook

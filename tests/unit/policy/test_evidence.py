@@ -3,10 +3,9 @@
 import pytest
 
 from nodeward_api.names import ACCEPT_ANNOTATION
-from tests.support.builders import DRIFT, UNREADY, gpu_pool, pool
+from tests.support.builders import DRIFT, NEW_DRIVER, UNREADY, gpu_pool, pool
 from tests.unit.policy.model import DEDICATED, Model
 
-NEW_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
 SSD = [{"fact": "disk.type", "operator": "In", "values": ["ssd"]}]
 GAPS = {
     "stale": lambda model: (model.kill_agent("n"), model.wait(901)),
@@ -220,3 +219,72 @@ def test_advertised_counts_mig_and_time_slices(offered, labels, slices, state):
     model.edit("n", status={"allocatable": offered, "capacity": offered})
     model.apply(gpu_pool(checks=["gpu.advertised"]))
     assert model.state("n") == state
+
+
+def test_cached_result_is_no_second_failure():
+    model = Model(gpu_pool(checks=["custom.burn"]))
+    model.add_node("n", checks={"custom.burn": {"run": "1"}})
+    model.report("n", failing=["custom.burn"], checks={"custom.burn": {"run": "2"}})
+    model.wait(600)
+    assert model.state("n") == "Suspect"
+
+    model.report("n", checks={"custom.burn": {"run": "3"}})
+    model.wait(60)
+    assert model.state("n") == "Ready"
+
+    for run in "45":
+        model.report("n", failing=["custom.burn"], checks={"custom.burn": {"run": run}})
+        model.wait(600)
+    assert model.state("n") == "Drifted"
+
+
+def test_lone_unknown_report_does_not_restart_the_drift_timer():
+    model = admitted()
+    for _ in range(2):
+        model.fail("n")
+        model.wait(100)
+        model.report("n", unknown=["gpu.driver"])
+        assert DRIFT not in model.taints("n")
+        model.now += 10
+    model.fail("n")
+    assert DRIFT in model.taints("n")
+
+
+def test_unknown_report_that_nothing_follows_restarts_the_drift_timer():
+    model = admitted()
+    model.fail("n")
+    model.report("n", unknown=["gpu.driver"])
+    model.now += 300
+    model.fail("n")
+    assert model.state("n") == "Suspect"
+
+
+@pytest.mark.parametrize(("later", "state"), [(20, "Suspect"), (600, "Drifted")])
+def test_failure_just_after_a_driver_upgrade_gets_the_longer_wait(later, state):
+    model = admitted()
+    for value in ("paused-for-driver-upgrade", "true"):
+        model.label("n", {"nvidia.com/gpu.deploy.dcgm": value})
+    model.wait(later)
+    model.fail("n")
+    model.wait(130)
+    assert model.state("n") == state
+
+
+@pytest.mark.parametrize(
+    ("fact", "host", "state"),
+    [
+        ("gpu.product", {"gpus": 0}, "Ready"),
+        ("gpu.product", {}, None),
+        ("gpu.product", {"failing": ["gpu.driver"], "facts": {"gpu.product": None}}, "Pending"),
+        ("gpu.product", {"gpus": 0, "facts": {"gpu.count": None}}, "Pending"),
+        ("runtime.handlers", {}, "Pending"),
+        ("custom.rack", {}, "Ready"),
+        ("custom.rack", {"unknown": ["custom.rack"], "checks": {"custom.rack": {}}}, "Pending"),
+    ],
+)
+def test_unreadable_fact_is_not_an_absent_one(fact, host, state):
+    model = Model(
+        pool("cpu", match=[{"fact": fact, "operator": "DoesNotExist"}], labels={"a": "b"})
+    )
+    model.add_node("n", **host)
+    assert model.state("n", "cpu") == state

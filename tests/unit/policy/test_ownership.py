@@ -3,8 +3,9 @@
 import pytest
 
 from nodeward_api.names import STATE_ANNOTATION
+from nodeward_operator.policy import summarise
 from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pool, pool
-from tests.unit.policy.model import DEDICATED, Model
+from tests.unit.policy.model import DEDICATED, Model, busy_fleet
 
 SSD = [{"fact": "disk.type", "operator": "In", "values": ["ssd"]}]
 
@@ -172,3 +173,41 @@ def test_node_that_joins_again_under_its_name_inherits_nothing():
     assert model.labels("n") == {}
     model.report("n", gpus=2)
     assert model.state("n") == "Ready"
+
+
+@pytest.mark.parametrize("then", ["passes", "paused"])
+def test_unreadable_record_keeps_no_no_execute_taint_and_no_slot(then):
+    model, _ = busy_fleet(1)
+    model.fail("n0")
+    model.wait(130)
+    model.annotate("n0", STATE_ANNOTATION, "{")
+    model.report("n0") if then == "passes" else model.set_limits(paused="true")
+    assert (model.taints("n0"), model.ledger.totals["gpu"].slots) == ({DEDICATED, UNREADY}, 0)
+
+
+def test_adopted_taint_that_outlives_its_pool_is_named_with_the_way_out():
+    def team(name):
+        taint = {"key": f"team-{name}", "effect": "NoSchedule"}
+        return pool(name, nodeSelector={"matchLabels": {"team": name}}, taints=[taint])
+
+    model = Model(team("a"), team("b"))
+    model.add_node("n", labels={"team": "a"}, taints=team("a")["spec"]["taints"])
+    model.label("n", {"team": "b"})
+
+    standing = model.standing("n", "b")
+    assert (standing.state, standing.reason, standing.available) == (
+        "Ready",
+        "LeftoverTaint",
+        False,
+    )
+    assert "kubectl taint node n team-a:NoSchedule-" in standing.message
+    assert summarise(model.world.pools["b"], {"n": standing}, None).headline == "Degraded"
+
+
+def test_key_that_the_api_server_guards_is_left_and_the_rest_is_applied():
+    model = Model(gpu_pool(startupTaints=[STARTUP["key"]]))
+    model.locked.add("example.com/unverified:NoSchedule")
+    model.add_node("n", taints=[STARTUP])
+    assert (model.labels("n"), model.patches) == ({"hardware": "gpu"}, 1)
+    assert "refuses to remove example.com/unverified" in model.standing("n").conflict
+    assert not model.standing("n").available
