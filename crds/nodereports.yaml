@@ -133,6 +133,14 @@ spec:
                       description: The devices that an AMD card is split into.
                       minimum: 1
                       maximum: 1024
+                    pods:
+                      type: array
+                      description: 'The pods that hold it, while a check blames a GPU. Absent: not known.'
+                      maxItems: 128
+                      items:
+                        type: string
+                        description: A pod, as namespace/name.
+                        maxLength: 317
               checks:
                 type: array
                 description: The verdicts.
@@ -196,6 +204,38 @@ spec:
                       description: 'Names the run behind a cached result. Absent: the check ran for this
                         report.'
                       maxLength: 63
+                    kernelLines:
+                      type: array
+                      description: The kernel's own words about the failure.
+                      maxItems: 8
+                      items:
+                        type: string
+                        description: A line.
+                        maxLength: 256
                   required:
                   - name
                   - status
+              remedies:
+                type: array
+                description: The remedies that the agent's config allows.
+                maxItems: 8
+                items:
+                  type: string
+                  description: A remedy.
+                  maxLength: 63
+              repair:
+                type: object
+                description: The last repair request that the agent took up in this boot.
+                properties:
+                  id:
+                    type: string
+                    description: The attempt.
+                    maxLength: 63
+                  result:
+                    type: string
+                    description: Running, Succeeded, Failed or Refused.
+                    maxLength: 63
+                  message:
+                    type: string
+                    description: What happened.
+                    maxLength: 1024

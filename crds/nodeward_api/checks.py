@@ -76,3 +76,4 @@ class Check:
     close_only: bool = False  # running pods are unharmed, so this failure never evicts
     remedy: Remedy | None = None  # None: a person must look
     run: str = ""  # names the run behind a cached result; empty if it ran for this report
+    kernel_lines: tuple[str, ...] = ()  # the kernel's own words about the failure

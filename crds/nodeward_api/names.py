@@ -4,6 +4,7 @@ GROUP = "nodeward.io"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 NAMESPACE = "nodeward-system"
+BURN_IN_NAMESPACE = "nodeward-burn-in"
 
 POOLS_PATH = f"/apis/{API_VERSION}/nodepools"
 REPORTS_PATH = f"/apis/{API_VERSION}/nodereports"
@@ -24,6 +25,9 @@ REPORT_CRD = f"nodereports.{GROUP}"
 STATE_ANNOTATION = f"{GROUP}/state"
 ACCEPT_ANNOTATION = f"{GROUP}/accept"
 ACCEPT_LINKS_ANNOTATION = f"{GROUP}/accept-links"  # the operator removes it once it has acted
+REPAIR_ANNOTATION = f"{GROUP}/repair"  # "<remedy> <boot id>"; the operator takes it into the record
+RELEASE_ANNOTATION = f"{GROUP}/release"  # "true", or "now"; likewise
+REQUEST_ANNOTATION = f"{GROUP}/repair-request"  # on a report: the agent is to look at its Node
 CORDON_ANNOTATION = f"{GROUP}/cordoned"  # present while the cordon is nodeward's own
 HOLD_ANNOTATION = f"{GROUP}/hold"
 DO_NOT_EVICT_ANNOTATION = f"{GROUP}/do-not-evict"

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from pydantic.alias_generators import to_camel
 
 from nodeward_api.pool import Action
+from nodeward_api.repair import BurnInState, RepairPhase, RepairResult
 from nodeward_api.status import State
 
 VERSION = 1
@@ -85,6 +86,51 @@ NO_PROOF = Proof()
 
 @_stored
 @dataclass(frozen=True, slots=True)
+class Repair:
+    """The repair under way. It lasts, from one attempt to the next, until the node passes."""
+
+    pool: str  # whose settings and budget apply
+    phase: RepairPhase
+    since: _Number  # in this phase
+    boot: str  # the only boot in which the request counts
+    remedy: str = ""  # of this attempt: a Remedy, or HAND_OFF
+    id: str = ""  # of this attempt, from when it is requested
+    devices: tuple[str, ...] = ()  # the UUIDs to reset
+    tried: tuple[str, ...] = ()
+    manual: bool = False  # asked for with `nodeward repair`
+    slot: bool = False  # it counts against repair.maxConcurrent
+    result: RepairResult | None = None  # of the last attempt
+    message: str = ""
+    paused: dict[str, str] = field(default_factory=dict)  # GPU Operator's labels, as they were
+
+
+@_stored
+@dataclass(frozen=True, slots=True)
+class BurnIn:
+    """The test that the node has to pass while it is closed, or the last one that it passed."""
+
+    state: BurnInState
+    template: str
+    since: _Number  # in this state
+    boot: str = ""  # that the run belongs to
+    score: float | None = None
+    message: str = ""
+
+
+@_stored
+@dataclass(frozen=True, slots=True)
+class Errand:
+    """An object that the operator keeps for this node: a burn-in pod, or a hand-off request."""
+
+    name: str  # unique to one run or attempt
+    api_version: str  # this and the rest name its template
+    kind: str
+    namespace: str
+    template: str
+
+
+@_stored
+@dataclass(frozen=True, slots=True)
 class Record:
     version: int
     node: str = ""  # its uid
@@ -97,10 +143,19 @@ class Record:
     cordon: Mark | None = None
     upgrading: bool = False  # a driver upgrade is announced in the node's labels
     upgraded_at: _Number = 0  # when that announcement last ended
+    episode: _Number = 0  # when the failure or repair that keeps it closed began; one NodeIncident
+    repair: Repair | None = None
+    attempts: tuple[_Number, ...] = ()  # when its latest repairs were requested
+    retired: str = ""  # why it stays closed until `nodeward release`
+    burn_in: BurnIn | None = None
+    errand: Errand | None = None  # kept until that object is gone again
 
     @property
     def empty(self) -> bool:
-        return not (self.pools or self.labels or self.taints or self.failing or self.cordon)
+        marks = self.labels or self.taints or self.cordon
+        return not (
+            self.pools or marks or self.failing or self.repair or self.retired or self.errand
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,12 +11,16 @@ from typing import Any
 
 from nodeward_api.checks import Check, Device, Remedy, Status
 from nodeward_api.facts import Facts, FactValue
+from nodeward_api.repair import RepairAnswer, RepairResult
 from nodeward_api.sharing import shared
 
 MAX_FACTS = 128
 MAX_CHECKS = 64
 MAX_GPUS = 64
 MAX_ITEMS = 512
+MAX_HOLDERS = 128
+MAX_POD_NAME = 317
+MAX_KERNEL_LINES = 8
 MAX_NAME = 63
 MAX_TEXT = 256
 MAX_MESSAGE = 1024
@@ -38,6 +42,7 @@ class Gpu:
     vbios: str = ""
     pcie_width: int | None = None  # lanes of the narrowest link between the GPU and its CPU
     partitions: int | None = None  # the devices that an AMD card is split into; 1 if it is whole
+    pods: tuple[str, ...] | None = None  # those that hold it, as namespace/name; None if unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +51,8 @@ class Report:
     facts: Facts = field(default_factory=dict)
     gpus: tuple[Gpu, ...] = ()
     checks: tuple[Check, ...] = ()
+    remedies: tuple[Remedy, ...] = ()  # those that the agent's config allows
+    repair: RepairAnswer | None = None
 
     def check(self, name: str) -> Check | None:
         return next((check for check in self.checks if check.name == name), None)
@@ -57,6 +64,7 @@ class Report:
 
 _CHECK_TEXTS = ("name", "reason", "message", "hint", "run")
 _REMEDIES = {remedy.value: remedy for remedy in Remedy}
+_RESULTS = {result.value: result for result in RepairResult}
 _GPU_TEXTS = (
     "address",
     "vendor",
@@ -78,6 +86,8 @@ def report_to_json(report: Report) -> dict[str, Any]:
         "facts": {name: _fact_to_json(value) for name, value in facts[:MAX_FACTS]},
         "gpus": [_gpu_to_json(gpu) for gpu in report.gpus[:MAX_GPUS]],
         "checks": [_check_to_json(check) for check in report.checks[:MAX_CHECKS]],
+        **({"remedies": [each.value for each in report.remedies]} if report.remedies else {}),
+        **({"repair": _answer_to_json(report.repair)} if report.repair else {}),
     }
 
 
@@ -88,7 +98,22 @@ def report_from_json(body: Mapping[str, Any]) -> Report:
         facts={sys.intern(name): value for name, value in facts.items() if value is not None},
         gpus=tuple(_gpu_from_json(gpu) for gpu in body.get("gpus", ())),
         checks=tuple(shared(_check_from_json(check)) for check in body.get("checks", ())),
+        remedies=tuple(_REMEDIES[each] for each in body.get("remedies", ()) if each in _REMEDIES),
+        repair=_answer_from_json(body["repair"]) if "repair" in body else None,
     )
+
+
+def _answer_to_json(answer: RepairAnswer) -> dict[str, str]:
+    return {
+        "id": _clip(answer.id, MAX_NAME),
+        "result": answer.result.value,
+        "message": _clip(answer.message, MAX_MESSAGE),
+    }
+
+
+def _answer_from_json(body: Mapping[str, Any]) -> RepairAnswer:
+    result = _RESULTS.get(body.get("result", ""), RepairResult.FAILED)
+    return RepairAnswer(body.get("id", ""), result, body.get("message", ""))
 
 
 def _check_to_json(check: Check) -> dict[str, object]:
@@ -100,6 +125,7 @@ def _check_to_json(check: Check) -> dict[str, object]:
         "closeOnly": check.close_only,
         "remedy": check.remedy and check.remedy.value,
         "run": _clip(check.run, MAX_NAME),
+        "kernelLines": [_clip(line, MAX_TEXT) for line in check.kernel_lines[-MAX_KERNEL_LINES:]],
     }
     return {
         "name": _clip(check.name, MAX_NAME),
@@ -117,6 +143,7 @@ def _check_from_json(body: Mapping[str, Any]) -> Check:
         devices=tuple(
             Device(**_texts(each, ("uuid", "address"))) for each in body.get("devices", ())
         ),
+        kernel_lines=tuple(body.get("kernelLines", ())),
         close_only=body.get("closeOnly", False),
         remedy=_REMEDIES.get(body.get("remedy", "")),
         **_texts(body, _CHECK_TEXTS),
@@ -137,12 +164,16 @@ def _fact_to_json(value: FactValue) -> object:
 def _gpu_to_json(gpu: Gpu) -> dict[str, object]:
     texts = {name: _clip(text, MAX_TEXT) for name in _GPU_TEXTS if (text := getattr(gpu, name))}
     numbers = {key: getattr(gpu, name) for key, name in _GPU_NUMBERS.items()}
-    return {**texts, **{key: number for key, number in numbers.items() if number is not None}}
+    body = {**texts, **{key: number for key, number in numbers.items() if number is not None}}
+    if gpu.pods is not None and len(gpu.pods) <= MAX_HOLDERS:  # part of the list would mislead
+        body["pods"] = [_clip(pod, MAX_POD_NAME) for pod in gpu.pods]
+    return body
 
 
 def _gpu_from_json(body: Mapping[str, Any]) -> Gpu:
     numbers: dict[str, Any] = {name: body.get(key) for key, name in _GPU_NUMBERS.items()}
-    return Gpu(**_texts(body, _GPU_TEXTS), **numbers)
+    pods = tuple(body["pods"]) if "pods" in body else None
+    return Gpu(pods=pods, **_texts(body, _GPU_TEXTS), **numbers)
 
 
 def _texts(body: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

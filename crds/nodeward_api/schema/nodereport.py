@@ -5,9 +5,12 @@ from nodeward_api.report import (
     MAX_CHECKS,
     MAX_FACTS,
     MAX_GPUS,
+    MAX_HOLDERS,
     MAX_ITEMS,
+    MAX_KERNEL_LINES,
     MAX_MESSAGE,
     MAX_NAME,
+    MAX_POD_NAME,
     MAX_TEXT,
 )
 from nodeward_api.schema.parts import (
@@ -56,6 +59,11 @@ def _gpu() -> Schema:
             "partitions": integer(
                 "The devices that an AMD card is split into.", minimum=1, maximum=1024
             ),
+            "pods": array(
+                "The pods that hold it, while a check blames a GPU. Absent: not known.",
+                MAX_HOLDERS,
+                text("A pod, as namespace/name.", MAX_POD_NAME),
+            ),
         },
     )
 
@@ -82,6 +90,11 @@ def _check() -> Schema:
                 "Names the run behind a cached result. Absent: the check ran for this report.",
                 MAX_NAME,
             ),
+            "kernelLines": array(
+                "The kernel's own words about the failure.",
+                MAX_KERNEL_LINES,
+                text("A line.", MAX_TEXT),
+            ),
         },
         required=["name", "status"],
     )
@@ -96,6 +109,17 @@ def nodereport_crd() -> Schema:
             "facts": _facts(),
             "gpus": array("The GPUs on the bus.", MAX_GPUS, _gpu()),
             "checks": array("The verdicts.", MAX_CHECKS, _check()),
+            "remedies": array(
+                "The remedies that the agent's config allows.", 8, text("A remedy.", MAX_NAME)
+            ),
+            "repair": fields(
+                "The last repair request that the agent took up in this boot.",
+                {
+                    "id": text("The attempt.", MAX_NAME),
+                    "result": text("Running, Succeeded, Failed or Refused.", MAX_NAME),
+                    "message": text("What happened.", MAX_MESSAGE),
+                },
+            ),
         },
     )
     root = fields("What the agent found on the node of the same name.", {"status": status})

@@ -1,6 +1,6 @@
 """The types, the CRDs and the manual's reference say the same."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import pytest
 from pydantic import TypeAdapter
@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from nodeward_api.checks import GPU_CHECKS, Check, Device, Remedy, Status
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.pool import Spec
+from nodeward_api.repair import RepairAnswer, RepairResult
 from nodeward_api.report import MAX_MESSAGE, Gpu, Report, report_from_json, report_to_json
 from nodeward_api.schema.__main__ import generated_files
 from nodeward_api.schema.nodepool import nodepool_crd
@@ -47,8 +48,17 @@ def test_schema_and_types_have_the_same_fields():
 def test_report_has_the_schemas_fields_and_reads_back_whole():
     gpu = Gpu(**{f.name: "x" for f in fields(Gpu)} | {"mig_devices": 2})
     devices = (Device("GPU-1", "0000:01:00.0"),)
-    check = Check("a", Status.FAIL, "Why", "what", "fix", devices, True, Remedy.REBOOT, "run-1")
-    report = Report("boot", {"a": 1, "b": ("x",), "c": True}, (gpu,), (check,))
+    check = Check(
+        "a", Status.FAIL, "Why", "what", "fix", devices, True, Remedy.REBOOT, "run-1", ("line",)
+    )
+    report = Report(
+        "boot",
+        {"a": 1, "b": ("x",), "c": True},
+        (replace(gpu, pods=("a/b",)),),
+        (check,),
+        (Remedy.REBOOT,),
+        RepairAnswer("1", RepairResult.FAILED, "why"),
+    )
     body, schema = report_to_json(report), section(nodereport_crd(), "status")["properties"]
 
     assert report_from_json(body) == report

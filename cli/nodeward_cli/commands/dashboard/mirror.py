@@ -1,6 +1,7 @@
 """A copy of the cluster that watches keep current, through the operator's own informer."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
