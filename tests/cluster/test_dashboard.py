@@ -69,7 +69,7 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
     expect(tiles).to_have_text(["gpu-2", "gpu-1"])
     expect(page.get_by_label("In no pool").locator(".tile")).to_have_text(["cpu-1"])
     shapes = page.locator("#totals path").evaluate_all("all => all.map(p => p.getAttribute('d'))")
-    assert len(set(shapes)) == len(shapes) == 6
+    assert len(set(shapes)) == len(shapes) == 7
 
     page.get_by_label("gpu-1, Ready").press("Enter")
     panel = page.locator("aside")
@@ -81,12 +81,20 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
     written = page.request.get(f"{url}api/nodes/gpu-1").json()["report"]["written"]
     expect(panel).to_contain_text(f"{written[11:19]} UTC")
 
+    lab.patch_node("gpu-1", spec={"unschedulable": True})
+    expect(page.get_by_label("gpu-1, Unavailable, cordoned")).to_be_visible()
+    expect(page.get_by_label("Pool gpu").locator("h3")).to_contain_text("Degraded")
+    lab.patch_node("gpu-1", spec={"unschedulable": False})
+
+    kept = {"nodeward.io/do-not-evict": "true"}
+    lab.api.create(PODS, pod("kept", nodeName="gpu-1", annotations=kept))
     lab.report("gpu-1", failing=["gpu.driver"])
     lab.api.create(PODS, pod("train", nodeSelector={"hardwre": "gpu"}))
     lab.api.delete(f"{NODES_PATH}/cpu-1")
     expect(page.get_by_label("gpu-1, Suspect")).to_be_visible()
     expect(page.get_by_label("In no pool")).to_have_count(0)
     expect(panel.get_by_label("Checks")).to_contain_text("gpu.driver broke")
+    expect(panel.get_by_label("What happens next")).to_contain_text("default/kept is annotated")
     expect(panel.get_by_label("History")).to_contain_text("Suspect")
     expect(page.locator("#pending")).to_contain_text("did you mean hardware=gpu?")
 

@@ -1,6 +1,7 @@
 """`nodeward doctor` is quiet on a sound cluster, and finds each fault that it is given."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from nodeward_api import names
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
@@ -21,7 +22,7 @@ from tests.support.builders import (
     pool,
 )
 from tests.support.in_process import call
-from tests.support.lab import DAEMON_SETS, open_lab, wait
+from tests.support.lab import DAEMON_SETS, PODS, open_lab, wait
 
 CPU = {"machine": Machine(), "gpus": 0}
 ROLE = "node-role.kubernetes.io/control-plane"
@@ -56,7 +57,7 @@ def test_a_sound_cluster_passes_and_then_each_placement_fault_is_found(lab):
     lab.run_pod(pod("racked", nodeSelector={"rack": "r1"}))
 
     sound = doctor(lab)
-    assert (sound.status, sound.out.count(" Pass "), sound.err) == (0, 10, ""), sound.out
+    assert (sound.status, sound.out.count(" Pass "), sound.err) == (0, 13, ""), sound.out
 
     lab.add_node("boss-2", labels={ROLE: ""}, **CPU)
     lab.add_node("outside", taints=[STARTUP])
@@ -121,13 +122,63 @@ def test_silent_agents_are_found_with_what_is_known_of_their_pods(lab):
     assert [p.objects for p in agents.problems if "15 minutes old" in p.message] == [("fresh",)]
 
 
+def test_a_taint_left_from_another_team_and_a_mistyped_fact_are_found(lab):
+    def team(name):
+        taint = {"key": f"team-{name}", "effect": "NoSchedule"}
+        return pool(name, nodeSelector={"matchLabels": {"team": name}}, taints=[taint])
+
+    lab.operator()
+    lab.add_node("moved", labels={"team": "a"}, taints=team("a")["spec"]["taints"])
+    lab.apply(team("a"), team("b"))
+    lab.wait_for("a", ready=1)
+    stated = {"facts.nodeward.io/disk.typ": "ssd"}
+    lab.patch_node("moved", metadata={"labels": {"team": "b"}, "annotations": stated})
+    lab.wait_for("b", ready=1, available=0)
+
+    failed = failures(lab)
+
+    assert found(failed["leftover-taints"], "team-a:NoSchedule of pool a") == ["moved"]
+    assert "kubectl taint node NODE team-a:NoSchedule-" in failed["leftover-taints"][0]["fix"]
+    assert failed["facts"][0]["fix"] == "did you mean disk.type?"
+    assert "kubectl taint node moved" in call("status", "b", kubeconfig=lab.kubeconfig).out
+    lab.kubectl("taint", "node", "moved", "team-a:NoSchedule-", check=True)
+    assert "leftover-taints" not in failures(lab)
+
+
+def test_a_label_that_nodeward_withdrew_is_not_one_to_restore(lab):
+    operator = lab.operator()
+    lab.add_node("gpu-1")
+    lab.apply(gpu_pool(onDrift={"action": "Quarantine", "after": "0s"}))
+    lab.wait_for(ready=1)
+    lab.keep_reporting("gpu-1", failing=["gpu.driver"])
+    wait(lambda: lab.state("gpu-1") == "Drifted" and "hardware" not in lab.node("gpu-1").labels)
+    lab.stop_cleanly(operator)
+    lab.api.create(PODS, gpu_pod("spared", nodeName="gpu-1"))
+
+    assert "running-pods" not in failures(lab)
+
+
+def test_trouble_and_clock_skew_that_the_operator_reports_are_findings(lab):
+    said = {"nodeward.io/trouble": "3 patches are refused", "nodeward.io/clock-skew": "-1200"}
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    spec = {"holderIdentity": "operator", "renewTime": now}
+    metadata = {"name": names.LEASE, "annotations": said}
+    lab.api.create(names.LEASES_PATH, {"metadata": metadata, "spec": spec})
+
+    status, failed = call("status", kubeconfig=lab.kubeconfig), failures(lab)
+
+    assert "failing to act: 3 patches are refused" in failed["operator"][0]["message"]
+    assert "1200 s behind" in failed["clock"][0]["message"]
+    assert (status.status, "3 patches are refused" in status.out) == (1, True)
+
+
 def test_a_caller_without_rights_gets_one_line_or_an_unknown(lab):
     assert "forbidden" in doctor(lab, kubeconfig=reader(lab, "doctor-pods", "pods")).error
 
     ran = doctor(lab, "-ojson", kubeconfig=reader(lab, "doctor-all", *EVERYTHING_READ))
 
     unknown = [each["name"] for each in ran.data["checks"] if each["status"] == "Unknown"]
-    assert (ran.status, unknown) == (1, ["installation", "operator", "rbac"])
+    assert (ran.status, unknown) == (1, ["installation", "operator", "clock", "rbac"])
 
 
 def test_a_damaged_installation_is_found(tmp_path):

@@ -1,6 +1,7 @@
 """`explain`, `status`, `suggest` and completion, on a real control plane."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -9,9 +10,9 @@ import yaml
 from nodeward_api.names import POOLS_PATH
 from nodeward_cli.completion import complete_for_kubectl
 from nodeward_cli.sandbox.processes import nodeward
-from tests.cluster.callers import ask, reader
-from tests.support.builders import STARTUP, gpu_pool, pod, pool
-from tests.support.lab import PODS, wait
+from tests.cluster.callers import ask, plan_of, reader
+from tests.support.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
+from tests.support.lab import BUDGETS, PODS, wait
 
 HDD = [{"fact": "disk.type", "operator": "In", "values": ["hdd"]}]
 
@@ -56,7 +57,8 @@ def test_explain_tells_the_whole_story_of_a_failing_node(lab):
         "adopted",
     )
     assert by("mark", account["taints"])["nodeward.io/unready:NoSchedule"]["owner"] == "nodeward"
-    assert account["next"] == [f"pool gpu: {lab.problem('gpu-1')['message'].rpartition('; ')[2]}"]
+    (outcome,) = account["next"]
+    assert re.search(r"20\S+Z", lab.problem("gpu-1")["message"])[0] in outcome
     assert account["history"][-1]["reason"] == "Suspect"
     assert "(in 59m" in text or "(in 1h0m)" in text
     assert "fix: fix" in text
@@ -78,9 +80,69 @@ def test_explain_counts_the_other_nodes_before_it_promises_an_eviction(lab):
     lab.keep_reporting(*nodes, failing=["gpu.driver"])
     lab.wait_for_words("gpu-1", "evictions are halted")
 
-    assert ask(lab, "explain", "gpu-1", "-o", "json").data["next"] == [
-        "pool gpu: evictions are halted"
+    (outcome,) = ask(lab, "explain", "gpu-1", "-o", "json").data["next"]
+    assert "its pods stay while evictions are halted: 3 of the pool's 3" in outcome
+
+
+def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
+    lab.operator()
+    lab.add_node("gpu-1")
+    on_drift = {"action": "Drain", "drainPods": "Dependent", "after": "0s"}
+    lab.apply(gpu_pool(onDrift=on_drift))
+    lab.wait_for(ready=1)
+    lab.run_pod(gpu_pod("guarded", labels={"app": "guarded"}))
+    lab.run_pod(gpu_pod("free"))
+    lab.run_pod(pod("unrelated", tolerations=[DEDICATED]))
+    budget = {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}
+    lab.api.create(BUDGETS, {"metadata": {"name": "keep-one"}, "spec": budget})
+    wait(lambda: lab.api.get(f"{BUDGETS}/keep-one")["status"]["currentHealthy"] == 1)
+    lab.report("gpu-1", failing=["gpu.driver"])
+    lab.wait_for(suspect=1)
+
+    foretold = by("pod", ask(lab, "explain", "gpu-1", "-o", "json").data["pods"])
+    lab.keep_reporting("gpu-1", failing=["gpu.driver"])
+    wait(lambda: lab.condition("EvictionBlocked") and lab.pod("free") is None)
+
+    fates = [foretold[f"default/{name}"]["fate"] for name in ("free", "guarded", "unrelated")]
+    assert fates == ["Drained", "Blocked", "Stays"]
+    assert {each["metadata"]["name"] for each in lab.list(PODS)} == {"guarded", "unrelated"}
+    text = ask(lab, "explain", "gpu-1").out
+    print(text)
+    assert "1 pod (default/guarded) is blocked: the PodDisruptionBudget default/keep-one" in text
+    assert plan_of(lab, gpu_pool(onDrift=on_drift))["nodes"] == []
+    viewer = reader(lab, "viewer", "nodes", "nodepools", "nodereports")
+    partial = ask(lab, "explain", "gpu-1", kubeconfig=viewer)
+    assert (partial.status, "not taken into account: the pods" in partial.out) == (1, True)
+
+
+def test_status_shows_members_that_take_no_pod_a_pause_and_an_empty_pool(lab):
+    lab.operator()
+    for name in ("held", "cordoned", "fine", "broken"):
+        lab.add_node(name, failing=["gpu.driver"] if name == "broken" else [])
+    lab.apply(gpu_pool(), pool("hdd", match=HDD))
+    ask(lab, "hold", "held")
+    lab.patch_node("cordoned", spec={"unschedulable": True})
+    lab.wait_for(ready=3, available=1, held=1, refused=1)
+    lab.wait_for("hdd")
+
+    table, data = ask(lab, "status").out, ask(lab, "status", "--nodes", "-o", "json").data
+
+    print(table, ask(lab, "status", "--nodes").out)
+    row = dict(zip(*map(str.split, table.splitlines()[:2]), strict=True))
+    assert [row[key] for key in ("READY", "AVAILABLE", "HELD", "STATUS")] == [*"311", "Degraded"]
+    assert "2 Ready members cannot take a pod" in table
+    assert 'hdd: it wants disk.type In hdd, and nodes report "ssd"' in table
+    assert data["pools"][0]["summary"] == "Ready"
+    assert [(each["name"], each["available"], each["caveat"]) for each in data["nodes"]] == [
+        ("broken", False, ""),
+        ("cordoned", False, "cordoned"),
+        ("fine", True, ""),
+        ("held", False, "held"),
     ]
+    assert "gpu.driver broke" in ask(lab, "status", "gpu", "--nodes").out
+    lab.set_limits(paused="true")
+    lab.wait_for(headline="Paused")
+    assert ask(lab, "status", "gpu").out.splitlines()[1].endswith("Paused")
 
 
 def test_status_follows_a_rollout_and_gates_on_it(lab):
@@ -107,7 +169,7 @@ def test_status_follows_a_rollout_and_gates_on_it(lab):
     assert ask(lab, "status", "--wait", "--for=rollout").status == 0
     late = ask(lab, "status", "--wait", "--timeout=0s")
     assert (late.status, waiting.poll()) == (1, None)
-    assert "gave up after 0 s: pool gpu: Degraded, 1 Refused" in late.err
+    assert "gave up after 0 s: pool gpu: 1 Refused" in late.err
     assert "gpu.driver broke" in late.out
 
     lab.report("gpu-1")

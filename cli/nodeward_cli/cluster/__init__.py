@@ -3,6 +3,7 @@
 snapshot        the cluster as the operator sees it, and the operator's decisions
 workloads       pods and DaemonSets, for both the policy and the scheduler's model
 forecast        the policy, played forward
+availability    why a Ready node may still take no pod
 overlaps        pools whose action overrides a gentler one's
 fact_values     the values that nodes have, for a match that none meets
 pool_standings  the pools, for the scheduler's model

@@ -21,7 +21,9 @@ from nodeward_api.text import printable
 
 _COLOURS = {
     **dict.fromkeys(("Pass", "Ready", "ok"), "green"),
-    **dict.fromkeys(("Unknown", "Pending", "Suspect", "Progressing", "warning"), "yellow"),
+    **dict.fromkeys(
+        ("Unknown", "Pending", "Suspect", "Progressing", "Degraded", "Paused", "warning"), "yellow"
+    ),
     **dict.fromkeys(("Fail", "Refused", "Drifted", "error"), "red"),
 }
 _NARROWEST = 30  # a last column with less room than this is left to the terminal to wrap

@@ -15,7 +15,7 @@ from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.commands.dashboard.pending import pending_pods
 from nodeward_cli.commands.explain.account import NodeExplanation, explain_node
-from nodeward_cli.commands.explain.reading import label_writers, read_events
+from nodeward_cli.commands.explain.reading import read_details
 from nodeward_cli.commands.plan.changes import make_plan
 from nodeward_cli.commands.plan.proposal import propose
 from nodeward_cli.commands.plan.view import headline, sections
@@ -47,16 +47,23 @@ class Board:
             self._map = (key, await asyncio.to_thread(fleet_map, snapshot, decisions, pools))
         problems = [text for path, text in self._mirror.problems.items() if path != PODS_PATH]
         server = self._mirror.cluster.configuration.host
-        return {"server": server, "problems": sorted(set(problems)), **self._map[1]}
+        trouble = snapshot.leader.trouble
+        return {
+            "operatorTrouble": trouble,
+            "server": server,
+            "problems": sorted(set(problems)),
+            **self._map[1],
+        }
 
     async def node(self, name: str) -> NodeExplanation:
         cluster = self._mirror.cluster
         body = await get_node(cluster, name)
-        events = await read_events(cluster, body["metadata"]["uid"])
         snapshot, decisions = await self._decide()
         if name not in decisions:
             raise no_such_node(name)
-        return explain_node(snapshot, name, decisions[name], label_writers(body), events)
+        ledger = self._decider.ledger_without(name)
+        details = await read_details(cluster, body, decisions[name])
+        return explain_node(snapshot, name, ledger, details)
 
     async def pending(self) -> Json:
         mirror = self._mirror

@@ -6,12 +6,18 @@ from collections.abc import Mapping
 from nodeward_api.cluster import Json
 from nodeward_api.pool import Pool
 from nodeward_api.status import State
+from nodeward_cli.cluster.availability import caveat
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.dashboard.mirror import LivePool
-from nodeward_cli.commands.status.overview import pool_notes, pool_overview, pool_summary
+from nodeward_cli.commands.status.nodes import WORST_FIRST
+from nodeward_cli.commands.status.overview import (
+    pool_headline,
+    pool_notes,
+    pool_overview,
+    pool_summary,
+)
 from nodeward_operator.policy import Decision, Taint
 
-_WORST_FIRST = (State.DRIFTED, State.SUSPECT, State.REFUSED, State.PENDING, State.READY)
 _OUTSIDE = "."
 _LETTERS = {
     None: _OUTSIDE,
@@ -34,7 +40,7 @@ def fleet_map(
         )
         for name in snapshot.world.pools
     }
-    order = "".join(_LETTERS[state] for state in _WORST_FIRST) + _OUTSIDE
+    order = "".join(_LETTERS[state] for state in WORST_FIRST) + _OUTSIDE
     columns = zip(_OUTSIDE * len(standings), *rows.values(), strict=True)
     gpus = Counter[str]()
     for each in standings:
@@ -43,6 +49,11 @@ def fleet_map(
         "operatorRunning": snapshot.operator_running,
         "nodes": list(snapshot.nodes),
         "states": "".join(min(column, key=order.index) for column in columns),
+        "caveats": {
+            name: text
+            for name in snapshot.nodes
+            if (text := caveat(snapshot, name, decisions[name]))
+        },
         "pools": [_pool(pools[name], states, gpus[name]) for name, states in rows.items()],
     }
 
@@ -55,6 +66,9 @@ def _pool(live: LivePool, states: str, gpus: int) -> Json:
     return {
         "name": live.pool.name,
         "summary": pool_summary(overview),
+        "headline": pool_headline(overview),
+        "available": overview.get("available"),
+        "held": overview.get("held"),
         "notes": pool_notes(overview)[:4],
         "labels": {**spec.labels, **spec.member_labels} if spec else {},
         "taints": [str(Taint(t.key, t.value, t.effect)) for t in spec.taints] if spec else [],

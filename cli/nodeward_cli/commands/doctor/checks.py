@@ -20,11 +20,13 @@ CHECKS = {
     "installation": _DoctorCheck(
         setup.installation, "the CRDs and admission policies are there", False
     ),
-    "operator": _DoctorCheck(setup.operator, "an operator holds the Lease"),
+    "operator": _DoctorCheck(setup.operator, "an operator holds the Lease, and reports no trouble"),
+    "clock": _DoctorCheck(setup.clock, "the operator reports no clock skew"),
     "settings": _DoctorCheck(
         setup.settings, "every pool can be read, and evictions are not paused"
     ),
     "agents": _DoctorCheck(setup.agents, "every node that needs a report has a fresh one"),
+    "facts": _DoctorCheck(setup.fact_annotations, "every fact annotation names a fact", False),
     "rbac": _DoctorCheck(setup.rbac, "the operator and the agent have their rights"),
     "karpenter": _DoctorCheck(setup.karpenter, "Karpenter's nodepools are not installed", False),
     "control-plane": _DoctorCheck(
@@ -32,6 +34,9 @@ CHECKS = {
     ),
     "daemonsets": _DoctorCheck(placement.daemon_sets, "no pool's taint locks a DaemonSet out"),
     "startup-taints": _DoctorCheck(placement.startup_taints, "each has a pool to lift it", False),
+    "leftover-taints": _DoctorCheck(
+        placement.leftover_taints, "no node has the taint of a pool that it is not in"
+    ),
     "running-pods": _DoctorCheck(
         placement.running_pods, "each node satisfies its pods' selectors", False
     ),

@@ -41,6 +41,7 @@ class Observations:
     pods: Sequence[SchedulerPod] = ()  # those on a node that select by its labels
     daemon_sets: Sequence[SchedulerPod] = ()  # the pod that each would start
     own_pods: Sequence[OwnPod] = ()
+    replica_failure: str = ""  # why the operator's Deployment cannot create a pod
     karpenter: bool = False
     missing_guards: Sequence[str] | None = ()  # None where the caller may not look
     wrong_rights: Mapping[Right, bool] | None = None  # whether it is held; None as above

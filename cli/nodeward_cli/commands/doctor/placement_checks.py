@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
+from nodeward_api.status import Reason
 from nodeward_cli.cluster.workloads import schedulable
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
+from nodeward_cli.scheduling.model import SchedulerNode
 from nodeward_cli.scheduling.node_rules import label_obstacles, selects_node, untolerated_taints
 from nodeward_cli.scheduling.offers import nearest
 from nodeward_cli.scheduling.wording import toleration_for
@@ -121,12 +124,34 @@ def _never_lifted(key: str, pools: list[Pool], decision: Decision) -> tuple[str,
     return message, "widen a pool's nodeSelector, or register these nodes without the taint"
 
 
+def leftover_taints(seen: Observations) -> Iterator[DoctorProblem]:
+    """Finds Ready nodes that keep an adopted taint of a pool that they have left."""
+    groups: _Groups = defaultdict(list)
+    for name, decision in seen.decisions.items():
+        standings = decision.standings.values()
+        for text in {each.message for each in standings if each.reason == Reason.LEFTOVER_TAINT}:
+            message, _, fix = text.replace(f" node {name} ", " node NODE ").partition("; ")
+            groups[message, fix].append(name)
+    yield from _problems(groups)
+
+
 def running_pods(seen: Observations) -> Iterator[DoctorProblem]:
-    nodes = {name: schedulable(node) for name, node in seen.snapshot.nodes.items()}
-    fix = "a label change moves no pod, so restore the label, or delete the pods to place them anew"
+    """Finds pods whose node no longer matches them, unless nodeward withdrew the label."""
+    nodes = {name: _with_withdrawn_labels(node) for name, node in seen.snapshot.nodes.items()}
+    fix = "restore the label, or delete the pods so that they are scheduled again"
     groups: _Groups = defaultdict(list)
     for pod in seen.pods:
         if pod.node in nodes and (found := list(label_obstacles(pod, nodes[pod.node]))):
-            message = f"pods run on nodes that do not satisfy their {found[0].rule}"
+            message = (
+                f"pods run on nodes that do not satisfy their {found[0].rule}, "
+                "so a restart of the kubelet would kill them"
+            )
             groups[message, fix].append(f"{pod} on {pod.node}")
     yield from _problems(groups)
+
+
+def _with_withdrawn_labels(node: Node) -> SchedulerNode:
+    """The node as if it passed. Setting a failing node's label by hand would be the wrong fix."""
+    marks = node.record.labels if isinstance(node.record, Record) else {}
+    withdrawn = {key: mark.value for key, mark in marks.items() if mark.withdrawn}
+    return replace(schedulable(node), labels={**withdrawn, **node.labels})

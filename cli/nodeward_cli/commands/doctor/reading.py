@@ -51,6 +51,7 @@ async def observe(cluster: Cluster, advance: Advance) -> Observations:
         pods=pods,
         daemon_sets=daemon_sets,
         own_pods=own_pods,
+        replica_failure=await _if_allowed(_replica_failure(cluster, shipped)) or "",
         karpenter=await has_karpenter(cluster),
         missing_guards=await _if_allowed(_missing_guards(cluster, shipped)),
         wrong_rights=await _if_allowed(_wrong_rights(cluster, shipped)) if installed else None,
@@ -98,10 +99,18 @@ async def _missing_guards(cluster: Cluster, shipped: Sequence[Json]) -> list[str
     ]
 
 
+async def _operator_deployment(cluster: Cluster, shipped: Sequence[Json]) -> Json | None:
+    return await cluster.find(object_path(next(b for b in shipped if b["kind"] == "Deployment")))
+
+
+async def _replica_failure(cluster: Cluster, shipped: Sequence[Json]) -> str:
+    deployment = await _operator_deployment(cluster, shipped)
+    conditions = (deployment or {}).get("status", {}).get("conditions", ())
+    return next((each["message"] for each in conditions if each["type"] == "ReplicaFailure"), "")
+
+
 async def _wrong_rights(cluster: Cluster, shipped: Sequence[Json]) -> dict[Right, bool]:
-    deployment = await cluster.find(
-        object_path(next(b for b in shipped if b["kind"] == "Deployment"))
-    )
+    deployment = await _operator_deployment(cluster, shipped)
     containers = deployment["spec"]["template"]["spec"]["containers"] if deployment else ()
     flags = [flag for container in containers for flag in container.get("args", ())]
     return await wrong_rights(cluster, expected_rights(shipped, flags))

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from nodeward_api.names import LIMITS_CONFIG_MAP, NAMESPACE
+from nodeward_api.names import FACT_ANNOTATION_PREFIX, LIMITS_CONFIG_MAP, NAMESPACE
 from nodeward_api.pool import UnreadablePool
 from nodeward_api.record import NO_RECORD
 from nodeward_api.status import Reason
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.workloads import schedulable
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
+from nodeward_cli.files.schema.fact_names import unknown_fact_fix
 from nodeward_cli.scheduling.node_rules import selects_node
 from nodeward_operator.policy import STALE_AFTER, Node, gather
 
@@ -41,12 +42,38 @@ def installation(seen: Observations) -> Iterator[DoctorProblem]:
 def operator(seen: Observations) -> Iterator[DoctorProblem]:
     if seen.snapshot.operator_running is None:
         raise NotAllowedError(f"get leases in {NAMESPACE}")
+    if failing := seen.snapshot.leader.trouble:
+        logs = f'see "kubectl logs -n {NAMESPACE} deployment/nodeward-operator --all-pods"'
+        yield DoctorProblem(f"the operator is failing to act: {failing}", logs)
     if not seen.snapshot.operator_running:
-        troubles = (pod.trouble for pod in seen.own_pods if pod.component == "operator")
+        troubles = [pod.trouble for pod in seen.own_pods if pod.component == "operator"]
+        troubles.append(seen.replica_failure)
         said = next((f" ({trouble})" for trouble in troubles if trouble), "")
         yield DoctorProblem(
             f"no operator holds the Lease, so no node changes{said}", FIND_THE_OPERATOR
         )
+
+
+def clock(seen: Observations) -> Iterator[DoctorProblem]:
+    if seen.snapshot.operator_running is None:
+        raise NotAllowedError(f"get leases in {NAMESPACE}")
+    if skew := seen.snapshot.leader.clock_skew:
+        yield DoctorProblem(
+            f"the operator's clock is {abs(skew)} s {'ahead of' if skew > 0 else 'behind'} the API "
+            "server's; no decision is affected, but the times in its logs are wrong",
+            "repair time synchronisation on the node that it runs on",
+        )
+
+
+def fact_annotations(seen: Observations) -> Iterator[DoctorProblem]:
+    nodes: dict[str, list[str]] = defaultdict(list)
+    for name, node in seen.snapshot.nodes.items():
+        for fact, _ in node.stated_facts:
+            nodes[fact].append(name)
+    for fact, stating in nodes.items():
+        if fix := unknown_fact_fix(fact):
+            message = f"the annotation {FACT_ANNOTATION_PREFIX}{fact} names no fact"
+            yield DoctorProblem(message, fix, tuple(stating))
 
 
 def settings(seen: Observations) -> Iterator[DoctorProblem]:
@@ -65,17 +92,17 @@ def settings(seen: Observations) -> Iterator[DoctorProblem]:
 def agents(seen: Observations) -> Iterator[DoctorProblem]:
     """Finds nodes with no fresh report that the DaemonSet selects, or that a pool waits for."""
     snapshot = seen.snapshot
-    daemon = next((each for each in seen.daemon_sets if str(each) == _AGENT), None)
+    daemons = [each for each in seen.daemon_sets if str(each) in (_AGENT, f"{_AGENT}-unprivileged")]
     troubles = {pod.node: pod.trouble for pod in seen.own_pods if pod.component == "agent"}
     silent: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, node in snapshot.nodes.items():
         missing = gather(node, NO_RECORD, snapshot.reports.get(name), snapshot.now).missing
         if missing is None:
             continue
-        selected = daemon is not None and selects_node(daemon, schedulable(node))
+        selected = any(selects_node(daemon, schedulable(node)) for daemon in daemons)
         standings = seen.decisions[name].standings.values()
         if selected or any(each.reason == missing.reason for each in standings):
-            why, fix = _why_silent(node, troubles.get(name), selected, daemon is not None)
+            why, fix = _why_silent(node, troubles.get(name), selected, bool(daemons))
             silent[f"{_SILENCES[missing.reason]}, and {why}", fix].append(name)
     for (message, fix), nodes in silent.items():
         yield DoctorProblem(message, fix, tuple(nodes))

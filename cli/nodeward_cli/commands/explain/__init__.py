@@ -1,9 +1,12 @@
 """`nodeward explain`.
 
-reading    reads the node, its pods and its Events
-account    puts together all that is known about the node
-ownership  finds who owns each label and taint
-view       prints it
+reading     reads the node, its pods and its Events
+account     puts together all that is known about the node
+node_pods   finds the disruption budgets of its pods
+outcome     foretells which pods go, and when
+next_steps  puts what happens next into sentences
+ownership   finds who owns each label and taint
+view        prints it
 """
 
 import time

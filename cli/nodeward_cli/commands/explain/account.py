@@ -1,8 +1,7 @@
 """One node in full: its evidence, its place in each pool, its marks, and what comes next."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from math import inf
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from nodeward_api.checks import Check, Status
 from nodeward_api.facts import Facts
@@ -12,16 +11,18 @@ from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.report import Gpu, Report
 from nodeward_api.status import Reason, State
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.commands.explain.next_steps import next_steps
+from nodeward_cli.commands.explain.node_pods import NodePod
+from nodeward_cli.commands.explain.outcome import PodFate, foretell
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
+from nodeward_cli.files.schema.fact_names import unknown_fact_fix
 from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import (
-    STALE_AFTER,
     Case,
     Decision,
     Evidence,
-    Node,
+    Ledger,
     Standing,
     as_text,
     gather,
@@ -29,6 +30,7 @@ from nodeward_operator.policy import (
     judge,
     migrate,
     selects,
+    step,
 )
 
 NOT_MEMBER = "NotMember"
@@ -59,6 +61,17 @@ class ReportAge:
 
 
 @dataclass(frozen=True, slots=True)
+class NodeDetails:
+    """What is read about one node, beside the snapshot."""
+
+    label_writers: Mapping[str, str] = field(default_factory=dict)
+    hold_reason: str = ""
+    events: tuple[HistoryEntry, ...] = ()
+    pods: tuple[NodePod, ...] | None = None  # None if they were not read
+    unread: Mapping[str, str] = field(default_factory=dict)  # what was forbidden, and the error
+
+
+@dataclass(frozen=True, slots=True)
 class NodeExplanation:
     node: str
     report: ReportAge
@@ -71,22 +84,33 @@ class NodeExplanation:
     taints: tuple[OwnedMark, ...]
     next: tuple[str, ...]
     history: tuple[HistoryEntry, ...]
+    pods: tuple[PodFate, ...]  # of a node whose drift timer runs
+    evicts_at: str | None
+    mistakes: tuple[str, ...]  # in its annotations
+    unread: Mapping[str, str]
 
     @property
     def has_finding(self) -> bool:
-        return any(check.status is Status.FAIL for check in self.checks) or any(
-            place.state not in (State.READY, NOT_MEMBER) or place.problems for place in self.pools
+        failing = any(check.status is Status.FAIL for check in self.checks)
+        return (
+            failing
+            or bool(self.mistakes)
+            or any(
+                place.state not in (State.READY, NOT_MEMBER) or place.problems
+                for place in self.pools
+            )
         )
 
 
 def explain_node(
-    snapshot: Snapshot,
-    name: str,
-    decision: Decision,
-    label_writers: Mapping[str, str],
-    events: tuple[HistoryEntry, ...],
+    snapshot: Snapshot, name: str, ledger: Ledger, details: NodeDetails
 ) -> NodeExplanation:
+    """Explains one node. `ledger` counts all the others."""
     node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
+    pods = None if details.pods is None else tuple(each.pod for each in details.pods)
+    decision = step(world, node, filed, ledger, now=snapshot.now, counted=True, pods=pods)
+    outcome = None if details.pods is None else foretell(snapshot, name, ledger, details.pods)
+    events = details.events
     record = node.record if isinstance(node.record, Record) else NO_RECORD
     evidence = gather(node, migrate(record, world, filed), filed, snapshot.now)
     if filed and filed.owner != node.uid:
@@ -112,17 +136,31 @@ def explain_node(
         facts=dict(sorted((evidence.facts or report.facts).items())),
         stated_facts={fact: FACT_ANNOTATION_PREFIX + fact for fact, _ in node.stated_facts},
         gpus=report.gpus,
-        checks=tuple(dict.fromkeys((*report.checks, *_judged(members, evidence)))),
+        checks=_merged(report.checks, list(_judged(members, evidence))),
         pools=tuple(_place(pool, record, evidence, decision) for pool in world.pools.values()),
-        labels=owned_labels(node, record, label_writers),
+        labels=owned_labels(node, record, details.label_writers),
         taints=owned_taints(node, record, world),
-        next=tuple(_next(snapshot, node, record, evidence, decision)),
+        next=tuple(next_steps(snapshot, evidence, decision, outcome, details.hold_reason)),
         history=tuple(sorted((*entered, *events), key=lambda each: each.time)),
+        pods=outcome.pods if outcome else (),
+        evicts_at=format_time(outcome.evicts_at) if outcome and outcome.evicts_at else None,
+        mistakes=tuple(
+            f"the annotation {FACT_ANNOTATION_PREFIX}{fact} names no fact; {fix}"
+            for fact, _ in node.stated_facts
+            if (fix := unknown_fact_fix(fact))
+        ),
+        unread={**snapshot.unread, **details.unread},
     )
 
 
+def _merged(reported: Sequence[Check], judged: Sequence[Check]) -> tuple[Check, ...]:
+    """One result for each check. The operator's stands, as it also knows the node's past."""
+    by_name = {check.name: check for check in judged}
+    return tuple(dict.fromkeys((*(by_name.get(each.name, each) for each in reported), *judged)))
+
+
 def _judged(pools: list[Pool], evidence: Evidence) -> Iterator[Check]:
-    """The checks that the operator adds to the agent's."""
+    """Yields the operator's result for each check and requirement of these pools."""
     if evidence.report is None:
         return
     for pool in pools:
@@ -152,6 +190,7 @@ def _place(
 
 
 def _why(spec: Spec, standing: Standing, evidence: Evidence) -> str:
+    """Says which tests put the node in the pool, or keep it out."""
     selector, labels = spec.node_selector.expressions, evidence.labels
     terms = [term.match for term in spec.match_any]
     if standing.reason == Reason.CONTROL_PLANE:
@@ -191,30 +230,3 @@ def _fact_tests(requirements: tuple[Requirement, ...], facts: Facts, outcome: bo
         return some_of([each for each in value if each.casefold() in asked] or value) or "none"
 
     return [f"{r} (it has {found(r)})" for r in requirements if holds(r, facts) is outcome]
-
-
-def _next(
-    snapshot: Snapshot, node: Node, record: Record, evidence: Evidence, decision: Decision
-) -> Iterator[str]:
-    if snapshot.operator_running is False:
-        yield f"no operator is running, so nothing happens until one is; {FIND_THE_OPERATOR}"
-    for pool in sorted(snapshot.world.deleted & record.pools.keys()):
-        yield f"pool {pool} is deleted, so the node is released after a short grace"
-    if change := decision.marking.describe(node):
-        yield f"the operator's next patch: {change}"
-    for pool, standing in decision.standings.items():
-        if standing.outlook:
-            yield f"pool {pool}: {standing.outlook}"
-        elif standing.change:
-            yield f"pool {pool} is in Preview; Enforce would do this: {standing.change}"
-        elif standing.state in (State.PENDING, State.REFUSED):
-            yield f"pool {pool}: it is admitted as soon as a report shows that it passes"
-    if node.held_until == inf:
-        yield f'it is held, and closed to new pods, until "nodeward release {node.name}"'
-    elif node.held_until > snapshot.now:
-        yield f"its hold ends at {format_time(node.held_until)}"
-    if node.cordoned:
-        yield f'it is cordoned until "kubectl uncordon {node.name}"'
-    if evidence.report and snapshot.now - evidence.written > STALE_AFTER / 2:
-        stale = format_time(evidence.written + STALE_AFTER)
-        yield f"its agent is overdue; without a new report, its state freezes at {stale}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from nodeward_api.pool import Pool
 from nodeward_api.record import Mark, Record
+from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_operator.policy import OWN_TAINT_IDS, Node, Taint, World
 
 _KUBERNETES_TAINT = re.compile(r"node(\.cloudprovider|-role)?\.kubernetes\.io/")
@@ -44,7 +45,11 @@ def owned_taints(node: Node, record: Record, world: World) -> tuple[OwnedMark, .
         taint = found.get(taint_id)
         text = str(taint or Taint(key, mark.value, effect))
         ours.append(_ours(text, mark, taint.value if taint else None))
-    return (*ours, *(_theirs(t, world) for t in node.taints if t.id not in record.taints))
+    others = [taint for taint in node.taints if taint.id not in record.taints]
+    if record.cordon and node.own_cordon:
+        ours.append(_ours(str(CORDON_TAINT), record.cordon, "true" if node.cordoned else None))
+        others = [taint for taint in others if taint.id != CORDON_TAINT.id]
+    return (*ours, *(_theirs(taint, world) for taint in others))
 
 
 def _ours(text: str, mark: Mark, found: str | None) -> OwnedMark:

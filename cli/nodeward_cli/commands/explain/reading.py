@@ -1,56 +1,78 @@
 """Reads what `explain` needs from the cluster."""
 
 from nodeward_api.cluster import ApiError, Cluster, Json
-from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH
+from nodeward_api.errors import NodewardError
+from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, PODS_PATH
+from nodeward_cli.cluster.holds import hold_reason
 from nodeward_cli.cluster.lookup import no_such_node
-from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
-from nodeward_cli.commands.explain.account import HistoryEntry, NodeExplanation, explain_node
-from nodeward_cli.terminal.progress import Advance
-from nodeward_operator.policy import Pod
-from nodeward_operator.reconcile.evictions import pods_on
+from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot, read_snapshot
+from nodeward_cli.commands.explain.account import (
+    HistoryEntry,
+    NodeDetails,
+    NodeExplanation,
+    explain_node,
+)
+from nodeward_cli.commands.explain.node_pods import node_pods
+from nodeward_cli.terminal.progress import Advance, counted
+from nodeward_operator.policy import Decision
+
+_BUDGETS = "/apis/policy/v1/namespaces/{}/poddisruptionbudgets"
 
 
 async def read_explanation(cluster: Cluster, name: str, advance: Advance) -> NodeExplanation:
     bodies: list[Json] = []
-    snapshot = await read_snapshot(cluster, only_node=name, on_node=bodies.append)
-    if not bodies:
+    snapshot = await read_snapshot(cluster, only_node=name, on_node=bodies.append, lenient=True)
+    for essential in ("pools", "reports"):
+        if why := snapshot.unread.get(essential):
+            raise NodewardError(why)
+    fleet = _decided(snapshot, name, advance)
+    if _is_failing(fleet.decisions[name]):  # the budget depends on every other node
+        snapshot = await read_snapshot(cluster, lenient=True, advance=advance)
+        fleet = _decided(snapshot, name, advance)
+    details = await read_details(cluster, bodies[0], fleet.decisions[name])
+    return explain_node(snapshot, name, fleet.ledger_without(name), details)
+
+
+def _decided(snapshot: Snapshot, name: str, advance: Advance) -> FleetDecisions:
+    if name not in snapshot.nodes:
         raise no_such_node(name)
-    decision = decide_all(snapshot)[name]
-    if decision.needs_budget or decision.needs_pods:  # its turn depends on every other node
-        snapshot = await read_snapshot(cluster, advance=advance)
-        if name not in snapshot.nodes:
-            raise no_such_node(name)
-        decision = decide_all(snapshot, await _pods(cluster, name), advance)[name]
-    events = await read_events(cluster, snapshot.nodes[name].uid)
-    return explain_node(snapshot, name, decision, label_writers(bodies[0]), events)
+    fleet = FleetDecisions()
+    fleet.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), {})
+    return fleet
 
 
-async def _pods(cluster: Cluster, name: str) -> dict[str, tuple[Pod, ...]]:
-    try:
-        return {name: await pods_on(cluster, name)}
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return {}
+def _is_failing(decision: Decision) -> bool:
+    return decision.needs_pods or any(each.failure for each in decision.standings.values())
 
 
-async def read_events(cluster: Cluster, uid: str) -> tuple[HistoryEntry, ...]:
-    """nodeward's Events about the node; none if the caller may not read them."""
-    selector = f"involvedObject.uid={uid},reportingComponent={EVENT_SOURCE}"
-    try:
-        return tuple(
-            [
-                HistoryEntry(event.get("lastTimestamp") or "", event["reason"], event["message"])
-                async for event in cluster.items(EVENTS_PATH, fieldSelector=selector)
-            ]
-        )
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        return ()
+async def read_details(cluster: Cluster, node: Json, decision: Decision) -> NodeDetails:
+    """Reads the node's Events and, if it is failing, its pods and their disruption budgets."""
+    metadata, pods, unread = node["metadata"], None, dict[str, str]()
+
+    async def listed(what: str, path: str, selector: str = "") -> list[Json] | None:
+        try:
+            return [body async for body in cluster.items(path, fieldSelector=selector)]
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            unread[what] = str(error)
+            return None
+
+    if _is_failing(decision):
+        bodies = await listed("pods", PODS_PATH, f"spec.nodeName={metadata['name']}")
+        budgets: list[Json] = []
+        for namespace in sorted({body["metadata"]["namespace"] for body in bodies or ()}):
+            budgets += await listed("disruption budgets", _BUDGETS.format(namespace)) or ()
+        pods = None if bodies is None else node_pods(bodies, budgets)
+    about_it = f"involvedObject.uid={metadata['uid']},reportingComponent={EVENT_SOURCE}"
+    events = tuple(
+        HistoryEntry(event.get("lastTimestamp") or "", event["reason"], event["message"])
+        for event in await listed("Events", EVENTS_PATH, about_it) or ()
+    )
+    return NodeDetails(_label_writers(node), hold_reason(node), events, pods, unread)
 
 
-def label_writers(node: Json) -> dict[str, str]:
+def _label_writers(node: Json) -> dict[str, str]:
     """The program that last set each label, as the API server recorded it."""
     return {
         key.removeprefix("f:"): entry.get("manager", "")

@@ -5,6 +5,7 @@ import re
 from nodeward_api.checks import Status
 from nodeward_api.units import parse_time
 from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
+from nodeward_cli.commands.explain.outcome import Fate
 from nodeward_cli.commands.explain.ownership import OwnedMark
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
 from nodeward_operator.policy import as_text
@@ -32,6 +33,15 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
     print_heading("What happens next")
     for line in account.next or ("nothing, until the node or a pool changes",):
         print_line(_TIME.sub(lambda m: f"{m[0]} ({_distance(parse_time(m[0]), now)})", line), _IN)
+
+    for what, why in account.unread.items():
+        print_line(f"not taken into account: the {what} ({why})", _IN)
+    if any(each.fate is not Fate.STAYS or each.why for each in account.pods):
+        print_heading("Pods")
+        print_table(["POD", "FATE", "WHY"], ((p.pod, p.fate, p.why) for p in account.pods), _IN)
+    if account.mistakes:
+        print_heading("Mistakes")
+        print_table([], ([each] for each in account.mistakes), _IN)
 
     _print_checks(account)
     _print_marks("Taints", "TAINT", account.taints)
@@ -88,5 +98,11 @@ def _distance(moment: float, now: float) -> str:
     """The time from now as `in 2m5s` or `1h0m ago`."""
     minutes, seconds = divmod(round(abs(moment - now)), 60)
     hours, minutes = divmod(minutes, 60)
-    text = f"{hours}h{minutes}m" if hours else f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
+    days, hours = divmod(hours, 24)
+    if days:
+        text = f"{days}d{hours}h"
+    elif hours:
+        text = f"{hours}h{minutes}m"
+    else:
+        text = f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
     return f"in {text}" if moment > now else f"{text} ago"

@@ -1,8 +1,11 @@
 """`nodeward status`.
 
 overview  reads and prints the pools
+nodes     --nodes
 watch     --watch and --wait
 """
+
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,9 +19,13 @@ from nodeward_cli.terminal.options import (
     output_flag,
 )
 
+if TYPE_CHECKING:
+    from nodeward_api.cluster import Cluster, Json
+
 
 @click.command()
 @click.argument("pools", metavar="[POOL]...", nargs=-1, shell_complete=pool_names)
+@click.option("--nodes", is_flag=True, help="List each node, with its pools and state.")
 @click.option("-w", "--watch", is_flag=True, help="Show each change, until interrupted.")
 @click.option("--wait", is_flag=True, help="Return once there is no finding.")
 @click.option(
@@ -33,6 +40,7 @@ from nodeward_cli.terminal.options import (
 @cluster_flags
 def status(
     pools: tuple[str, ...],
+    nodes: bool,
     watch: bool,
     wait: bool,
     goal: str | None,
@@ -43,14 +51,16 @@ def status(
 
     The exit status is 1 unless an operator is running and every pool and member is Ready.
     """
-    from nodeward_cli.cluster.lookup import no_such_pool
     from nodeward_cli.commands.status import watch as watching
-    from nodeward_cli.commands.status.overview import findings_in, read_overview
+    from nodeward_cli.commands.status.nodes import print_nodes
+    from nodeward_cli.commands.status.overview import findings_in
 
     for pool in pools:
         object_name(None, None, pool)
     if not wait and (goal or timeout is not None):
         raise click.UsageError("--for and --timeout belong to --wait; add it")
+    if nodes and (watch or wait):
+        raise click.UsageError("--nodes lists the nodes once; leave out --watch and --wait")
     if wait:
         reached = on_cluster(
             lambda cluster: watching.wait(
@@ -66,8 +76,23 @@ def status(
     if watch:
         on_cluster(lambda cluster: watching.watch(cluster, pools, output))
         return 0
-    overview = on_cluster(lambda cluster: read_overview(cluster, pools))
+    overview = on_cluster(lambda cluster: _read_once(cluster, pools, nodes=nodes))
+    if nodes and not output:
+        print_nodes(overview["nodes"])
+    else:
+        watching.show(overview, output)
+    return FINDING if findings_in(overview) else 0
+
+
+async def _read_once(cluster: "Cluster", pools: tuple[str, ...], *, nodes: bool) -> "Json":
+    from nodeward_cli.cluster.lookup import no_such_pool
+    from nodeward_cli.commands.status.nodes import read_node_rows
+    from nodeward_cli.commands.status.overview import add_unmatched_facts, read_overview
+
+    overview = await read_overview(cluster, pools)
     if missing := overview.get("missing"):
         raise no_such_pool(missing[0])
-    watching.show(overview, output)
-    return FINDING if findings_in(overview) else 0
+    await add_unmatched_facts(cluster, overview)
+    if nodes:
+        overview["nodes"] = await read_node_rows(cluster, pools)
+    return overview

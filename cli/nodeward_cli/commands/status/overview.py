@@ -1,17 +1,31 @@
 """What `status` shows: each pool as the operator last described it."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 import click
 
-from nodeward_api.cluster import Cluster, Json
-from nodeward_api.names import POOLS_PATH
+from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.names import POOLS_PATH, REPORTS_PATH
+from nodeward_api.pool import Pool, pool_from_json
+from nodeward_api.report import report_from_json
 from nodeward_api.status import ConditionType, State
 from nodeward_api.text import printable
+from nodeward_cli.cluster.fact_values import unmatched_facts
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR, read_leader
-from nodeward_cli.terminal.output import print_table
+from nodeward_cli.terminal.output import count_of, print_table
 
-_COUNTS = ("nodes", "ready", "pending", "refused", "suspect", "drifted", "gpus")
+_COUNTS = (
+    "nodes",
+    "ready",
+    "available",
+    "held",
+    "pending",
+    "refused",
+    "suspect",
+    "drifted",
+    "gpus",
+)
 _KSTATUS_CONDITIONS = ("Reconciling", "Stalled")  # they only repeat Ready
 
 
@@ -22,9 +36,27 @@ async def read_overview(cluster: Cluster, only: Collection[str] = ()) -> Json:
         async for body in cluster.items(POOLS_PATH)
         if not only or body["metadata"]["name"] in only
     ]
-    overview = {"operatorRunning": (await read_leader(cluster)).running, "pools": pools}
+    leader = await read_leader(cluster)
+    overview: Json = {"operatorRunning": leader.running, "pools": pools}
+    if leader.trouble:
+        overview["operatorTrouble"] = leader.trouble
     missing = sorted(set(only) - {pool["name"] for pool in pools})
     return overview | ({"missing": missing} if missing else {})
+
+
+async def add_unmatched_facts(cluster: Cluster, overview: Json) -> None:
+    """Adds to each empty pool the values that its `match` misses, from one page of reports."""
+    if not (empty := [pool for pool in overview["pools"] if pool.get("summary") == "NoMembers"]):
+        return
+    with suppress(ApiError):  # `status` needs no right beyond pools
+        page = await cluster.get(REPORTS_PATH, limit="500")
+        facts = [
+            report_from_json(each["status"]).facts for each in page["items"] if "status" in each
+        ]
+        for pool in empty:
+            stored = pool_from_json(await cluster.get(f"{POOLS_PATH}/{pool['name']}"))
+            if isinstance(stored, Pool):
+                pool["unmatched"] = list(unmatched_facts(stored.spec, facts))
 
 
 def pool_overview(body: Json) -> Json:
@@ -38,6 +70,11 @@ def pool_overview(body: Json) -> Json:
 
 def pool_summary(pool: Json) -> str:
     return str(pool.get("summary", "")) if _is_seen(pool) else "NotSeenYet"
+
+
+def pool_headline(pool: Json) -> str:
+    """The summary, or Degraded or Paused where the operator says so."""
+    return str(pool["headline"]) if _is_seen(pool) and pool.get("headline") else pool_summary(pool)
 
 
 def _is_seen(pool: Json) -> bool:
@@ -54,9 +91,17 @@ def _alarms(pool: Json) -> list[Json]:
     ]
 
 
+def _repeats_the_counts(condition: Json, pool: Json) -> bool:
+    """True for a Degraded condition that only says that some members fail."""
+    failing = any(pool.get(count) for count in ("refused", "suspect", "drifted"))
+    return failing and condition.get("reason") == "NodesNeedAttention"
+
+
 def findings_in(overview: Json, *, rollout_only: bool = False) -> list[str]:
     """What is not as it should be. With `rollout_only`, single nodes and alarms do not count."""
     reasons = ["no operator is running"] if overview["operatorRunning"] is False else []
+    if (trouble := overview.get("operatorTrouble")) and not rollout_only:
+        reasons.append(f"the operator is failing to act: {trouble}")
     reasons += [f"there is no pool {name}" for name in overview.get("missing", ())]
     for pool in overview["pools"]:
         if not _is_seen(pool):
@@ -65,6 +110,7 @@ def findings_in(overview: Json, *, rollout_only: bool = False) -> list[str]:
         troubles = [
             each["type"] if each["status"] == "True" else each.get("reason", "")
             for each in _alarms(pool)
+            if not _repeats_the_counts(each, pool)
             if not rollout_only or each["type"] == ConditionType.READY
         ]
         troubles += [
@@ -84,7 +130,7 @@ def print_overview(overview: Json, indent: str = "") -> None:
             [
                 pool["name"],
                 *(pool.get(count, "-") for count in _COUNTS),
-                pool_summary(pool),
+                pool_headline(pool),
             ]
             for pool in pools
         )
@@ -103,6 +149,8 @@ def print_overview(overview: Json, indent: str = "") -> None:
     notes += [f"There is no pool {name} yet" for name in overview.get("missing", ())]
     if overview["operatorRunning"] is False:
         notes.append(f"No operator is running, so this may be out of date; {FIND_THE_OPERATOR}")
+    if trouble := overview.get("operatorTrouble"):
+        notes.append(f"The operator is failing to act: {trouble}")
     if notes:
         click.echo("\n" + "\n".join(indent + printable(note) for note in notes))
 
@@ -111,7 +159,14 @@ def pool_notes(pool: Json) -> list[str]:
     notes = [
         f"{each['type'] if each['status'] == 'True' else each.get('reason')}: {each.get('message')}"
         for each in _alarms(pool)
+        if not _repeats_the_counts(each, pool)
     ]
+    if (unavailable := pool.get("ready", 0) - pool.get("available", pool.get("ready", 0))) > 0:
+        notes.append(
+            f"{count_of(unavailable, 'Ready member')} cannot take a pod; "
+            '"nodeward status --nodes" says why'
+        )
+    notes += pool.get("unmatched", ())
     if not pool.get("nodes"):
         conditions = pool.get("conditions", ())
         notes += [

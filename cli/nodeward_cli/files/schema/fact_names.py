@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from nodeward_api.facts import CUSTOM_PREFIX, FACTS
 from nodeward_cli.scheduling.offers import nearest
 
 # What other tools call them. By spelling alone, gpu.model would be taken for cpu.model.
@@ -26,3 +27,12 @@ def nearest_name(name: str, known: Collection[str]) -> str | None:
         return synonym
     group = name.lower().partition(".")[0]
     return nearest(name, [each for each in known if each.startswith(f"{group}.")] or known)
+
+
+def unknown_fact_fix(name: str) -> str:
+    """What to do about a name that is no fact. Empty if it is one."""
+    if name in FACTS or name.startswith(CUSTOM_PREFIX):
+        return ""
+    if near := nearest_name(name, FACTS):
+        return f"did you mean {near}?"
+    return f"remove it, or begin its name with {CUSTOM_PREFIX}"

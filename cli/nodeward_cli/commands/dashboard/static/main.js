@@ -2,7 +2,7 @@
 
 import { byId } from "./elements.js";
 import { heard } from "./freshness.js";
-import { drawMap } from "./map.js";
+import { drawMap, withCaveats } from "./map.js";
 import { drawNode } from "./node.js";
 import { drawPending } from "./pending.js";
 import { drawPlan } from "./plan.js";
@@ -48,9 +48,12 @@ async function refreshFleet() {
   if (answer.error) return heard([answer.error]);
   heard(
     answer.problems.map((problem) => `This may be out of date: ${problem}`),
-    answer.operatorRunning === false ? ["No operator is running. The map shows what one would decide."] : [],
+    [
+      answer.operatorRunning === false && "No operator is running. The map shows what one would decide.",
+      answer.operatorTrouble && `The operator is failing to act: ${answer.operatorTrouble}`,
+    ].filter(Boolean),
   );
-  fleet = answer;
+  fleet = withCaveats(answer);
   byId("server").textContent = fleet.server;
   redraw();
 }
@@ -96,7 +99,7 @@ function focusOpener() {
 
 function openFirstMatch() {
   const named = fleet?.nodes.find((name) => name === view.search);
-  const first = named ?? byId("map").querySelector(".tile")?.textContent ?? fleet?.nodes.find((name) => name.includes(view.search));
+  const first = named ?? byId("map").querySelector(".tile")?.dataset.node ?? fleet?.nodes.find((name) => name.includes(view.search));
   if (view.search && first) view.choose(first);
 }
 

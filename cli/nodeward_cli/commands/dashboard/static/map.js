@@ -14,6 +14,13 @@ const PATHS = Object.fromEntries(ORDER.map((letter) => [letter, new Path2D(STATE
 
 const tally = (states, letter) => states.split(letter).length - 1;
 
+// A Ready node that is held, cordoned, NotReady or silent must not look green.
+export function withCaveats(fleet) {
+  const caveats = new Map(Object.entries(fleet.caveats));
+  const marked = (states) => states.replace(/R/g, (letter, index) => (caveats.has(fleet.nodes[index]) ? "U" : letter));
+  return { ...fleet, states: marked(fleet.states), pools: fleet.pools.map((pool) => ({ ...pool, states: marked(pool.states), caveats })) };
+}
+
 // `view` has the search text, the one state to show, the chosen node, and what a click does.
 export function drawMap(fleet, view) {
   fill(byId("totals"), totals(fleet, view));
@@ -45,7 +52,7 @@ function totals(fleet, view) {
     );
   return [
     total("", fleet.nodes.length, "Nodes"),
-    [..."RPXSD."].map((letter) => total(letter, tally(fleet.states, letter), shape(letter), STATES[letter].name)),
+    [..."RUPXSD."].map((letter) => total(letter, tally(fleet.states, letter), shape(letter), STATES[letter].name)),
   ];
 }
 
@@ -102,13 +109,13 @@ function heading(pool, view) {
     "h3",
     {},
     pool.name,
-    pool.summary && pool.summary !== "Ready" && element("span", { class: "summary" }, pool.summary),
+    pool.headline && pool.headline !== "Ready" && element("span", { class: "summary" }, pool.headline),
     !pool.loose && element("button", remove, "Plan removal"),
   );
 }
 
 function counts(pool) {
-  const present = [...(pool.loose ? "." : "RPXSD")].map((letter) => [letter, tally(pool.states, letter)]);
+  const present = [...(pool.loose ? "." : "RUPXSD")].map((letter) => [letter, tally(pool.states, letter)]);
   const words = (letter, count) => (pool.loose ? countOf(count, "node") : `${number(count)} ${STATES[letter].name}`);
   return element(
     "p",
@@ -119,16 +126,18 @@ function counts(pool) {
 }
 
 function tile(pool, { name, letter }, view) {
+  const caveat = pool.caveats?.get(name);
   const attributes = {
     type: "button",
     class: `tile ${tone(letter)}`,
     title: STATES[letter].name,
-    "aria-label": `${name}, ${STATES[letter].name}`,
+    "aria-label": [name, STATES[letter].name, caveat].filter(Boolean).join(", "),
     "aria-current": view.node === name,
     "data-key": `${pool.name} ${name}`,
+    "data-node": name,
     click: () => view.choose(name),
   };
-  return element("button", attributes, shape(letter), name);
+  return element("button", attributes, shape(letter), name, caveat && element("span", { class: "quiet" }, caveat));
 }
 
 function canvas(members, view, canvases) {

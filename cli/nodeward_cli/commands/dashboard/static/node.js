@@ -23,10 +23,13 @@ function parts(account) {
   const inside = account.pools.filter((place) => place.state !== "NotMember");
   const outside = account.pools.filter((place) => place.state === "NotMember");
   const owned = (marks) => marks.map((mark) => [lines(element("code", {}, mark.present ? mark.mark : `(${mark.mark})`), faint(mark.note)), owner(mark)]);
+  const unread = Object.keys(account.unread).map((what) => `not taken into account: the ${what}, which you may not read`);
   return [
     written && quiet(`Last report: ${clock(written)}`),
     problem && element("p", { class: "note" }, problem),
-    part("What happens next", true, account.next.map((line) => [line])),
+    part("What happens next", true, [...account.next, ...unread].map((line) => [line])),
+    account.mistakes.map((mistake) => element("p", { class: "note" }, mistake)),
+    part("Pods", true, account.pods.map((each) => [element("code", {}, each.pod), lines(each.fate, faint(each.why))])),
     part("Pools", true, inside.map((place) => [place.pool, badge(place.state), lines(place.problems.length ? place.problems : faint(place.why))])),
     part("Checks", true, account.checks.map((check) => [check.name, badge(check.status), verdict(check)])),
     part("GPUs", true, account.gpus.map((gpu) => [element("code", {}, gpu.address), lines([gpu.product || gpu.vendor, gpu.memory].filter(Boolean).join(", "), gpu.problem)])),

@@ -2,12 +2,13 @@
 
 import { element } from "./elements.js";
 
-// By the server's letter, the worst first.
+// By the server's letter, the worst first. U is the page's own.
 export const STATES = {
   D: { name: "Drifted", path: "M6 0 12 6 6 12 0 6z" },
   S: { name: "Suspect", path: "M6 .5 12 11.5H0z" },
   X: { name: "Refused", path: "M2.4.5 6 4.1 9.6.5l1.9 1.9L7.9 6l3.6 3.6-1.9 1.9L6 7.9l-3.6 3.6L.5 9.6 4.1 6 .5 2.4z" },
   P: { name: "Pending", path: "M6 1a5 5 0 1 0 .01 0zM6 2.8a3.2 3.2 0 1 1-.01 0z" },
+  U: { name: "Unavailable", path: "M1.5 1.5h3.4v9H1.5zM7.1 1.5h3.4v9H7.1z" }, // Ready, but with a caveat
   R: { name: "Ready", path: "M6 1.5a4.5 4.5 0 1 0 .01 0z" },
   ".": { name: "No pool", path: "M2 5h8v2H2z" },
 };

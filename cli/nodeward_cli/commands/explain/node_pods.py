@@ -1,0 +1,75 @@
+"""The pods on a node, each with the disruption budget that would refuse its eviction."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from nodeward_api.cluster import Json
+from nodeward_cli.scheduling.fleet import selector_matches
+from nodeward_cli.scheduling.parse import selector_from_json
+from nodeward_operator.cache.parse import pod_from_json
+from nodeward_operator.policy import Pod
+
+
+@dataclass(frozen=True, slots=True)
+class DisruptionBudget:
+    name: str  # namespace/name
+    allowed: int  # the evictions that it allows now
+
+
+@dataclass(frozen=True, slots=True)
+class NodePod:
+    pod: Pod
+    budgets: tuple[DisruptionBudget, ...] = ()  # those that its eviction has to pass
+
+
+def node_pods(pods: Iterable[Json], budgets: Sequence[Json]) -> tuple[NodePod, ...]:
+    """The pods that have not finished."""
+    return tuple(
+        NodePod(pod, _budgets_of(body, budgets)) for body in pods if (pod := pod_from_json(body))
+    )
+
+
+def _budgets_of(pod: Json, budgets: Sequence[Json]) -> tuple[DisruptionBudget, ...]:
+    """The budgets that the Eviction API would ask about this pod."""
+    metadata, status = pod["metadata"], pod.get("status", {})
+    if status.get("phase") == "Pending":
+        return ()
+    covering = [
+        each
+        for each in budgets
+        if each["metadata"]["namespace"] == metadata["namespace"]
+        and selector_matches(
+            selector_from_json(each["spec"].get("selector")), metadata.get("labels", {})
+        )
+    ]
+    conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
+    if len(covering) == 1 and conditions.get("Ready") != "True" and _lets_unready_go(covering[0]):
+        return ()
+    return tuple(
+        DisruptionBudget(
+            f"{metadata['namespace']}/{each['metadata']['name']}",
+            each.get("status", {}).get("disruptionsAllowed", 0),
+        )
+        for each in covering
+    )
+
+
+def _lets_unready_go(budget: Json) -> bool:
+    status = budget.get("status", {})
+    healthy = status.get("currentHealthy", 0) >= status.get("desiredHealthy", 0) > 0
+    return bool(healthy or budget["spec"].get("unhealthyPodEvictionPolicy") == "AlwaysAllow")
+
+
+def drain_obstacles(drained: Sequence[NodePod]) -> dict[Pod, str]:
+    """What would refuse the eviction of each pod, if they were all evicted now."""
+    demand = Counter(budget for each in drained for budget in each.budgets)
+    obstacles = {}
+    for each in drained:
+        if len(each.budgets) > 1:
+            names = " and ".join(budget.name for budget in each.budgets)
+            obstacles[each.pod] = f"Kubernetes evicts no pod that is under two budgets ({names})"
+        elif each.budgets and demand[budget := each.budgets[0]] > budget.allowed:
+            allows = f"only {budget.allowed} to go at a time" if budget.allowed else "no eviction"
+            obstacles[each.pod] = f"the PodDisruptionBudget {budget.name} allows {allows}"
+    return obstacles

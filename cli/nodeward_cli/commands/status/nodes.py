@@ -1,0 +1,68 @@
+"""`status --nodes`: one row for each node, with its pools and its worst state."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from nodeward_api.cluster import Cluster
+from nodeward_api.status import State
+from nodeward_cli.cluster.availability import caveat
+from nodeward_cli.cluster.snapshot import Snapshot, decide_all, read_snapshot
+from nodeward_cli.terminal.output import print_table
+from nodeward_cli.terminal.progress import progress
+from nodeward_operator.policy import Decision
+
+WORST_FIRST = (State.DRIFTED, State.SUSPECT, State.REFUSED, State.PENDING, State.READY)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRow:
+    name: str
+    pools: Mapping[str, State]
+    state: State | None  # None if it is in no pool
+    available: bool  # Ready in all its pools, and able to take a pod
+    caveat: str
+    message: str
+
+
+async def read_node_rows(cluster: Cluster, only: Collection[str]) -> list[NodeRow]:
+    with progress() as advance:
+        snapshot = await read_snapshot(cluster, advance=advance)
+        return node_rows(snapshot, decide_all(snapshot, advance=advance), only)
+
+
+def node_rows(
+    snapshot: Snapshot, decisions: Mapping[str, Decision], only: Collection[str] = ()
+) -> list[NodeRow]:
+    """Every node, or the nodes of the pools in `only`."""
+    rows = []
+    for name in snapshot.nodes:
+        standings = decisions[name].standings
+        states = {pool: each.state for pool, each in standings.items() if each.state}
+        if only and states.keys().isdisjoint(only):
+            continue
+        worst = min(states, key=lambda pool: WORST_FIRST.index(states[pool]), default="")
+        rows.append(
+            NodeRow(
+                name,
+                states,
+                states.get(worst),
+                bool(states) and all(standings[pool].available for pool in states),
+                caveat(snapshot, name, decisions[name]),
+                standings[worst].message if worst else "",
+            )
+        )
+    return rows
+
+
+def print_nodes(rows: Sequence[NodeRow]) -> None:
+    cells = (
+        [
+            row.name,
+            ",".join(row.pools) or "-",
+            row.state or "-",
+            "yes" if row.available else "no" if row.pools else "-",
+            "; ".join(filter(None, (row.caveat, row.message))),
+        ]
+        for row in rows
+    )
+    print_table(["NODE", "POOLS", "STATE", "AVAILABLE", "NOTE"], cells)
