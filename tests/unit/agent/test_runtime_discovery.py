@@ -167,8 +167,19 @@ def moved_k3s(rig):
             {"etc/rancher/rke2/config.yaml": "data-dir: /data/k8s\n"}
         ),
         lambda rig: start(rig, "containerd", "-c", f"/{MOVED}"),
+        lambda rig: rig.write({K3S_UNIT: k3s_unit("--data-dir=/data/k8s")}),
     ],
-    ids=["program", "path", "config", "drop-in", "unit", "short-flag", "rke2", "rke2-flag"],
+    ids=[
+        "program",
+        "path",
+        "config",
+        "drop-in",
+        "unit",
+        "short-flag",
+        "rke2",
+        "rke2-flag",
+        "stopped",
+    ],
 )
 def test_moved_data_folder_is_found_also_while_the_daemon_is_silent(rig, tell):
     report = tell(moved_k3s(rig)).probe()
@@ -255,3 +266,15 @@ def test_folder_that_another_distribution_left_is_not_the_running_kubelets(rig):
     start(rig, "kubelet").write({"var/lib/k0s/kubelet/pods": ""})
 
     assert kubelet_folder(LocalHost(rig.root)) == "/var/lib/kubelet"
+
+
+def test_kubelets_folder_stays_the_same_while_it_restarts(rig):
+    rig.write({"proc/1/mountinfo": POD_TOKEN})
+
+    assert kubelet_folder(LocalHost(rig.root)) == "/fast/kubelet"
+
+
+def test_files_that_an_old_k3s_left_do_not_hide_the_running_kubelets_runtime(rig):
+    start(gpu_host(rig), "kubelet").write({K3S_CONFIG: "data-dir: /data/k8s\n"})
+
+    assert_uses(rig.daemon(), CONFIG, SOCKET)

@@ -44,14 +44,22 @@ def find_kubelet(host: Host) -> KubeletOptions:
         return _from_process(host, kubelets[0])
     if rancher := find_rancher(host):
         return _inside_rancher(host, rancher)
+    mounted = _folder_of_mounts(host)
     present = [folder for folder in (_MICROK8S_FOLDER, _K0S_FOLDER) if host.resolve(folder)]
     if _MICROK8S_FOLDER in present:  # its kubelet is part of another program
         moved = option(read_options(host, [_MICROK8S_FLAGS]), "root-dir")
-        return KubeletOptions(moved if moved.startswith("/") else _MICROK8S_FOLDER)
+        return KubeletOptions(moved if moved.startswith("/") else mounted or _MICROK8S_FOLDER)
     if present:
-        return KubeletOptions(present[0])
+        return KubeletOptions(mounted or present[0])
     kubeadm_config = read_options(host, [f"{DEFAULT_FOLDER}/config.yaml"])
-    return KubeletOptions(cgroup_driver=option(kubeadm_config, "cgroupDriver"))
+    cgroup_driver = option(kubeadm_config, "cgroupDriver")
+    return KubeletOptions(mounted or DEFAULT_FOLDER, cgroup_driver=cgroup_driver)
+
+
+def _folder_of_mounts(host: Host) -> str:
+    """Returns the folder under which pods' volumes are mounted. They outlast a kubelet restart."""
+    volume = _POD_VOLUME.search(value_of(host, "/proc/1/mountinfo", _MAX_MOUNTS))
+    return volume[1].replace("\\040", " ") if volume else ""
 
 
 def _from_process(host: Host, kubelet: Daemon) -> KubeletOptions:
@@ -71,10 +79,9 @@ def _inside_rancher(host: Host, rancher: Rancher) -> KubeletOptions:
     more = drop_ins(host, f"{rancher.data_folder}/agent/etc/kubelet.conf.d", ".conf")
     config = read_options(host, more)
     uses_docker = option(options, "docker") == "true" or re.search(r"--docker(?![\w=-])", options)
-    volume = _POD_VOLUME.search(value_of(host, "/proc/1/mountinfo", _MAX_MOUNTS))
     folder = option(options, "root-dir")
     if not folder.startswith("/"):
-        folder = volume[1].replace("\\040", " ") if volume else DEFAULT_FOLDER
+        folder = _folder_of_mounts(host) or DEFAULT_FOLDER
     return KubeletOptions(
         folder,
         option(options, "container-runtime-endpoint")

@@ -1,4 +1,4 @@
-"""Finds a running k3s or RKE2, and the folder that it keeps its files in.
+"""Finds k3s or RKE2, and the folder that it keeps its files in.
 
 Both hide their arguments from the process list, and k3s hides those of its containerd too.
 """
@@ -6,7 +6,7 @@ Both hide their arguments from the process list, and k3s hides those of its cont
 import re
 from dataclasses import dataclass
 
-from nodeward_agent.hosts.host import Host
+from nodeward_agent.hosts.host import Host, first_existing
 from nodeward_agent.probes.system.daemons import RANCHER_PROGRAMS, Daemon, daemons, environment_of
 from nodeward_agent.probes.system.options import drop_ins, option, read_options
 
@@ -27,14 +27,27 @@ class Rancher:
 def find_rancher(host: Host) -> Rancher | None:
     running = daemons(host, "containerd", *RANCHER_PROGRAMS)
     names = {daemon: name for daemon in running if (name := distribution_of(host, daemon))}
-    if not names:
+    if not (name := next(iter(names.values()), "") or _installed(host)):
         return None
-    name = next(iter(names.values()))
     options = "\n".join([_read_options(host, name), *(" ".join(d.arguments) for d in names)])
     unpacked = [_unpacked_in(host, daemon) for daemon in names]
     stated = [option(options, key) for key in ("data-dir", "-d", f"{name.upper()}_DATA_DIR")]
     folder = next((each for each in (*unpacked, *stated) if each.startswith("/")), "")
     return Rancher(name, folder.rstrip("/") or f"/var/lib/rancher/{name}", options)
+
+
+def _installed(host: Host) -> str:
+    """Names a distribution that is set up but stopped, as it is while it restarts."""
+    signs = {
+        "k3s": ("/etc/systemd/system/k3s.service", "/etc/systemd/system/k3s-agent.service"),
+        "rke2": (),
+    }
+    found = []
+    for name, units in signs.items():
+        config = f"/etc/rancher/{name}/config.yaml"
+        if first_existing(host, (config, f"{config}.d", *units)):
+            found.append(name)
+    return found[0] if found and not daemons(host, "kubelet") else ""
 
 
 def distribution_of(host: Host, daemon: Daemon) -> str:
