@@ -131,6 +131,7 @@ def _random_file(chance, usual, imports):
     for table in (TABLES[each] for each in sorted(tables)):
         lines.append(f"[{table}]")
         sometimes(0.3, "enable_cdi", *[True, False] * 8, "true")
+        sometimes(0.05, "ENABLE_SELINUX", True, "no")
         sometimes(0.2, "cdi_spec_dirs", *[["/one"], ["/two", "/one"]] * 6, [], "/one")
         if chance.random() < 0.2:
             continue

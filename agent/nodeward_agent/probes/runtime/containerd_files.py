@@ -50,6 +50,7 @@ def read_files(host: Host, root: str, release: Version) -> tuple[ConfigFile, ...
                 raise RuntimeConfigError(f"{importer} imports {path}, which does not exist")
             if body is None:
                 return ()
+            body = with_plain_keys(body, release)
             _check_types(path, body)
             files.append(ConfigFile(path, body))
             for entry in texts(body, "imports"):
@@ -62,6 +63,19 @@ def read_files(host: Host, root: str, release: Version) -> tuple[ConfigFile, ...
             )
         level = next_level
     return tuple(files)
+
+
+def with_plain_keys(values: Table, release: Version) -> Table:
+    """Returns a table's settings by their names in lower case.
+
+    containerd 2 ignores a name's case. 1.x reads a name only in all lower or all upper case.
+    """
+    any_case = not release or release >= (2,)
+    return {
+        key.lower(): value
+        for key, value in values.items()
+        if any_case or key.islower() or key.isupper()
+    }
 
 
 def _check_types(path: str, body: Table) -> None:

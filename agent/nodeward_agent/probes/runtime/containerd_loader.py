@@ -7,10 +7,10 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
-from nodeward_agent.probes.runtime.containerd_files import ConfigFile
+from nodeward_agent.probes.runtime.containerd_files import ConfigFile, with_plain_keys
 from nodeward_agent.probes.runtime.settings import RuntimeConfigError
 from nodeward_agent.probes.runtime.tables import Table, merged, table, texts
 from nodeward_agent.quantities import Version
@@ -40,10 +40,25 @@ def newest_config_version(release: Version) -> int:
 def load(files: Sequence[ConfigFile], release: Version) -> LoadedConfig:
     """Raises RuntimeConfigError where this release would refuse the files."""
     if release < (2,):
-        return _load_1(files, release)
-    if release < (2, 3):
-        return _load_2_0(files, release)
-    return _load_2_3(files, release)
+        config = _load_1(files, release)
+    elif release < (2, 3):
+        config = _load_2_0(files, release)
+    else:
+        config = _load_2_3(files, release)
+    return replace(config, cri=_decoded(config.cri, release))
+
+
+def _decoded(cri: Table, release: Version) -> Table:
+    """Spells the settings of the CRI table plainly. Handlers' names and options keep their case."""
+    cri = dict(with_plain_keys(cri, release))
+    if isinstance(section := cri.get("containerd"), dict):
+        cri["containerd"] = section = dict(with_plain_keys(section, release))
+        if isinstance(runtimes := section.get("runtimes"), dict):
+            section["runtimes"] = {
+                name: with_plain_keys(entry, release) if isinstance(entry, dict) else entry
+                for name, entry in runtimes.items()
+            }
+    return cri
 
 
 def _load_1(files: Sequence[ConfigFile], release: Version) -> LoadedConfig:
@@ -114,11 +129,13 @@ def _plugins_by_full_name(file: ConfigFile) -> Table:
 def _migrated(plugins: Table) -> Table:
     """Copies the old CRI table into the new ones. It does not merge two `runtimes` tables."""
     old, new = table(plugins, CRI_V2), table(plugins, CRI_V3)
-    section = {**table(old, "containerd"), **table(new, "containerd")}
+    cri = {**old, **new}
+    if section := {**table(old, "containerd"), **table(new, "containerd")}:
+        cri["containerd"] = section
     images = dict(table(plugins, CRI_IMAGES))
     if "registry" in old:
         images["registry"] = old["registry"]
-    return {**plugins, CRI_V3: {**old, **new, "containerd": section}, CRI_IMAGES: images}
+    return {**plugins, CRI_V3: cri, CRI_IMAGES: images}
 
 
 def _check_not_too_new(file: ConfigFile, release: Version) -> None:
@@ -143,9 +160,11 @@ def _check_cri_is_on(file: ConfigFile, names: Sequence[str]) -> None:
 
 
 def _short_name_error(file: ConfigFile, plugin: str) -> RuntimeConfigError:
+    is_required = plugin in texts(file.body, "required_plugins")
     return RuntimeConfigError(
         f'{file.path} names a plugin "{plugin}", but from version 2 on a name is '
-        f'written in full and in quotes, as in "{CRI_V2}"'
+        f'written in full and in quotes, as in "{CRI_V2}"',
+        reasons.CONFIG_REJECTED if is_required else reasons.CONFIG_INVALID,
     )
 
 

@@ -7,7 +7,15 @@ from nodeward_agent.probes.runtime.tables import Table, table
 from nodeward_agent.quantities import Version
 
 # The keys that every supported release has. One that it does not know may be of any type.
-_TOP = {"root": str, "state": str, "oom_score": int, "required_plugins": list, "grpc": dict}
+_TOP = {
+    "imports": list,
+    "disabled_plugins": list,
+    "root": str,
+    "state": str,
+    "oom_score": int,
+    "required_plugins": list,
+    "grpc": dict,
+}
 _GRPC = {"address": str, "uid": int, "gid": int}
 _CRI = {
     "containerd": dict,
@@ -33,15 +41,20 @@ _HANDLER = {
 def wrong_type(files: Sequence[ConfigFile], cri: Table, release: Version) -> str:
     """Describes the first value of the wrong type, or returns "". `cri` is the merged table."""
     section = table(cri, "containerd")
+    runtimes = table(section, "runtimes")
     tables: list[tuple[Table, Mapping[str, type]]] = [
         *((file.body, _TOP) for file in files),
         *((table(file.body, "grpc"), _GRPC) for file in files),
         (cri, _CRI | _CDI if release >= (1, 7) else _CRI),
         (section, _SECTION),
-        *((table(entry), _HANDLER) for entry in table(section, "runtimes").values()),
+        (runtimes, dict.fromkeys(runtimes if release >= (2,) else (), dict)),
+        *((table(entry), _HANDLER) for entry in runtimes.values()),
     ]
     for values, types in tables:
         for key, wanted in types.items():
-            if key in values and type(values[key]) is not wanted:
+            value = values.get(key, wanted())
+            if type(value) is not wanted:
                 return f'"{key}" must be {TYPE_NAMES[wanted]}'
+            if isinstance(value, list) and not all(isinstance(each, str) for each in value):
+                return f'each entry of "{key}" must be {TYPE_NAMES[str]}'
     return ""
