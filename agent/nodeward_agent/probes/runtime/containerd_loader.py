@@ -9,6 +9,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 
 from nodeward_agent.probes.runtime.containerd_files import ConfigFile, with_plain_keys
 from nodeward_agent.probes.runtime.settings import RuntimeConfigError
@@ -86,6 +87,9 @@ def _load_2_0(files: Sequence[ConfigFile], release: Version) -> LoadedConfig:
     version = versioned[-1].version if versioned else 3
     if versioned:
         _check_not_too_new(versioned[-1], release)
+    for before, file in pairwise(files):
+        if file.version < 2:  # the daemon crashes when it migrates this file to an unknown version
+            _check_not_too_new(before, release)
     plugins = reduce(merged, map(_plugins_by_full_name, files), table(None))
     if version < 3:
         if release < (2, 0, 2) and CRI_V2 in plugins:  # these let the old table win whole
