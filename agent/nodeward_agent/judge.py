@@ -1,9 +1,9 @@
 """From evidence to a report, as a pure function."""
 
 from nodeward_agent.checks.compute import check_compute
-from nodeward_agent.checks.devices import check_devices
-from nodeward_agent.checks.driver import check_driver
-from nodeward_agent.checks.health import check_health
+from nodeward_agent.checks.nvidia.devices import check_devices
+from nodeward_agent.checks.nvidia.driver import check_driver
+from nodeward_agent.checks.nvidia.health import check_health
 from nodeward_agent.checks.runtime import check_config, check_live
 from nodeward_agent.config import GpuConfig
 from nodeward_agent.evidence import HostEvidence, ProbeError

@@ -11,10 +11,10 @@ from nodeward_agent.hosts import grpc
 from nodeward_agent.hosts.host import CallError
 from nodeward_agent.hosts.ssh.client_config import ClientConfig
 from nodeward_agent.hosts.ssh.destination import parse_destination, read_hosts_file
-from nodeward_agent.probes.gpu import kernel_log
 from nodeward_agent.probes.gpu.nvidia import xid
 from nodeward_agent.probes.gpu.nvidia.readings import Answered, Garbled
 from nodeward_agent.probes.gpu.nvidia.smi_xml import parse_smi
+from nodeward_agent.probes.kernel_log import reader as kernel_log
 from nodeward_agent.probes.runtime.cri import STATUS, VERSION, Running, Silent, parse_answers
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import report_to_json

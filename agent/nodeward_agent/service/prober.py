@@ -12,8 +12,8 @@ from nodeward_agent.probes.custom import CustomSchedule
 from nodeward_agent.probes.gpu.bus import NVIDIA
 from nodeward_agent.probes.gpu.nvidia.compute import ComputeTrials
 from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
-from nodeward_agent.probes.gpu.nvidia.xid_watch import XidWatch
 from nodeward_agent.probes.gpu.survey import GpuSurvey
+from nodeward_agent.probes.kernel_log.watch import XidWatch
 from nodeward_agent.service.journal import Journal, JournalFile
 from nodeward_api import reasons
 from nodeward_api.checks import GPU_CHECKS, Status

@@ -14,10 +14,10 @@ from nodeward_agent.hosts.ssh.remote import RemoteHost, Shell
 from nodeward_agent.judge import judge
 from nodeward_agent.probes.custom import run_custom
 from nodeward_agent.probes.gpu.bus import NVIDIA
-from nodeward_agent.probes.gpu.kernel_log import messages_so_far
 from nodeward_agent.probes.gpu.nvidia import xid
 from nodeward_agent.probes.gpu.nvidia.smi import SmiReader
 from nodeward_agent.probes.gpu.survey import GpuSurvey, Logged
+from nodeward_agent.probes.kernel_log.reader import messages_so_far
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import Report
 

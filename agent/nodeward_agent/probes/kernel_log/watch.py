@@ -1,9 +1,9 @@
 """Keeps the standing XIDs of this boot up to date from the kernel log and the driver."""
 
 from nodeward_agent.hosts.host import Host, UnreadableError
-from nodeward_agent.probes.gpu.kernel_log import KernelLog
 from nodeward_agent.probes.gpu.nvidia import xid
 from nodeward_agent.probes.gpu.survey import GpuSurvey, Logged
+from nodeward_agent.probes.kernel_log.reader import KernelLog
 
 
 class XidWatch:

@@ -1,0 +1,1 @@
+"""`gpu.driver`, `gpu.devices` and `gpu.health` for NVIDIA GPUs."""

@@ -1,0 +1,1 @@
+"""Evidence from the amdgpu driver, through sysfs and the kernel log alone."""
