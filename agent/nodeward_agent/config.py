@@ -26,7 +26,9 @@ from nodeward_api.facts import CUSTOM_NAME_PATTERN, CUSTOM_PREFIX
 from nodeward_api.textfile import read_text
 from nodeward_api.units import DURATION_PATTERN, parse_duration
 
-FATAL_XIDS = frozenset({46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 140, 143})
+FATAL_XIDS = frozenset(
+    {46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, *range(144, 151), 155, 156, 158}
+)
 DISPUTED_XIDS = frozenset({63, 68, 94, 109})
 APPLICATION_XIDS = frozenset({13, 31, 43, 45})
 MAX_PROBES = 32
@@ -108,6 +110,9 @@ _Seconds = Annotated[
 _Switch = Annotated[bool, _text("true|false|yes|no|on|off", "true or false", _is_true)]
 _HostPath = Annotated[str, _text(r"/[^\0]*", "an absolute path on the host")]
 _Xids = _List[frozenset[Annotated[int, _text("[0-9]{1,4}", "an XID number", int)]]]
+_Port = Annotated[
+    str, _text(r"[^/\s]+(/[0-9]+)?", "a device or a port, such as mlx5_2 or mlx5_2/1")
+]
 _Word = Annotated[str, _text(r"[^\0]*", "text in quotes")]
 
 
@@ -139,6 +144,20 @@ class GpuConfig(_Section):
     fatal_xids: Annotated[_Xids, AfterValidator(_refuse_application_xids)] = FATAL_XIDS
     reported_xids: _Xids = DISPUTED_XIDS
     driver_folders: _List[tuple[_HostPath, ...]] = ()
+    fabric_grace: _Seconds = 300.0
+    slowdown_for: _Seconds = 60.0
+
+
+@dataclass(frozen=True)
+class RdmaConfig(_Section):
+    flaps: Annotated[int, _text("[1-9][0-9]{0,2}", "a number from 1 to 999", int)] = 3
+    flap_window: _Seconds = 3600.0
+    ignore: _List[tuple[_Port, ...]] = ()
+
+
+@dataclass(frozen=True)
+class DiskConfig(_Section):
+    max_errors: Annotated[int, _text("[0-9]{1,9}", "a whole number", int)] = 0
 
 
 @dataclass(frozen=True)
@@ -171,6 +190,8 @@ class Config(_Section):
         ]
     ] = ()
     runtime_config: _HostPath = ""
+    rdma: RdmaConfig = RdmaConfig()
+    disk: DiskConfig = DiskConfig()
 
 
 class _TextLoader(yaml.BaseLoader):

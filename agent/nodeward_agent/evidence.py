@@ -2,17 +2,25 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from nodeward_agent.config import Config
+from nodeward_agent.config import Config, GpuConfig
 from nodeward_agent.hosts.host import Host, UnreadableError, value_of
 from nodeward_agent.probes.custom import CustomResult
-from nodeward_agent.probes.gpu.survey import DriverReader, GpuSurvey, Logged, survey_gpus
+from nodeward_agent.probes.gpu.amd.vendor import AmdVendor
+from nodeward_agent.probes.gpu.bus import AMD, NVIDIA
+from nodeward_agent.probes.gpu.history import GpuHistory, remember_gpus
+from nodeward_agent.probes.gpu.nvidia.vendor import DriverReader, NvidiaVendor
+from nodeward_agent.probes.gpu.survey import GpuSurvey
+from nodeward_agent.probes.gpu.vendor import GpuVendors, survey_gpus
+from nodeward_agent.probes.kernel_log.events import EventKind, LogChange, LogSummary, MessageParser
 from nodeward_agent.probes.network.interfaces import network_facts
+from nodeward_agent.probes.network.rdma import PortHistory, RdmaPort, read_ports, remember_ports
 from nodeward_agent.probes.runtime.survey import RuntimeSurvey, survey_runtime
-from nodeward_agent.probes.system.disks import disk_facts
-from nodeward_agent.probes.system.machine import machine_facts
+from nodeward_agent.probes.system.disk_messages import parse_disk_message
+from nodeward_agent.probes.system.disks import DiskSurvey, survey_disks
+from nodeward_agent.probes.system.machine import machine_facts, uptime
 from nodeward_agent.probes.system.memory import memory_facts
 from nodeward_api import reasons
 from nodeward_api.checks import Check
@@ -21,7 +29,7 @@ from nodeward_api.facts import Facts, FactValue
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
-_PROBES = (machine_facts, memory_facts, disk_facts, network_facts)
+_FACT_PROBES = (machine_facts, memory_facts, network_facts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +41,29 @@ class ProbeError:
 
 
 @dataclass(frozen=True, slots=True)
+class HostHistory:
+    """What the probes of this boot have seen so far."""
+
+    gpus: GpuHistory = field(default_factory=GpuHistory)
+    ports: PortHistory = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class HostEvidence:
     boot_id: str
+    uptime: float | None
     facts: Facts
     gpus: GpuSurvey | ProbeError
     runtime: RuntimeSurvey | ProbeError | None
-    logged: Logged = Logged()  # noqa: RUF009
+    ports: tuple[RdmaPort, ...] | ProbeError
+    disks: DiskSurvey | ProbeError
+    config_in_question: bool = False  # the user asks about one runtime config, GPU or not
+    # The rest takes more than one look at the host, so the caller of `gather` adds it.
+    log: LogSummary = field(default_factory=LogSummary)
+    history: HostHistory = field(default_factory=HostHistory)
+    now: float = 0.0  # on the history's clock
     trials: Mapping[str, Check] | None = None  # None where `gpu.compute` is not run
     custom: tuple[CustomResult, ...] = ()
-    config_in_question: bool = False  # the user asks about one runtime config, GPU or not
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,28 +75,73 @@ class Overrides:
     runtime_files: Host | None = None  # where that file is, if not on the host
 
 
-def gather(
-    host: Host, config: Config, read_driver: DriverReader, overrides: Overrides
-) -> HostEvidence:
-    boot_id = value_of(host, "/proc/sys/kernel/random/boot_id")
-    gpus = overrides.gpus or _guarded(survey_gpus, host, read_driver, config.gpu.driver_folders)
+def gpu_vendors(config: GpuConfig, read_nvidia: DriverReader) -> GpuVendors:
+    return {NVIDIA: NvidiaVendor(config, read_nvidia), AMD: AmdVendor()}
+
+
+def message_parsers(vendors: GpuVendors) -> list[MessageParser]:
+    return [parse_disk_message, *(vendor.parse_message for vendor in vendors.values())]
+
+
+def read_boot_id(host: Host) -> str:
+    return value_of(host, "/proc/sys/kernel/random/boot_id")
+
+
+def gather(host: Host, config: Config, vendors: GpuVendors, overrides: Overrides) -> HostEvidence:
+    boot_id = read_boot_id(host)
+    gpus = overrides.gpus or _guarded(survey_gpus, host, vendors, unreadable=reasons.BUS_UNREADABLE)
     runtime_config = overrides.runtime_config or config.runtime_config
     runtime = _guarded(survey_runtime, host, runtime_config, overrides.runtime_files)
+    runtime_folder = runtime.data_folder if isinstance(runtime, RuntimeSurvey) else ""
     facts: dict[str, FactValue] = {}
-    for probe in _PROBES:
+    for probe in _FACT_PROBES:
         if not isinstance(found := _guarded(probe, host), ProbeError):
             facts |= found
     return HostEvidence(
-        boot_id, facts, gpus, runtime, config_in_question=bool(overrides.runtime_config)
+        boot_id,
+        uptime(host),
+        facts,
+        gpus,
+        runtime,
+        ports=_guarded(read_ports, host, config.rdma, unreadable=reasons.PORT_UNREADABLE),
+        disks=_guarded(survey_disks, host, runtime_folder),
+        config_in_question=bool(overrides.runtime_config),
     )
 
 
-def _guarded(probe: Callable[..., _T], *arguments: object) -> _T | ProbeError:
+def inferred_events(
+    evidence: HostEvidence, vendors: GpuVendors, log: LogSummary
+) -> list[LogChange]:
+    """Returns what the GPUs' driver shows and the kernel log does not, such as a reset."""
+    survey = evidence.gpus
+    if isinstance(survey, GpuSurvey) and (vendor := vendors.get(survey.bus.vendor)):
+        return list(vendor.infer_events(survey, log))
+    return []
+
+
+def with_history(
+    evidence: HostEvidence, history: HostHistory, config: Config, now: float
+) -> HostEvidence:
+    """Adds this probe to the history, and gives the evidence that history."""
+    gpus, ports = history.gpus, history.ports
+    if isinstance(evidence.gpus, GpuSurvey):
+        loads = [event.first_at or 0.0 for event in evidence.log.of(EventKind.NVIDIA_LOADED)]
+        driver_age = max((evidence.uptime or 0.0) - max(loads, default=0.0), 0.0)
+        gpus = remember_gpus(gpus, evidence.gpus, now=now, driver_age=driver_age)
+    if not isinstance(evidence.ports, ProbeError):
+        ports = remember_ports(ports, evidence.ports, config.rdma, now=now)
+    return replace(evidence, history=HostHistory(gpus, ports), now=now)
+
+
+def _guarded(
+    probe: Callable[..., _T], *arguments: object, unreadable: reasons.Reason | None = None
+) -> _T | ProbeError:
+    """Runs a probe. `unreadable` is the reason to give if the host's files cannot be read."""
     try:
         return probe(*arguments)
     except Exception as error:
-        if isinstance(error, UnreadableError) and probe is survey_gpus:
-            return ProbeError(reasons.BUS_UNREADABLE, str(error))
+        if isinstance(error, UnreadableError) and unreadable:
+            return ProbeError(unreadable, str(error))
         message = f"{probe.__name__} raised {type(error).__name__}: {error}"
         _log.error("%s", message)
         return ProbeError(reasons.PROBE_FAILED, message)

@@ -1,70 +1,136 @@
-"""From evidence to a report, as a pure function."""
+"""Turns evidence into a report, as a pure function."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 from nodeward_agent.checks.compute import check_compute
-from nodeward_agent.checks.nvidia.devices import check_devices
-from nodeward_agent.checks.nvidia.driver import check_driver
-from nodeward_agent.checks.nvidia.health import check_health
+from nodeward_agent.checks.disks import check_disks
+from nodeward_agent.checks.links import check_links
+from nodeward_agent.checks.rdma import check_ports
 from nodeward_agent.checks.runtime import check_config, check_live
-from nodeward_agent.config import GpuConfig
+from nodeward_agent.checks.throttling import check_throttling
+from nodeward_agent.checks.vendors import vendor_checks
+from nodeward_agent.config import Config
 from nodeward_agent.evidence import HostEvidence, ProbeError
 from nodeward_agent.probes.gpu.bus import NVIDIA
+from nodeward_agent.probes.gpu.history import GpuHistory
 from nodeward_agent.probes.gpu.survey import GpuSurvey, gpu_details, gpu_facts
+from nodeward_agent.probes.network.rdma import rdma_facts
 from nodeward_agent.probes.runtime.survey import RuntimeSurvey, runtime_facts
 from nodeward_api import reasons
-from nodeward_api.checks import GPU_CHECKS, Check
-from nodeward_api.report import Report
+from nodeward_api.checks import GPU_CHECKS, Check, Status
+from nodeward_api.facts import Facts
+from nodeward_api.report import Gpu, Report
 
-CHECK_NAMES = (*GPU_CHECKS, "gpu.compute")
+_GPU_CHECK_NAMES = (*GPU_CHECKS, "gpu.compute", "gpu.links", "gpu.throttling")
 
 
-def judge(evidence: HostEvidence, config: GpuConfig) -> Report:
-    gpus, runtime = evidence.gpus, evidence.runtime
-    facts = dict(evidence.facts)
-    if isinstance(gpus, GpuSurvey):
-        facts |= gpu_facts(gpus)
-    if isinstance(runtime, RuntimeSurvey):
-        facts |= runtime_facts(runtime, from_files=evidence.config_in_question)
-    for result in evidence.custom:
-        facts |= result.facts
-    given = {check.name: check for check in _applicable(evidence, config)}
-    reason, message = _why_not(gpus)
-    checks = [given.get(name) or reason.verdict(message, check=name) for name in CHECK_NAMES]
+def judge(evidence: HostEvidence, config: Config) -> Report:
+    judged = {check.name: check for check in _gpu_checks(evidence, config)}
+    gpu_checks = [
+        _with_last_uuids(judged[name], evidence.history.gpus)
+        if name in judged
+        else _not_judged(name, evidence.gpus)
+        for name in _GPU_CHECK_NAMES
+    ]
+    gpus = gpu_details(evidence.gpus) if isinstance(evidence.gpus, GpuSurvey) else ()
     return Report(
         evidence.boot_id,
-        facts,
-        gpu_details(gpus) if isinstance(gpus, GpuSurvey) else (),
-        (*checks, *(result.check for result in evidence.custom)),
+        _facts(evidence),
+        tuple(_with_problem(gpu, gpu_checks) for gpu in gpus),
+        (
+            *gpu_checks,
+            _rdma_check(evidence, config),
+            _disk_check(evidence, config),
+            *(result.check for result in evidence.custom),
+        ),
     )
 
 
-def _applicable(evidence: HostEvidence, config: GpuConfig) -> list[Check]:
-    gpus = evidence.gpus
-    if isinstance(gpus, GpuSurvey) and gpus.bus.vendor == NVIDIA:
-        return [
-            check_driver(gpus),
-            check_devices(gpus),
-            check_health(gpus, evidence.logged, config),
-            check_compute(gpus, evidence.trials),
-            *_runtime_checks(evidence.runtime),
-        ]
-    others = [check_driver(gpus)] if isinstance(gpus, GpuSurvey) and gpus.bus.gpus else []
-    return others + (_runtime_checks(evidence.runtime) if evidence.config_in_question else [])
+def _facts(evidence: HostEvidence) -> Facts:
+    facts = dict(evidence.facts)
+    if isinstance(evidence.gpus, GpuSurvey):
+        facts |= gpu_facts(evidence.gpus)
+    if isinstance(evidence.runtime, RuntimeSurvey):
+        facts |= runtime_facts(evidence.runtime, from_files=evidence.config_in_question)
+    if not isinstance(evidence.ports, ProbeError):
+        facts |= rdma_facts(evidence.ports)
+    if not isinstance(evidence.disks, ProbeError):
+        facts |= evidence.disks.facts
+    for result in evidence.custom:
+        facts |= result.facts
+    return facts
+
+
+def _gpu_checks(evidence: HostEvidence, config: Config) -> list[Check]:
+    """Returns the verdicts of the GPU and runtime checks that apply to this host."""
+    survey, history, now = evidence.gpus, evidence.history.gpus, evidence.now
+    checks = []
+    is_nvidia = isinstance(survey, GpuSurvey) and survey.bus.vendor == NVIDIA
+    if isinstance(survey, GpuSurvey) and survey.gpus:
+        checks += vendor_checks(survey, evidence.log, history, config.gpu, now)
+        checks.append(check_links(survey, history))
+        if is_nvidia:
+            checks.append(check_compute(survey, evidence.trials))
+            checks.append(check_throttling(survey, history, config.gpu, now))
+    if is_nvidia or evidence.config_in_question:
+        checks += _runtime_checks(evidence.runtime)
+    return checks
 
 
 def _runtime_checks(runtime: RuntimeSurvey | ProbeError | None) -> list[Check]:
     if isinstance(runtime, ProbeError):
-        names = ("runtime.config", "runtime.live")
-        return [runtime.reason.verdict(runtime.message, check=name) for name in names]
+        return [_unknown(name, runtime) for name in ("runtime.config", "runtime.live")]
     config = check_config(runtime)
     return [config, check_live(runtime, config)]
 
 
-def _why_not(gpus: GpuSurvey | ProbeError) -> tuple[reasons.Reason, str]:
-    """The reason for each check that has no verdict of its own."""
-    if isinstance(gpus, ProbeError):
-        return gpus.reason, gpus.message
-    if gpus.bus.gpus:
-        return reasons.NOT_NVIDIA, f"the GPUs are from {gpus.bus.vendor}"
-    if gpus.bus.passed_through:
-        return reasons.NO_GPU, "every GPU is passed through to virtual machines"
-    return reasons.NO_GPU, "there is no GPU on the PCI bus"
+def _rdma_check(evidence: HostEvidence, config: Config) -> Check:
+    if isinstance(evidence.ports, ProbeError):
+        return _unknown("rdma.ports", evidence.ports)
+    return check_ports(evidence.ports, evidence.history.ports, config.rdma)
+
+
+def _disk_check(evidence: HostEvidence, config: Config) -> Check:
+    if isinstance(evidence.disks, ProbeError):
+        return _unknown("disk.health", evidence.disks)
+    return check_disks(evidence.disks, evidence.log, config.disk)
+
+
+def _unknown(name: str, error: ProbeError) -> Check:
+    return error.reason.verdict(error.message, check=name)
+
+
+def _not_judged(name: str, survey: GpuSurvey | ProbeError) -> Check:
+    """Says why a GPU check has no verdict of its own."""
+    if isinstance(survey, ProbeError):
+        return _unknown(name, survey)
+    if survey.gpus:
+        return reasons.NOT_NVIDIA.verdict(f"the GPUs are from {survey.bus.vendor}", check=name)
+    if survey.bus.on_chip:
+        return reasons.GPU_ON_CHIP.verdict("a Jetson's GPU is not on the PCI bus", check=name)
+    if survey.bus.passed_through:
+        return reasons.NO_GPU.verdict("every GPU is passed through to virtual machines", check=name)
+    return reasons.NO_GPU.verdict("there is no GPU on the PCI bus", check=name)
+
+
+def _with_last_uuids(check: Check, history: GpuHistory) -> Check:
+    """Gives a GPU that no longer answers the UUID that it last told."""
+    devices = (
+        replace(device, uuid=device.uuid or history.gpus[device.address].uuid)
+        if device.address in history.gpus
+        else device
+        for device in check.devices
+    )
+    return replace(check, devices=tuple(devices))
+
+
+def _with_problem(gpu: Gpu, checks: Sequence[Check]) -> Gpu:
+    """Names in the GPU's own row the reasons for which it fails."""
+    failures = dict.fromkeys(
+        check.reason
+        for check in checks
+        if check.status is Status.FAIL
+        and any(device.address == gpu.address for device in check.devices)
+    )
+    return replace(gpu, problem=gpu.problem or ", ".join(failures))

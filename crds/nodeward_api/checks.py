@@ -8,11 +8,11 @@ CONDITION_PREFIX = "condition."
 REQUIRE = "require"
 
 CHECKS: Mapping[str, str] = {
-    "gpu.driver": "NVML loads and starts, and library and kernel module agree",
+    "gpu.driver": "NVML starts and fits the kernel module, or another vendor's driver is bound",
     "gpu.devices": "Every GPU on the bus answers, and none has gone",
     "gpu.health": (
-        "No fatal XID, uncorrectable memory fault, failed row remap or demanded reset stands, "
-        "and the NVSwitch fabric, if any, is up"
+        "No fatal XID, uncorrectable memory fault, failed remap or reset, or demanded reset "
+        "stands, and the NVSwitch fabric, if any, is up"
     ),
     "runtime.config": "The runtime's config gives containers the GPU",
     "runtime.live": "The running daemon agrees with that config",

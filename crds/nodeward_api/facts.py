@@ -29,7 +29,12 @@ class Fact:
     meaning: str
 
 
-_TEXT, _INTEGER, _QUANTITY, _VERSION, _BOOLEAN, _LIST = FactType
+_TEXT = FactType.TEXT
+_INTEGER = FactType.INTEGER
+_QUANTITY = FactType.QUANTITY
+_VERSION = FactType.VERSION
+_BOOLEAN = FactType.BOOLEAN
+_LIST = FactType.LIST
 
 FACTS: Mapping[str, Fact] = {
     fact.name: fact
@@ -40,17 +45,21 @@ FACTS: Mapping[str, Fact] = {
         Fact("cpu.count", _INTEGER, "Logical CPUs that are online"),
         Fact("cpu.features", _LIST, "CPU feature flags, such as `avx512f`"),
         Fact("memory.total", _QUANTITY, "Installed memory, so a 256 GiB machine is `256Gi`"),
-        Fact("numa.nodes", _INTEGER, "NUMA nodes"),
+        Fact("numa.nodes", _INTEGER, "NUMA nodes that have CPUs"),
         Fact("kernel.version", _VERSION, "Kernel release"),
         Fact("os.id", _TEXT, "`ID` in os-release, such as `ubuntu`"),
         Fact("system.vendor", _TEXT, "The machine's maker, from DMI"),
         Fact("system.product", _TEXT, "The machine's model, from DMI"),
+        Fact("system.serial", _TEXT, "The machine's serial number, from DMI"),
+        Fact("system.biosVersion", _TEXT, "The version of its firmware, from DMI"),
         Fact("system.virtual", _BOOLEAN, "Whether this is a virtual machine"),
         Fact("disk.type", _TEXT, "`ssd` or `hdd`: the disks behind the kubelet's folder"),
         Fact("disk.transport", _TEXT, "How those disks attach: `nvme`, `sata`, `sas`, `virtio`"),
         Fact("disk.types", _LIST, "The types of every local disk"),
         Fact("disk.size", _QUANTITY, "Size of the device behind the kubelet's folder"),
         Fact("net.rdma", _BOOLEAN, "Whether an RDMA device is present"),
+        Fact("net.rdmaPorts", _INTEGER, "RDMA ports that are active"),
+        Fact("net.rdmaRate", _INTEGER, "The rate of the slowest active RDMA port, in Gbit/s"),
         Fact("net.maxSpeed", _INTEGER, "The fastest physical link, in Mbit/s"),
         Fact("runtime.name", _TEXT, "`containerd` or `cri-o`"),
         Fact("runtime.version", _VERSION, "The running daemon's version"),
@@ -61,10 +70,11 @@ FACTS: Mapping[str, Fact] = {
         Fact("gpu.vendor", _TEXT, "`nvidia`, `amd` or `intel`"),
         Fact("gpu.product", _TEXT, "GPU model, as the driver names it"),
         Fact("gpu.memory", _QUANTITY, "Memory of the smallest GPU"),
-        Fact("gpu.family", _TEXT, "Architecture, such as `ampere` or `hopper`"),
+        Fact("gpu.family", _TEXT, "Architecture, such as `ampere`, `hopper` or `cdna3`"),
         Fact("gpu.computeCapability", _VERSION, "Lowest CUDA compute capability, such as `8.0`"),
-        Fact("gpu.driverVersion", _VERSION, "NVIDIA driver version"),
+        Fact("gpu.driverVersion", _VERSION, "The GPU driver's version"),
         Fact("gpu.cudaVersion", _VERSION, "Newest CUDA version that the driver supports"),
         Fact("gpu.mig", _BOOLEAN, "Whether any GPU is in MIG mode"),
+        Fact("gpu.nvlinks", _INTEGER, "NVLinks that are up, over all GPUs; absent in MIG mode"),
     )
 }

@@ -151,7 +151,7 @@ spec:
 
                         memory.total (quantity): Installed memory, so a 256 GiB machine is `256Gi`
 
-                        numa.nodes (integer): NUMA nodes
+                        numa.nodes (integer): NUMA nodes that have CPUs
 
                         kernel.version (version): Kernel release
 
@@ -160,6 +160,10 @@ spec:
                         system.vendor (text): The machine''s maker, from DMI
 
                         system.product (text): The machine''s model, from DMI
+
+                        system.serial (text): The machine''s serial number, from DMI
+
+                        system.biosVersion (text): The version of its firmware, from DMI
 
                         system.virtual (boolean): Whether this is a virtual machine
 
@@ -172,6 +176,10 @@ spec:
                         disk.size (quantity): Size of the device behind the kubelet''s folder
 
                         net.rdma (boolean): Whether an RDMA device is present
+
+                        net.rdmaPorts (integer): RDMA ports that are active
+
+                        net.rdmaRate (integer): The rate of the slowest active RDMA port, in Gbit/s
 
                         net.maxSpeed (integer): The fastest physical link, in Mbit/s
 
@@ -193,24 +201,26 @@ spec:
 
                         gpu.memory (quantity): Memory of the smallest GPU
 
-                        gpu.family (text): Architecture, such as `ampere` or `hopper`
+                        gpu.family (text): Architecture, such as `ampere`, `hopper` or `cdna3`
 
                         gpu.computeCapability (version): Lowest CUDA compute capability, such as `8.0`
 
-                        gpu.driverVersion (version): NVIDIA driver version
+                        gpu.driverVersion (version): The GPU driver''s version
 
                         gpu.cudaVersion (version): Newest CUDA version that the driver supports
 
-                        gpu.mig (boolean): Whether any GPU is in MIG mode'
+                        gpu.mig (boolean): Whether any GPU is in MIG mode
+
+                        gpu.nvlinks (integer): NVLinks that are up, over all GPUs; absent in MIG mode'
                       maxLength: 63
                       x-kubernetes-validations:
                       - rule: self in ['arch', 'cpu.vendor', 'cpu.model', 'cpu.count', 'cpu.features',
                           'memory.total', 'numa.nodes', 'kernel.version', 'os.id', 'system.vendor', 'system.product',
-                          'system.virtual', 'disk.type', 'disk.transport', 'disk.types', 'disk.size',
-                          'net.rdma', 'net.maxSpeed', 'runtime.name', 'runtime.version', 'runtime.handlers',
-                          'runtime.default', 'runtime.cdi', 'gpu.count', 'gpu.vendor', 'gpu.product',
-                          'gpu.memory', 'gpu.family', 'gpu.computeCapability', 'gpu.driverVersion', 'gpu.cudaVersion',
-                          'gpu.mig'] || self.matches('^custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}$')
+                          'system.serial', 'system.biosVersion', 'system.virtual', 'disk.type', 'disk.transport',
+                          'disk.types', 'disk.size', 'net.rdma', 'net.rdmaPorts', 'net.rdmaRate', 'net.maxSpeed',
+                          'runtime.name', 'runtime.version', 'runtime.handlers', 'runtime.default', 'runtime.cdi',
+                          'gpu.count', 'gpu.vendor', 'gpu.product', 'gpu.memory', 'gpu.family', 'gpu.computeCapability',
+                          'gpu.driverVersion', 'gpu.cudaVersion', 'gpu.mig', 'gpu.nvlinks'] || self.matches('^custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}$')
                         message: unknown fact; kubectl explain nwp.spec.match.fact lists them
                     operator:
                       type: string
@@ -246,14 +256,15 @@ spec:
                     fieldPath: .values
                   - rule: '!(self.operator in [''Gt'', ''Gte'', ''Lt'', ''Lte'']) || !(self.fact in [''arch'',
                       ''cpu.vendor'', ''cpu.model'', ''cpu.features'', ''os.id'', ''system.vendor'', ''system.product'',
-                      ''system.virtual'', ''disk.type'', ''disk.transport'', ''disk.types'', ''net.rdma'',
-                      ''runtime.name'', ''runtime.handlers'', ''runtime.default'', ''runtime.cdi'', ''gpu.vendor'',
-                      ''gpu.product'', ''gpu.family'', ''gpu.mig''])'
+                      ''system.serial'', ''system.biosVersion'', ''system.virtual'', ''disk.type'', ''disk.transport'',
+                      ''disk.types'', ''net.rdma'', ''runtime.name'', ''runtime.handlers'', ''runtime.default'',
+                      ''runtime.cdi'', ''gpu.vendor'', ''gpu.product'', ''gpu.family'', ''gpu.mig''])'
                     message: this fact has no order; use In or NotIn
                     messageExpression: '''%s: this fact has no order; use In or NotIn''.format([self.fact])'
                     fieldPath: .operator
-                  - rule: '!(self.fact in [''cpu.count'', ''numa.nodes'', ''net.maxSpeed'', ''gpu.count''])
-                      || !has(self.values) || self.values.all(v, v.matches(''^[0-9]+$''))'
+                  - rule: '!(self.fact in [''cpu.count'', ''numa.nodes'', ''net.rdmaPorts'', ''net.rdmaRate'',
+                      ''net.maxSpeed'', ''gpu.count'', ''gpu.nvlinks'']) || !has(self.values) || self.values.all(v,
+                      v.matches(''^[0-9]+$''))'
                     message: this fact takes whole numbers
                     messageExpression: '''%s: this fact takes whole numbers''.format([self.fact])'
                     fieldPath: .values
@@ -306,7 +317,7 @@ spec:
 
                               memory.total (quantity): Installed memory, so a 256 GiB machine is `256Gi`
 
-                              numa.nodes (integer): NUMA nodes
+                              numa.nodes (integer): NUMA nodes that have CPUs
 
                               kernel.version (version): Kernel release
 
@@ -315,6 +326,10 @@ spec:
                               system.vendor (text): The machine''s maker, from DMI
 
                               system.product (text): The machine''s model, from DMI
+
+                              system.serial (text): The machine''s serial number, from DMI
+
+                              system.biosVersion (text): The version of its firmware, from DMI
 
                               system.virtual (boolean): Whether this is a virtual machine
 
@@ -327,6 +342,10 @@ spec:
                               disk.size (quantity): Size of the device behind the kubelet''s folder
 
                               net.rdma (boolean): Whether an RDMA device is present
+
+                              net.rdmaPorts (integer): RDMA ports that are active
+
+                              net.rdmaRate (integer): The rate of the slowest active RDMA port, in Gbit/s
 
                               net.maxSpeed (integer): The fastest physical link, in Mbit/s
 
@@ -348,25 +367,29 @@ spec:
 
                               gpu.memory (quantity): Memory of the smallest GPU
 
-                              gpu.family (text): Architecture, such as `ampere` or `hopper`
+                              gpu.family (text): Architecture, such as `ampere`, `hopper` or `cdna3`
 
                               gpu.computeCapability (version): Lowest CUDA compute capability, such as
                               `8.0`
 
-                              gpu.driverVersion (version): NVIDIA driver version
+                              gpu.driverVersion (version): The GPU driver''s version
 
                               gpu.cudaVersion (version): Newest CUDA version that the driver supports
 
-                              gpu.mig (boolean): Whether any GPU is in MIG mode'
+                              gpu.mig (boolean): Whether any GPU is in MIG mode
+
+                              gpu.nvlinks (integer): NVLinks that are up, over all GPUs; absent in MIG
+                              mode'
                             maxLength: 63
                             x-kubernetes-validations:
                             - rule: self in ['arch', 'cpu.vendor', 'cpu.model', 'cpu.count', 'cpu.features',
                                 'memory.total', 'numa.nodes', 'kernel.version', 'os.id', 'system.vendor',
-                                'system.product', 'system.virtual', 'disk.type', 'disk.transport', 'disk.types',
-                                'disk.size', 'net.rdma', 'net.maxSpeed', 'runtime.name', 'runtime.version',
+                                'system.product', 'system.serial', 'system.biosVersion', 'system.virtual',
+                                'disk.type', 'disk.transport', 'disk.types', 'disk.size', 'net.rdma',
+                                'net.rdmaPorts', 'net.rdmaRate', 'net.maxSpeed', 'runtime.name', 'runtime.version',
                                 'runtime.handlers', 'runtime.default', 'runtime.cdi', 'gpu.count', 'gpu.vendor',
                                 'gpu.product', 'gpu.memory', 'gpu.family', 'gpu.computeCapability', 'gpu.driverVersion',
-                                'gpu.cudaVersion', 'gpu.mig'] || self.matches('^custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}$')
+                                'gpu.cudaVersion', 'gpu.mig', 'gpu.nvlinks'] || self.matches('^custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}$')
                               message: unknown fact; kubectl explain nwp.spec.match.fact lists them
                           operator:
                             type: string
@@ -403,15 +426,16 @@ spec:
                           fieldPath: .values
                         - rule: '!(self.operator in [''Gt'', ''Gte'', ''Lt'', ''Lte'']) || !(self.fact
                             in [''arch'', ''cpu.vendor'', ''cpu.model'', ''cpu.features'', ''os.id'',
-                            ''system.vendor'', ''system.product'', ''system.virtual'', ''disk.type'',
-                            ''disk.transport'', ''disk.types'', ''net.rdma'', ''runtime.name'', ''runtime.handlers'',
-                            ''runtime.default'', ''runtime.cdi'', ''gpu.vendor'', ''gpu.product'', ''gpu.family'',
-                            ''gpu.mig''])'
+                            ''system.vendor'', ''system.product'', ''system.serial'', ''system.biosVersion'',
+                            ''system.virtual'', ''disk.type'', ''disk.transport'', ''disk.types'', ''net.rdma'',
+                            ''runtime.name'', ''runtime.handlers'', ''runtime.default'', ''runtime.cdi'',
+                            ''gpu.vendor'', ''gpu.product'', ''gpu.family'', ''gpu.mig''])'
                           message: this fact has no order; use In or NotIn
                           messageExpression: '''%s: this fact has no order; use In or NotIn''.format([self.fact])'
                           fieldPath: .operator
-                        - rule: '!(self.fact in [''cpu.count'', ''numa.nodes'', ''net.maxSpeed'', ''gpu.count''])
-                            || !has(self.values) || self.values.all(v, v.matches(''^[0-9]+$''))'
+                        - rule: '!(self.fact in [''cpu.count'', ''numa.nodes'', ''net.rdmaPorts'', ''net.rdmaRate'',
+                            ''net.maxSpeed'', ''gpu.count'', ''gpu.nvlinks'']) || !has(self.values) ||
+                            self.values.all(v, v.matches(''^[0-9]+$''))'
                           message: this fact takes whole numbers
                           messageExpression: '''%s: this fact takes whole numbers''.format([self.fact])'
                           fieldPath: .values
@@ -458,7 +482,7 @@ spec:
 
                         memory.total (quantity): Installed memory, so a 256 GiB machine is `256Gi`
 
-                        numa.nodes (integer): NUMA nodes
+                        numa.nodes (integer): NUMA nodes that have CPUs
 
                         kernel.version (version): Kernel release
 
@@ -467,6 +491,10 @@ spec:
                         system.vendor (text): The machine''s maker, from DMI
 
                         system.product (text): The machine''s model, from DMI
+
+                        system.serial (text): The machine''s serial number, from DMI
+
+                        system.biosVersion (text): The version of its firmware, from DMI
 
                         system.virtual (boolean): Whether this is a virtual machine
 
@@ -479,6 +507,10 @@ spec:
                         disk.size (quantity): Size of the device behind the kubelet''s folder
 
                         net.rdma (boolean): Whether an RDMA device is present
+
+                        net.rdmaPorts (integer): RDMA ports that are active
+
+                        net.rdmaRate (integer): The rate of the slowest active RDMA port, in Gbit/s
 
                         net.maxSpeed (integer): The fastest physical link, in Mbit/s
 
@@ -500,24 +532,26 @@ spec:
 
                         gpu.memory (quantity): Memory of the smallest GPU
 
-                        gpu.family (text): Architecture, such as `ampere` or `hopper`
+                        gpu.family (text): Architecture, such as `ampere`, `hopper` or `cdna3`
 
                         gpu.computeCapability (version): Lowest CUDA compute capability, such as `8.0`
 
-                        gpu.driverVersion (version): NVIDIA driver version
+                        gpu.driverVersion (version): The GPU driver''s version
 
                         gpu.cudaVersion (version): Newest CUDA version that the driver supports
 
-                        gpu.mig (boolean): Whether any GPU is in MIG mode'
+                        gpu.mig (boolean): Whether any GPU is in MIG mode
+
+                        gpu.nvlinks (integer): NVLinks that are up, over all GPUs; absent in MIG mode'
                       maxLength: 63
                       x-kubernetes-validations:
                       - rule: self in ['arch', 'cpu.vendor', 'cpu.model', 'cpu.count', 'cpu.features',
                           'memory.total', 'numa.nodes', 'kernel.version', 'os.id', 'system.vendor', 'system.product',
-                          'system.virtual', 'disk.type', 'disk.transport', 'disk.types', 'disk.size',
-                          'net.rdma', 'net.maxSpeed', 'runtime.name', 'runtime.version', 'runtime.handlers',
-                          'runtime.default', 'runtime.cdi', 'gpu.count', 'gpu.vendor', 'gpu.product',
-                          'gpu.memory', 'gpu.family', 'gpu.computeCapability', 'gpu.driverVersion', 'gpu.cudaVersion',
-                          'gpu.mig'] || self.matches('^custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}$')
+                          'system.serial', 'system.biosVersion', 'system.virtual', 'disk.type', 'disk.transport',
+                          'disk.types', 'disk.size', 'net.rdma', 'net.rdmaPorts', 'net.rdmaRate', 'net.maxSpeed',
+                          'runtime.name', 'runtime.version', 'runtime.handlers', 'runtime.default', 'runtime.cdi',
+                          'gpu.count', 'gpu.vendor', 'gpu.product', 'gpu.memory', 'gpu.family', 'gpu.computeCapability',
+                          'gpu.driverVersion', 'gpu.cudaVersion', 'gpu.mig', 'gpu.nvlinks'] || self.matches('^custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47}$')
                         message: unknown fact; kubectl explain nwp.spec.match.fact lists them
                     operator:
                       type: string
@@ -553,14 +587,15 @@ spec:
                     fieldPath: .values
                   - rule: '!(self.operator in [''Gt'', ''Gte'', ''Lt'', ''Lte'']) || !(self.fact in [''arch'',
                       ''cpu.vendor'', ''cpu.model'', ''cpu.features'', ''os.id'', ''system.vendor'', ''system.product'',
-                      ''system.virtual'', ''disk.type'', ''disk.transport'', ''disk.types'', ''net.rdma'',
-                      ''runtime.name'', ''runtime.handlers'', ''runtime.default'', ''runtime.cdi'', ''gpu.vendor'',
-                      ''gpu.product'', ''gpu.family'', ''gpu.mig''])'
+                      ''system.serial'', ''system.biosVersion'', ''system.virtual'', ''disk.type'', ''disk.transport'',
+                      ''disk.types'', ''net.rdma'', ''runtime.name'', ''runtime.handlers'', ''runtime.default'',
+                      ''runtime.cdi'', ''gpu.vendor'', ''gpu.product'', ''gpu.family'', ''gpu.mig''])'
                     message: this fact has no order; use In or NotIn
                     messageExpression: '''%s: this fact has no order; use In or NotIn''.format([self.fact])'
                     fieldPath: .operator
-                  - rule: '!(self.fact in [''cpu.count'', ''numa.nodes'', ''net.maxSpeed'', ''gpu.count''])
-                      || !has(self.values) || self.values.all(v, v.matches(''^[0-9]+$''))'
+                  - rule: '!(self.fact in [''cpu.count'', ''numa.nodes'', ''net.rdmaPorts'', ''net.rdmaRate'',
+                      ''net.maxSpeed'', ''gpu.count'', ''gpu.nvlinks'']) || !has(self.values) || self.values.all(v,
+                      v.matches(''^[0-9]+$''))'
                     message: this fact takes whole numbers
                     messageExpression: '''%s: this fact takes whole numbers''.format([self.fact])'
                     fieldPath: .values
@@ -590,12 +625,12 @@ spec:
                   training: the group of gpu.driver, gpu.devices, gpu.health, runtime.config, runtime.live,
                   gpu.links, gpu.throttling, rdma.ports, disk.health
 
-                  gpu.driver: NVML loads and starts, and library and kernel module agree
+                  gpu.driver: NVML starts and fits the kernel module, or another vendor''s driver is bound
 
                   gpu.devices: Every GPU on the bus answers, and none has gone
 
-                  gpu.health: No fatal XID, uncorrectable memory fault, failed row remap or demanded reset
-                  stands, and the NVSwitch fabric, if any, is up
+                  gpu.health: No fatal XID, uncorrectable memory fault, failed remap or reset, or demanded
+                  reset stands, and the NVSwitch fabric, if any, is up
 
                   runtime.config: The runtime''s config gives containers the GPU
 
@@ -647,7 +682,7 @@ spec:
                   - rule: self.contains('{') || self.matches('^(([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9])?$')
                     message: a label value has at most 63 letters, digits, -, _ or ., and starts and ends
                       with a letter or digit
-                  - rule: '!self.contains(''{'') || self.matches(''^([-A-Za-z0-9_.]|[{](arch|cpu[.]vendor|cpu[.]model|cpu[.]count|cpu[.]features|memory[.]total(:MiB)?|numa[.]nodes|kernel[.]version(:major|:minor)?|os[.]id|system[.]vendor|system[.]product|system[.]virtual|disk[.]type|disk[.]transport|disk[.]types|disk[.]size(:MiB)?|net[.]rdma|net[.]maxSpeed|runtime[.]name|runtime[.]version(:major|:minor)?|runtime[.]handlers|runtime[.]default|runtime[.]cdi|gpu[.]count|gpu[.]vendor|gpu[.]product|gpu[.]memory(:MiB)?|gpu[.]family|gpu[.]computeCapability(:major|:minor)?|gpu[.]driverVersion(:major|:minor)?|gpu[.]cudaVersion(:major|:minor)?|gpu[.]mig|custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47})[}])*$'')'
+                  - rule: '!self.contains(''{'') || self.matches(''^([-A-Za-z0-9_.]|[{](arch|cpu[.]vendor|cpu[.]model|cpu[.]count|cpu[.]features|memory[.]total(:MiB)?|numa[.]nodes|kernel[.]version(:major|:minor)?|os[.]id|system[.]vendor|system[.]product|system[.]serial|system[.]biosVersion|system[.]virtual|disk[.]type|disk[.]transport|disk[.]types|disk[.]size(:MiB)?|net[.]rdma|net[.]rdmaPorts|net[.]rdmaRate|net[.]maxSpeed|runtime[.]name|runtime[.]version(:major|:minor)?|runtime[.]handlers|runtime[.]default|runtime[.]cdi|gpu[.]count|gpu[.]vendor|gpu[.]product|gpu[.]memory(:MiB)?|gpu[.]family|gpu[.]computeCapability(:major|:minor)?|gpu[.]driverVersion(:major|:minor)?|gpu[.]cudaVersion(:major|:minor)?|gpu[.]mig|gpu[.]nvlinks|custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47})[}])*$'')'
                     message: a template holds letters, digits, -, _, . and known facts in braces, like
                       {gpu.product}; kubectl explain nwp.spec.match.fact lists the facts
                 x-kubernetes-validations:
@@ -679,7 +714,7 @@ spec:
                   - rule: self.contains('{') || self.matches('^(([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9])?$')
                     message: a label value has at most 63 letters, digits, -, _ or ., and starts and ends
                       with a letter or digit
-                  - rule: '!self.contains(''{'') || self.matches(''^([-A-Za-z0-9_.]|[{](arch|cpu[.]vendor|cpu[.]model|cpu[.]count|cpu[.]features|memory[.]total(:MiB)?|numa[.]nodes|kernel[.]version(:major|:minor)?|os[.]id|system[.]vendor|system[.]product|system[.]virtual|disk[.]type|disk[.]transport|disk[.]types|disk[.]size(:MiB)?|net[.]rdma|net[.]maxSpeed|runtime[.]name|runtime[.]version(:major|:minor)?|runtime[.]handlers|runtime[.]default|runtime[.]cdi|gpu[.]count|gpu[.]vendor|gpu[.]product|gpu[.]memory(:MiB)?|gpu[.]family|gpu[.]computeCapability(:major|:minor)?|gpu[.]driverVersion(:major|:minor)?|gpu[.]cudaVersion(:major|:minor)?|gpu[.]mig|custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47})[}])*$'')'
+                  - rule: '!self.contains(''{'') || self.matches(''^([-A-Za-z0-9_.]|[{](arch|cpu[.]vendor|cpu[.]model|cpu[.]count|cpu[.]features|memory[.]total(:MiB)?|numa[.]nodes|kernel[.]version(:major|:minor)?|os[.]id|system[.]vendor|system[.]product|system[.]serial|system[.]biosVersion|system[.]virtual|disk[.]type|disk[.]transport|disk[.]types|disk[.]size(:MiB)?|net[.]rdma|net[.]rdmaPorts|net[.]rdmaRate|net[.]maxSpeed|runtime[.]name|runtime[.]version(:major|:minor)?|runtime[.]handlers|runtime[.]default|runtime[.]cdi|gpu[.]count|gpu[.]vendor|gpu[.]product|gpu[.]memory(:MiB)?|gpu[.]family|gpu[.]computeCapability(:major|:minor)?|gpu[.]driverVersion(:major|:minor)?|gpu[.]cudaVersion(:major|:minor)?|gpu[.]mig|gpu[.]nvlinks|custom[.][A-Za-z0-9][-A-Za-z0-9_.]{0,47})[}])*$'')'
                     message: a template holds letters, digits, -, _, . and known facts in braces, like
                       {gpu.product}; kubectl explain nwp.spec.match.fact lists the facts
                 x-kubernetes-validations:

@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
-from nodeward_api.checks import CHECKS, GPU_CHECKS
+from nodeward_api.checks import CHECKS, GPU_CHECKS, TRAINING_CHECKS
 from nodeward_api.facts import FACTS
 from nodeward_api.reasons import REASONS
 
 PAGE = Path(__file__).parents[2] / "docs/checks.md"
+_GROUPS = {"gpu": GPU_CHECKS, "training": TRAINING_CHECKS}
 _TABLE = re.compile(r"(<!-- table: (\S+) -->\n)(?:\|.*\n)*")
 
 
@@ -16,15 +17,18 @@ def _rows(subject):
         yield "Fact", "Type", "Meaning"
         yield from ((f"`{fact.name}`", fact.type, fact.meaning) for fact in FACTS.values())
     elif subject == "checks":
-        yield "Check", "Passes when", "In `gpu`"
+        yield "Check", "Passes when", "Groups"
         for name, meaning in CHECKS.items():
-            yield f"`{name}`", meaning, "yes" if name in GPU_CHECKS else "no"
+            groups = (f"`{group}`" for group, names in _GROUPS.items() if name in names)
+            yield f"`{name}`", meaning, ", ".join(groups)
     else:
-        yield "Reason", "Status", "Meaning", "Fix"
+        yield "Reason", "Status", "Remedy", "Meaning", "Fix"
         for reason in REASONS:
             if reason.check.partition(".<")[0] == subject:
                 fix = re.sub(r'"([^"]+)"', r"`\1`", reason.fix)
-                yield f"`{reason.name}`", reason.status, reason.meaning, fix
+                status = "Fail, `closeOnly`" if reason.close_only else reason.status
+                remedy = f"`{reason.remedy}`" if reason.remedy else ""
+                yield f"`{reason.name}`", status, remedy, reason.meaning, fix
 
 
 def _table(found):

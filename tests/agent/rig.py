@@ -6,21 +6,22 @@ import shutil
 import threading
 import uuid
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 
-from nodeward_agent.config import Config, GpuConfig
+from nodeward_agent.config import Config, DiskConfig, GpuConfig, RdmaConfig
 from nodeward_agent.service.prober import Prober
 from nodeward_cli.sandbox.binaries import nvml_stand_in
 from nodeward_cli.sandbox.hosts.daemon import containerd_answers, serve_grpc
 from nodeward_cli.sandbox.hosts.folder import log_to_kernel
+from nodeward_cli.sandbox.hosts.gpus import library_folder
 from nodeward_cli.sandbox.hosts.layout import (
     HANDLER_BINARY,
     changing_files,
     fixed_files,
-    library_folder,
-    pci_device,
 )
 from nodeward_cli.sandbox.hosts.machine import CONTAINERD_VERSION, HostState, Machine
+from nodeward_cli.sandbox.hosts.pci import pci_device
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE
 from nodeward_cli.sandbox.hosts.tree import Link, write_tree
 
@@ -65,13 +66,19 @@ def verdict(report, name):
     return f"{check.status} {check.reason}"
 
 
+def at_fault(report, name):
+    return [device.address for device in report.check(name).devices]
+
+
 def statuses(report):
-    return {str(check.status) for check in report.checks}
+    """Of every check but the two that have nothing to do with GPUs."""
+    return {str(c.status) for c in report.checks if c.name not in ("rdma.ports", "disk.health")}
 
 
 class Rig:
     def __init__(self, root):
         self.root = root
+        self.now = 0.0  # the prober's clock
         self.cleanups = ExitStack()
         self._library_folder = LIBRARIES
         self._pids = itertools.count(100)
@@ -80,8 +87,9 @@ class Rig:
         """A healthy host whose containerd does not run yet."""
         machine = machine or Machine(gpus=gpus)
         self._library_folder = library_folder(machine)
+        library = stand_in_library() if machine.nvidia_gpus else b""
         self.write(fixed_files(machine))
-        self.write(changing_files(machine, HostState(**condition), stand_in_library()))
+        self.write(changing_files(machine, HostState(**condition), library))
         return self.write({"var/run": Link("/run")}).reboot()
 
     def write(self, tree):
@@ -98,8 +106,6 @@ class Rig:
         return self.write({"dev/kmsg": "", "proc/sys/kernel/random/boot_id": f"{uuid.uuid4()}\n"})
 
     def plug(self, address, vendor=NVIDIA, kind=GPU_CLASS, driver="", **files):
-        if driver:
-            self.write({f"sys/bus/pci/drivers/{driver}/uevent": ""})
         self.write(pci_device(address, vendor, kind, driver))
         return self.write({f"sys/devices/pci0000:00/{address}/{n}": v for n, v in files.items()})
 
@@ -116,8 +122,8 @@ class Rig:
             state.write("".join(f"{prefix}{key} {value}\n" for key, value in settings.items()))
         return self
 
-    def log(self, *messages):
-        log_to_kernel(self.root, *messages)
+    def log(self, *messages, seconds=0):
+        log_to_kernel(self.root, *messages, seconds=seconds)
         return self
 
     def process(self, name, *arguments, cgroup="/system.slice/a.service"):
@@ -154,10 +160,11 @@ class Rig:
         self.cleanups.enter_context(_in_a_thread(server))
         return self
 
-    def prober(self, *, probes=(), state=None, **gpu):
+    def prober(self, *, probes=(), state=None, rdma=None, disk=None, **gpu):
         """The CUDA trial is off unless asked for, and a loaded machine misses no deadline."""
         config = Config(GpuConfig(**{"compute": False, "timeout": 60, **gpu}), probes)
-        return Prober(self.root, config, state_folder=state)
+        config = replace(config, rdma=RdmaConfig(**rdma or {}), disk=DiskConfig(**disk or {}))
+        return Prober(self.root, config, state_folder=state, clock=lambda: self.now)
 
     def probe(self, **settings):
         return self.prober(**settings).settle()

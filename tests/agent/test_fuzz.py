@@ -1,7 +1,6 @@
 """Seeded fuzzing: damaged input gives a verdict or one clear error, and never a crash."""
 
 import json
-import random
 from contextlib import suppress
 
 import pytest
@@ -11,40 +10,20 @@ from nodeward_agent.hosts import grpc
 from nodeward_agent.hosts.host import CallError
 from nodeward_agent.hosts.ssh.client_config import ClientConfig
 from nodeward_agent.hosts.ssh.destination import parse_destination, read_hosts_file
-from nodeward_agent.probes.gpu.nvidia import xid
 from nodeward_agent.probes.gpu.nvidia.readings import Answered, Garbled
 from nodeward_agent.probes.gpu.nvidia.smi_xml import parse_smi
-from nodeward_agent.probes.kernel_log import reader as kernel_log
 from nodeward_agent.probes.runtime.cri import STATUS, VERSION, Running, Silent, parse_answers
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import report_to_json
 from nodeward_cli.sandbox.hosts.daemon import containerd_answers
 from tests.agent import rig as hosts
-from tests.agent.smi import document, gpu
+from tests.agent.damage import damaged
+from tests.agent.smi import RICH, document, gpu
 from tests.unit.agent.test_config import FULL
-
-_SPLINTERS = (
-    *(bytes([byte]) for byte in b"\0\n\r\t \"'\\[]{}<>&*=:,.#-/%!?\xff"),
-    *(
-        word.encode()
-        for word in ("²", "٣", "\ufeff", "\u2028", "9" * 5000, "-1", "true", "[[", "..")
-    ),
-)
-
-
-def damaged(sample, count):
-    chance = random.Random(sample)
-    for _ in range(count):
-        data = bytearray(sample)
-        for _ in range(chance.choice((1, 1, 2, 5))):
-            at, other = chance.randint(0, len(data)), chance.randint(0, len(data))
-            piece = chance.choice((b"", chance.choice(_SPLINTERS), data[other : other + 30]))
-            data[at : at + chance.choice((0, 1, 1, 4, 30))] = piece
-        yield bytes(data)
 
 
 def test_nvidia_smi_xml():
-    sample = document(gpu(more="<fabric><state>Completed</state></fabric>")).encode()
+    sample = document(gpu(more=RICH)).encode()
 
     kinds = {type(parse_smi(data.decode(errors="replace"))) for data in damaged(sample, 1500)}
 
@@ -60,17 +39,6 @@ def test_cri_answers():
         kinds.add(type(parse_answers(data[5:], data[5:])))
 
     assert kinds == {Running, Silent}
-
-
-def test_kernel_log():
-    sample = f"4,1,1,-;{hosts.xid(79)}\n4,2,2,-;NVRM: GPU {hosts.SECOND}: fallen off the bus\n"
-
-    counts = {
-        len(xid.after(frozenset(), (text for _, text in kernel_log.records(data))))
-        for data in damaged(sample.encode(), 3000)
-    }
-
-    assert {0, 1, 2} <= counts
 
 
 SSH_CONFIG = """Host *.example !b

@@ -2,13 +2,15 @@
 
 import pytest
 
+from nodeward_agent.config import GpuConfig
 from nodeward_agent.hosts.local import LocalHost
-from nodeward_agent.probes.gpu.nvidia.compute import ComputeTrials
 from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
-from nodeward_agent.probes.gpu.survey import survey_gpus
+from nodeward_agent.probes.gpu.nvidia.vendor import NvidiaVendor
+from nodeward_agent.probes.gpu.trials import ComputeTrials
+from nodeward_agent.probes.gpu.vendor import survey_gpus
 from nodeward_api.checks import Status
 from nodeward_cli.sandbox.hosts.machine import Machine
-from tests.agent.rig import FIRST, LIBRARIES, SECOND, verdict, xid
+from tests.agent.rig import FIRST, LIBRARIES, SECOND, at_fault, verdict, xid
 
 COMPUTE = "gpu.compute"
 CORRECT, FAILED, WAITING = "Pass ComputeCorrect", "Fail ComputeFailed", "Unknown ComputeWaiting"
@@ -34,16 +36,25 @@ def test_one_gpus_trial_decides_and_names_it(rig, settings, expected):
     assert SECOND in report.check(COMPUTE).message
 
 
-def test_kernel_that_never_ends_fails(rig):
-    host = LocalHost(rig.build().nvml(0, cuda_hang=1).root)
-    survey = survey_gpus(host, NvmlReader(60), ())
+def test_kernel_that_never_ends_fails_and_the_other_gpus_wait(rig):
+    host = LocalHost(rig.build(2).nvml(0, cuda_hang=1).root)
+    vendor = NvidiaVendor(GpuConfig(timeout=0.1), NvmlReader(60))
+    survey = survey_gpus(host, {"nvidia": vendor})
 
-    [check] = ComputeTrials(0.1).run_due(host, survey, Status.PASS).values()
+    [check] = ComputeTrials({}).run_due(host, vendor, survey, Status.PASS).values()
 
     assert (check.reason, check.message) == (
         "ComputeFailed",
         f"the kernel did not finish on GPU {FIRST}",
     )
+
+
+@pytest.mark.parametrize(("wrong", "expected"), [(0, CORRECT), (1, FAILED)])
+def test_whole_gpu_beside_a_mig_one_is_tried(rig, wrong, expected):
+    report = rig.build(2).nvml(0, mig=3).nvml(1, wrong=wrong).probe(compute=True)
+
+    assert verdict(report, COMPUTE) == expected
+    assert at_fault(report, COMPUTE) == ([SECOND] if wrong else [])
 
 
 def test_missing_cuda_library_is_unknown(rig):

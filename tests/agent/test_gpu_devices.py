@@ -4,7 +4,7 @@ import pytest
 
 from nodeward_cli.sandbox.hosts.machine import Machine
 from nodeward_cli.sandbox.hosts.tree import Link
-from tests.agent.rig import FIRST, FOURTH, NVIDIA, SECOND, THIRD, statuses, verdict
+from tests.agent.rig import FIRST, FOURTH, NVIDIA, SECOND, THIRD, at_fault, statuses, verdict
 
 AMD, INTEL = "0x1002", "0x8086"
 NOT_SUPPORTED, NO_PERMISSION, GPU_IS_LOST = 3, 4, 15
@@ -24,7 +24,8 @@ def test_silent_gpu_is_named_and_the_others_are_still_reported(rig, gpu, setting
 
     assert verdict(report, "gpu.devices") == f"Fail {reason}"
     assert f"3 of 4 GPUs answer: {FOURTH}" in report.check("gpu.devices").message
-    assert [gpu.address for gpu in report.gpus if gpu.uuid] == [FIRST, SECOND, THIRD]
+    assert [gpu.address for gpu in report.gpus if gpu.product] == [FIRST, SECOND, THIRD]
+    assert at_fault(report, "gpu.devices") == [FOURTH]
     assert [gpu.address for gpu in report.gpus if gpu.problem] == [FOURTH]
     assert (report.facts["gpu.count"], report.facts["gpu.memory"]) == (4, "80Gi")
     assert verdict(report, "gpu.driver") == "Pass DriverReady"
@@ -120,9 +121,8 @@ def test_bus_that_cannot_be_read_is_not_a_bus_with_no_gpu(rig):
     report = rig.build().remove("sys").probe()
 
     assert "gpu.count" not in report.facts
-    assert {(check.status, check.reason) for check in report.checks} == {
-        ("Unknown", "BusUnreadable")
-    }
+    assert {check.status for check in report.checks} == {"Unknown"}
+    assert {check.reason for check in report.checks if "gpu" in check.name} == {"BusUnreadable"}
     assert report.facts["arch"] == "amd64"
 
 
@@ -153,3 +153,18 @@ def test_graphics_in_the_processor_are_not_a_gpu(rig):
     rig.plug("0000:06:00.0", AMD, "0x030000", "radeon", device="0x515e\n")
 
     assert rig.probe().facts["gpu.count"] == 0
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"sys/firmware/devicetree/base/compatible": "nvidia,p3701-0000\0nvidia,tegra234\0"},
+        {"sys/bus/platform/devices/17000000.ga10b/uevent": ""},
+        {"etc/nv_tegra_release": "# R36 (release)\n"},
+    ],
+)
+def test_jetson_is_not_said_to_have_no_gpu(rig, files):
+    report = rig.build(0).write(files).probe()
+
+    assert "gpu.count" not in report.facts
+    assert verdict(report, "gpu.driver") == "Skipped GpuOnChip"

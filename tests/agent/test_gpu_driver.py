@@ -1,5 +1,6 @@
 """`gpu.driver`: where the driver is, and what is wrong with it."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION
 from nodeward_cli.sandbox.hosts.tree import Link
-from tests.agent.rig import FIRST, LIBRARIES, statuses, verdict
+from tests.agent.rig import FIRST, LIBRARIES, stand_in_library, statuses, verdict
 from tests.support.lab import wait
 
 NVML = f"{LIBRARIES}/libnvidia-ml.so.1"
@@ -37,7 +38,9 @@ def test_healthy_host_passes_and_states_its_gpus(rig):
         "gpu.driverVersion": DRIVER_VERSION,
         "gpu.cudaVersion": "12.8",
         "gpu.mig": False,
+        "gpu.nvlinks": 24,
     }
+    assert (report.gpus[0].serial, report.gpus[0].vbios) == ("1654923000023", "92.00.45.00.06")
 
 
 @pytest.mark.parametrize(
@@ -92,10 +95,26 @@ def test_driver_that_arrives_is_upgraded_and_leaves_is_noticed_with_no_restart(r
         "usr/local/glibc/lib",
         "usr/local/glibc/usr/lib",
         "usr/local/lib",
+        "usr/lib/nvidia/tesla",
+        "var/lib/nvidia/lib64",
     ],
 )
 def test_library_is_found_wherever_the_driver_lives(rig, folder):
     assert rig.build().move_driver(folder).verdict("gpu.driver") == "Pass DriverReady"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"etc/ld.so.conf.d/nvidia.conf": "# the driver\n/opt/odd/570/ # of today\n"},
+        {"etc/ld.so.conf": "include ld.so.conf more/*.cnf\n", "etc/more/a.cnf": "/opt/odd/570"},
+    ],
+)
+def test_library_is_found_where_the_loader_is_told_to_look(rig, files):
+    assert (
+        rig.build().move_driver("opt/odd/570").write(files).verdict("gpu.driver")
+        == "Pass DriverReady"
+    )
 
 
 def test_admin_can_name_another_driver_folder(rig):
@@ -162,7 +181,9 @@ def test_crash_in_the_library_costs_only_the_drivers_facts(rig):
 
 
 def test_hung_driver_fails_after_three_deadlines_with_one_child_and_other_facts_flowing(rig):
-    prober = rig.build(driver_hangs=True).prober(timeout=0.2)
+    prober = rig.build().prober(timeout=0.2)
+    wait(lambda: verdict(prober.probe(), "gpu.driver") == "Pass DriverReady")
+    rig.nvml(hang=1)
     verdicts = []
     for cpus in range(1, 6):
         rig.write({"sys/devices/system/cpu/online": f"0-{cpus - 1}"})
@@ -183,6 +204,48 @@ def test_slow_start_is_waited_for_and_never_fails(rig):
     wait(lambda: child not in processes_using(rig.root))
 
     assert verdict(prober.probe(), "gpu.driver") == "Pass DriverReady"
+
+
+def test_driver_without_persistence_mode_gets_nine_deadlines(rig):
+    prober = rig.build(driver_hangs=True).prober(timeout=0.02)
+
+    verdicts = [verdict(prober.probe(), "gpu.driver") for _ in range(10)]
+
+    assert verdicts == ["Unknown DriverSlow"] * 8 + ["Fail DriverHung"] * 2
+
+
+def test_driver_that_is_always_slow_to_start_passes_every_time(rig):
+    prober = rig.build().nvml(start_ms=3100).nvml(0, persistence=0).prober(timeout=1)
+    assert verdict(prober.settle(), "gpu.driver") == "Pass DriverReady"
+
+    rig.nvml(start_ms=1100)  # still past a deadline, and safe from a loaded machine's delays
+
+    assert verdict(prober.probe(), "gpu.driver") == "Pass DriverReady"
+
+
+def without_symbols(rig, *patterns):
+    """Renames functions in the library, as if its driver were older."""
+    library = stand_in_library()
+    for pattern in patterns:
+        library = re.sub(pattern.encode(), lambda found: found[0].swapcase(), library)
+    return rig.write({f"{LIBRARIES}/libnvidia-ml.so.{DRIVER_VERSION}": library})
+
+
+@pytest.mark.parametrize(("jobs", "expected"), [(0, "Pass"), (1, "Unknown")])
+def test_older_library_passes_and_still_shows_whether_a_gpu_is_busy(rig, jobs, expected):
+    without_symbols(rig.build(), "RunningProcesses_v3", "MemoryInfo_v2").nvml(0, jobs=jobs)
+
+    report = rig.probe(compute=True)
+
+    assert verdict(report, "gpu.health") == "Pass Healthy"
+    assert report.check("gpu.compute").status == expected
+
+
+def test_library_with_no_optional_query_at_all_passes(rig):
+    report = without_symbols(rig.build(), r"nvml(Device|System)Get(?!Count|Handle|PciInfo)").probe()
+
+    assert [check.status for check in report.checks[:3]] == ["Pass"] * 3
+    assert "gpu.product" not in report.facts
 
 
 def test_nothing_holds_the_driver_between_probes(rig):

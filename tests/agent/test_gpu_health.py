@@ -1,8 +1,10 @@
 """`gpu.health`: the driver's word, and the kernel log."""
 
+import json
+
 import pytest
 
-from tests.agent.rig import FIRST, NVIDIA, SECOND, verdict, xid
+from tests.agent.rig import FIRST, NVIDIA, SECOND, at_fault, verdict, xid
 
 HEALTH = "gpu.health"
 HEALTHY, FATAL = "Pass Healthy", "Fail FatalXid"
@@ -30,8 +32,16 @@ def watching(rig):
         ({"remapped": 1, "remap_pending": 1}, HEALTHY),
         ({"uncorrectable": 1}, "Fail UncorrectableMemory"),
         ({"recovery": 1}, "Fail ResetRequired"),
-        ({"recovery": 2}, "Fail ResetRequired"),
-        ({"recovery": 3}, HEALTHY),
+        ({"recovery": 2}, "Fail RebootRequired"),
+        ({"recovery": 3}, "Fail ResetPending"),
+        ({"recovery": 4, "uncorrectable": 1}, "Fail ResetPending"),
+        ({"recovery": 5}, HEALTHY),
+        ({"virtualization": 2}, "Fail Unlicensed"),
+        ({"virtualization": 2, "licensed": 1}, HEALTHY),
+        ({"fabric_state": COMPLETED, "fabric_mask": 0x6A}, "Fail FabricTimedOut"),
+        ({"fabric_state": COMPLETED, "fabric_mask": 0x4AA}, "Fail FabricMisconfigured"),
+        ({"fabric_state": COMPLETED, "fabric_mask": 0x1AA}, HEALTHY),
+        ({"fabric_state": COMPLETED, "fabric_mask": 0x5A}, "Fail FabricDown"),
         ({"nvmlDeviceGetInforomConfigurationChecksum": 14}, HEALTHY),
         ({"fabric_state": COMPLETED, "fabric_status": 999}, "Fail FabricDown"),
         ({"fabric_state": COMPLETED, "fabric_summary": 2}, "Fail FabricDown"),
@@ -46,7 +56,9 @@ def test_drivers_word_on_one_gpu_decides(rig, settings, expected):
     report = rig.build(2).nvml(1, **settings).probe()
 
     assert verdict(report, HEALTH) == expected
-    assert (SECOND in report.check(HEALTH).message) or not report.failing
+    if report.failing:
+        assert SECOND in report.check(HEALTH).message
+        assert at_fault(report, HEALTH) == [SECOND]
 
 
 def test_switches_that_the_driver_says_nothing_of_need_a_fabric_manager_in_sight(rig):
@@ -56,14 +68,16 @@ def test_switches_that_the_driver_says_nothing_of_need_a_fabric_manager_in_sight
     assert rig.process("nv-fabricmanager").verdict(HEALTH) == HEALTHY
 
 
-@pytest.mark.parametrize("number", [46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 140, 143])
+@pytest.mark.parametrize(
+    "number", [46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 155, 156, 158]
+)
 def test_fatal_xid_fails_without_waiting_for_a_probe(rig, watching, number):
     rig.log(xid(number, SECOND))
 
     check = watching.read_kernel_log().check(HEALTH)
 
     assert (check.status, check.reason) == ("Fail", "FatalXid")
-    assert f"XID {number}" in check.message
+    assert f"XID {number} (" in check.message
     assert SECOND in check.message
 
 
@@ -72,6 +86,7 @@ def test_fatal_xid_fails_without_waiting_for_a_probe(rig, watching, number):
     [
         "NVRM: Xid (PCI:0000:17:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus.",  # noqa: E501
         "NVRM: Xid (0000:17:00): 79, GPU has fallen off the bus.",
+        "NVRM: Xid (PCI:0000:17:00 GPU-I:05): 79, pid=7194, GPU has fallen off the bus.",
         "NVRM: GPU 0000:17:00.0: GPU has fallen off the bus.",
         "NVRM: The NVIDIA GPU 0000:17:00.0\nNVRM: (PCI ID: 10de:26b5) installed in this system has"
         "\nNVRM: fallen off the bus and is not responding to commands.",
@@ -210,3 +225,95 @@ def test_xid_that_could_not_be_saved_is_saved_later(rig, tmp_path, caplog):
     prober.probe()
 
     assert rig.write({"dev/kmsg": ""}).verdict(HEALTH, state=state) == FATAL
+
+
+def test_xid_is_named_in_words_with_the_time_when_it_first_came(rig):
+    rig.build().write({"proc/stat": "cpu 1 2 3\nbtime 1700000000\nprocesses 9\n"})
+
+    report = rig.log(xid(119), seconds=100).log(xid(119), seconds=145).probe()
+
+    check = report.check(HEALTH)
+    assert check.message == (
+        f"the kernel logged XID 119 (GSP firmware timed out) for {FIRST} at 2023-11-14T22:15:00Z"
+    )
+    assert (check.close_only, check.remedy) == (False, "ResetGPU")
+    assert [device.uuid for device in check.devices] == [report.gpus[0].uuid]
+    assert report.gpus[0].problem == "FatalXid"
+
+
+@pytest.mark.parametrize(
+    ("number", "text", "expected"),
+    [
+        (149, "NETIR_LINK_EVT  Fatal   XC0 i0 Link 08 (0x025505c6 0x00000000)", FATAL),
+        (145, "pid=7, name=Nonfatal, RLW_SRC_TRACK Fatal XC1 i0 Link 17", FATAL),
+        (145, "pid=7, name=Fatal, RLW_SRC_TRACK Nonfatal XC1 i0 Link 17", HEALTHY),
+        (144, "SAW_MVB Non-fatal XC0 i0 Link 01", HEALTHY),
+        (150, "a line in a newer format", HEALTHY),
+        (79, "pid=7, name=Nonfatal, GPU has fallen off the bus", FATAL),
+    ],
+)
+def test_nvlink_xid_is_as_fatal_as_its_line_says(rig, watching, number, text, expected):
+    rig.log(xid(number, text=text))
+
+    assert after_the_log(watching) == expected
+
+
+CONTAINED = "NVRM: Xid (PCI:0000:17:00 GPU-I:05): 94, pid=7194, Contained: SM. RST: No, D-RST: No"
+
+
+def test_contained_memory_error_only_closes_the_node_until_the_reset(rig, watching):
+    rig.log(CONTAINED).nvml(0, uncorrectable=1, remap_pending=1)
+
+    check = watching.probe().check(HEALTH)
+    assert (check.status, check.close_only, check.remedy) == ("Fail", True, "ResetGPU")
+
+    rig.nvml(0, uncorrectable=0, remap_pending=0)
+    assert verdict(watching.probe(), HEALTH) == HEALTHY
+    rig.nvml(0, uncorrectable=1)
+    assert verdict(watching.probe(), HEALTH) == "Fail UncorrectableMemory"
+
+
+def test_lesser_fault_hides_no_graver_one_and_its_gpu_is_not_blamed_for_that(rig, watching):
+    rig.log(CONTAINED).nvml(0, uncorrectable=1).nvml(1, uncorrectable=1)
+    report = watching.probe()
+    assert (report.check(HEALTH).close_only, at_fault(report, HEALTH)) == (False, [SECOND])
+
+    rig.log(xid(95)).nvml(1, remap_failed=1)
+
+    report = watching.probe()
+    assert report.check(HEALTH).remedy == "Replace"
+    assert sorted(at_fault(report, HEALTH)) == [FIRST, SECOND]
+
+
+@pytest.mark.parametrize("old_fields", [0, 1])
+def test_gpu_that_refuses_every_query_needs_a_reset_which_logs_nothing(rig, tmp_path, old_fields):
+    uuid = rig.build(2).nvml(1, old_fields=old_fields).probe(state=tmp_path).gpus[1].uuid
+
+    report = rig.log(xid(119, SECOND)).nvml(1, error=16).probe(state=tmp_path)
+
+    check = report.check("gpu.devices")
+    assert (check.reason, check.remedy) == ("ResetRequired", "ResetGPU")
+    assert [(device.uuid, device.address) for device in check.devices] == [(uuid, SECOND)]
+    assert not rig.nvml(1, error=0).probe(state=tmp_path).failing
+
+
+def test_driver_that_stops_answering_about_its_demand_has_not_been_reset(rig, watching):
+    rig.log(xid(119)).nvml(0, recovery=1)
+    watching.probe()
+
+    rig.nvml(0, nvmlDeviceGetFieldValues=999)
+
+    assert verdict(watching.probe(), HEALTH) == FATAL
+
+
+def test_state_file_of_the_first_release_is_read_and_stays_readable_to_it(rig, tmp_path):
+    boot = (rig.build(2).root / "proc/sys/kernel/random/boot_id").read_text().strip()
+    old = {"bootID": boot, "xids": [[FIRST, 119], [SECOND, 145]], "readTo": 0}
+    computed = {SECOND: "570.124.06"}
+    (tmp_path / "boot.json").write_text(json.dumps({**old, "computed": computed}))
+
+    report = rig.log(xid(79, SECOND)).probe(state=tmp_path)  # read before, and reset since
+
+    assert (verdict(report, HEALTH), at_fault(report, HEALTH)) == (FATAL, [FIRST])
+    saved = json.loads((tmp_path / "boot.json").read_text())
+    assert [saved[key] for key in (*old, "computed")] == [boot, [[FIRST, 119]], 0, computed]

@@ -30,7 +30,7 @@ def test_health_fails_only_while_no_probe_finishes():
 def test_slow_custom_probe_or_driver_is_not_taken_for_a_stuck_loop(rig):
     slow = CustomProbe("slow", ("true",), timeout=900)
 
-    assert rig.build(0).prober(probes=(slow,), timeout=300).patience > 900 + 3 * 300
+    assert rig.build(0).prober(probes=(slow,), timeout=300).longest_probe > 900 + 3 * 300
 
 
 def test_port_that_is_taken_is_one_clear_error():

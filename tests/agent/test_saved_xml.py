@@ -10,10 +10,11 @@ from nodeward_agent.probes.gpu.nvidia.smi import saved_survey
 from nodeward_agent.service.prober import Prober
 from nodeward_api.errors import NodewardError
 from tests.agent.rig import FIRST, SECOND, verdict, xid
-from tests.agent.smi import document, gpu
+from tests.agent.smi import CLOCKS, LICENCE, WIDTH, document, gpu
 
 MIG = "<mig_device><fb_memory_usage><total>19968 MiB</total></fb_memory_usage></mig_device>"
 FABRIC = "<fabric><state>{}</state><status>{}</status></fabric>"
+MASK = "<fabric><state>Completed</state><health><{0}>{1}</{0}></health></fabric>"
 REMAP = "<remapped_rows><remapped_row_unc>7</remapped_row_unc>{}</remapped_rows>"
 RESET = "<gpu_reset_status><reset_required>{}</reset_required></gpu_reset_status>"
 ECC = "<ecc_errors><{0}><dram_uncorrectable>2</dram_uncorrectable></{0}></ecc_errors>"
@@ -75,7 +76,19 @@ def test_memory_that_is_not_told_is_absent(probe, memory):
         (ECC.format("aggregate"), "Pass Healthy"),
         (RESET.format("Yes"), "Fail ResetRequired"),
         (RESET.format("Requested functionality has been deprecated"), "Pass Healthy"),
-        ("<gpu_recovery_action>Reboot</gpu_recovery_action>", "Fail ResetRequired"),
+        ("<gpu_recovery_action>Reboot</gpu_recovery_action>", "Fail RebootRequired"),
+        ("<gpu_recovery_action>Reset</gpu_recovery_action>", "Fail ResetRequired"),
+        ("<gpu_recovery_action>Drain P2P</gpu_recovery_action>", "Fail ResetPending"),
+        (
+            ECC.format("volatile") + "<gpu_recovery_action>Drain and Reset</gpu_recovery_action>",
+            "Fail ResetPending",
+        ),
+        (LICENCE.format("VGPU", "Unlicensed (Restricted)"), "Fail Unlicensed"),
+        (LICENCE.format("VGPU", "Licensed (Expiry: 2030-1-1 0:0:0 GMT)"), "Pass Healthy"),
+        (LICENCE.format("None", "Unlicensed"), "Pass Healthy"),
+        (MASK.format("access_timeout_recovery", "True"), "Fail FabricTimedOut"),
+        (MASK.format("incorrect_configuration", "No Partition"), "Fail FabricMisconfigured"),
+        (MASK.format("incorrect_configuration", "None"), "Pass Healthy"),
         ("<gpu_recovery_action>None</gpu_recovery_action>", "Pass Healthy"),
         (FABRIC.format("Completed", "Success"), "Pass Healthy"),
         (FABRIC.format("Completed", "Unknown Error"), "Fail FabricDown"),
@@ -86,6 +99,39 @@ def test_memory_that_is_not_told_is_absent(probe, memory):
 )
 def test_health_is_read_from_the_file(probe, more, expected):
     assert verdict(probe(document(gpu(more=more))), "gpu.health") == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "state", "microseconds", "expected"),
+    [
+        ("event", "Not Active", 900e6, "Pass FullSpeed"),
+        ("throttle", "Active", 0, "Unknown SlowdownSeen"),
+        ("event", "Active", 900e6, "Fail SlowedDown"),
+        ("event", "N/A", 0, "Skipped SlowdownNotTold"),
+    ],
+)
+def test_slowdown_has_lasted_if_the_drivers_counter_says_so(
+    probe, word, state, microseconds, expected
+):
+    tag = "clocks_event_reasons_counters"
+    inner = f"{tag}_hw_therm_slowdown"
+    counter = f"<{tag}><{inner}>{microseconds:.0f} us</{inner}></{tag}>"
+
+    report = probe(document(gpu(more=CLOCKS.format(word, state) + counter)))
+
+    assert verdict(report, "gpu.throttling") == expected
+
+
+def test_narrow_link_in_the_file_fails(probe):
+    report = probe(document(gpu(more=WIDTH.format(16)), gpu(SECOND, more=WIDTH.format(4))))
+
+    assert verdict(report, "gpu.links") == "Fail PcieNarrow"
+
+
+def test_gpu_that_requires_a_reset_is_not_lost(probe):
+    report = probe(document(gpu(memory="GPU requires reset")))
+
+    assert verdict(report, "gpu.devices") == "Fail ResetRequired"
 
 
 def test_lost_gpu_in_the_file_fails(probe):

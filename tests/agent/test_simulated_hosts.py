@@ -1,11 +1,13 @@
 """Each fault of the sandbox's hosts gives the verdict that it stands for, and can be mended."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from nodeward_api.errors import NodewardError
 from nodeward_cli.sandbox.binaries import nvml_stand_in
+from nodeward_cli.sandbox.fleet import H100_MACHINE, MI300X_MACHINE
 from nodeward_cli.sandbox.hosts import (
     FAULTS,
     Machine,
@@ -15,7 +17,7 @@ from nodeward_cli.sandbox.hosts import (
     serve_runtime,
     write_host,
 )
-from tests.agent.rig import statuses
+from tests.agent.rig import verdict
 
 REASONS = {
     "no-driver": "DriverNotInstalled",
@@ -32,32 +34,68 @@ REASONS = {
     "runtime-binary-missing": "HandlerBinaryMissing",
     "runtime-not-restarted": "RestartNeeded",
     "runtime-down": "DaemonSilent",
+    "unlicensed": "Unlicensed",
+    "gsp-timeout": "ResetRequired",
+    "ecc-contained": "ResetPending",
+    "throttled": "SlowedDown",
+    "amd-reset-failed": "ResetFailed",
+    "amd-lost": "GpuLost",
+    "amd-ecc": "UncorrectableErrors",
+    "amd-bad-pages": "BadPages",
+    "no-fabric-manager": "FabricManagerMissing",
+    "sxid": "FatalSxid",
+    "nvlink-down": "NvlinkDown",
+    "pcie-narrow": "PcieNarrow",
+    "port-down": "PortDown",
+    "port-slow": "PortSlow",
+    "port-flapping": "PortFlapping",
+    "nvme-dead": "DiskDead",
+    "filesystem-errors": "FilesystemErrors",
+    "filesystem-read-only": "FilesystemStopped",
 }
+
+
+def simulate(rig, machine):
+    rig.root.mkdir()
+    write_host(rig.root, machine, nvml=asyncio.run(nvml_stand_in()))
+    return rig.run(serve_runtime(rig.root))
 
 
 @pytest.fixture
 def host(rig):
-    rig.root.mkdir()
-    write_host(rig.root, Machine(gpus=2), nvml=asyncio.run(nvml_stand_in()))
-    return rig.run(serve_runtime(rig.root))
+    return simulate(rig, Machine(gpus=2))
 
 
 def reasons_of(report):
     return {check.reason for check in report.checks}
 
 
+def is_well(report):
+    return {check.status for check in report.checks} == {"Pass", "Skipped"}
+
+
 @pytest.mark.parametrize("fault", REASONS)
-def test_fault_gives_its_reason_until_it_is_fixed(host, fault):
-    break_host(host.root, fault)
-    assert REASONS[fault] in reasons_of(host.probe())
+def test_fault_gives_its_reason_until_it_is_fixed(rig, fault):
+    machine = MI300X_MACHINE if fault.startswith("amd") else H100_MACHINE
+    prober = simulate(rig, replace(machine, gpus=2, rdma_ports=2)).prober()
+    assert is_well(prober.probe())
 
-    fix_host(host.root)
+    break_host(rig.root, fault)
+    if fault in ("throttled", "no-fabric-manager"):
+        prober.probe()
+        rig.now += 300
+    assert REASONS[fault] in reasons_of(prober.probe())
 
-    assert statuses(host.probe()) == {"Pass", "Skipped"}
+    fix_host(rig.root)
+    rig.now += 3600
+    if fault == "throttled":
+        prober.probe()
+    assert is_well(prober.probe())
 
 
 def test_faults_that_need_more_than_one_probe(host):
-    assert FAULTS.keys() - REASONS.keys() == {"gpu-removed", "bad-compute", "driver-hang"}
+    others = {"gpu-removed", "bad-compute", "driver-hang", "agent-down"}
+    assert FAULTS.keys() - REASONS.keys() == others
     break_host(host.root, "gpu-removed")
     break_host(host.root, "bad-compute")
     reboot_host(host.root)
@@ -68,6 +106,22 @@ def test_faults_that_need_more_than_one_probe(host):
     break_host(host.root, "driver-hang")
 
     assert "DriverHung" in reasons_of(host.probe(timeout=0.05))
+
+
+def test_reboot_ends_only_the_faults_that_a_real_one_would(host):
+    for fault in ("xid", "driver-mismatch", "row-remap"):
+        break_host(host.root, fault)
+
+    assert reboot_host(host.root) == ["row-remap"]
+
+    report = host.probe()
+    assert verdict(report, "gpu.driver") == "Pass DriverReady"
+    assert "XID" not in report.check("gpu.health").message
+
+
+def test_fault_of_hardware_that_the_host_lacks_is_refused(host):
+    with pytest.raises(NodewardError, match="has no RDMA port"):
+        break_host(host.root, "port-down")
 
 
 def test_unknown_fault_lists_the_known_ones(host):

@@ -1,8 +1,9 @@
 """What the agent costs, as a real process with metrics on, against a real API server.
 
-python -m tests.bench.agent [--only cost,xid,soak] [--seconds 120] [--probes 10000]
+python -m tests.bench.agent [--only cost,xid,port,soak] [--seconds 120] [--probes 10000]
 
-The host is simulated: 8 GPUs behind the stand-in library, 200 other PCI devices, 1,000 processes.
+The host is simulated: 8 H100s behind the stand-in library, 8 active InfiniBand ports, 200 other PCI
+devices and 1,000 processes. Every check is on.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nodeward_api.names import REPORTS_PATH
+from nodeward_cli.sandbox.fleet import H100_MACHINE
 from nodeward_cli.sandbox.processes import Process, free_ports, nodeward
 from tests.agent.rig import FIRST, Rig, crowd, xid
 from tests.agent.scrape import scrape
@@ -44,6 +46,7 @@ def agent(lab, rig, interval):
         "--node=gpu-1",
         f"--host-root={rig.root}",
         f"--state-dir={rig.root.parent / 'state'}",
+        f"--config={rig.root.parent / 'agent.yaml'}",
         f"--interval={interval}",
         f"--listen=127.0.0.1:{port}",
         f"--kubeconfig={lab.kubeconfig}",
@@ -58,6 +61,8 @@ def agent(lab, rig, interval):
 
 def cost(lab, rig, options):
     with agent(lab, rig, 10) as (process, port):
+        statuses = {name.split()[-1] for name in scrape(port) if "agent_check" in name}
+        assert statuses == {"Pass"}, statuses
         time.sleep(5)  # so that each sample falls between two probes
         first, before, sizes = scrape(port), cpu_seconds(process.pid), []
         began = time.monotonic()
@@ -97,6 +102,18 @@ def xid_latency(lab, rig, options):
     print(f"median {statistics.median(delays):.0f} ms, worst {max(delays):.0f} ms (target 1000)")
 
 
+def port_latency(lab, rig, options):
+    state, counts = "sys/class/infiniband/mlx5_0/ports/1/state", []
+    with agent(lab, rig, 10) as (_, port):
+        versions = lab.history(REPORTS_PATH)
+        for text, reason in (("1: DOWN", "PortDown"), ("4: ACTIVE", "PortsActive")) * 2:
+            before = scrape(port)[PROBES]
+            rig.write({state: text})
+            wait(lambda reason=reason: reason in str(versions[-1:]))
+            counts.append(scrape(port)[PROBES] - before)
+    print(f"a port's change to the report: at most {max(counts):.0f} probe (target 1)")
+
+
 def soak(lab, rig, options):
     with agent(lab, rig, 0.001) as (_, port):
         for mark in range(0, options.probes + 1, options.probes // 10):
@@ -106,9 +123,12 @@ def soak(lab, rig, options):
             print(f"{sample['process_open_fds']:.0f} open files", flush=True)
 
 
+MEASURES = {"cost": cost, "xid": xid_latency, "port": port_latency, "soak": soak}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="cost,xid,soak")
+    parser.add_argument("--only", default="cost,xid,port,soak")
     parser.add_argument("--seconds", type=int, default=120)
     parser.add_argument("--probes", type=int, default=10_000)
     options = parser.parse_args()
@@ -118,10 +138,11 @@ def main():
     ):
         rig = Rig(Path(root, "host"))
         lab.cleanups.enter_context(rig.cleanups)
-        crowd(rig.build(8)).daemon()
+        crowd(rig.build(machine=H100_MACHINE)).daemon()
+        Path(root, "agent.yaml").write_text("gpu: {compute: true}")  # the chart always passes one
         lab.add_silent_node("gpu-1")
         for name in options.only.split(","):
-            {"cost": cost, "xid": xid_latency, "soak": soak}[name](lab, rig, options)
+            MEASURES[name](lab, rig, options)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,19 @@
 """The real agent against a real API server, under its own account and node-bound token."""
 
 import json
+import os
 import signal
+from dataclasses import replace
 
 import pytest
 
-from nodeward_api.names import NODES_PATH, REPORTS_PATH
+from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_cli.sandbox import kubelets
-from nodeward_cli.sandbox.fleet import Member
-from nodeward_cli.sandbox.hosts import Machine, boot_id, break_host, fix_host
+from nodeward_cli.sandbox.fleet import H100_MACHINE, MI300X_MACHINE, Member
+from nodeward_cli.sandbox.hosts import Machine, boot_id, break_host, fix_host, reboot_host
 from nodeward_cli.sandbox.processes import Process, free_ports, nodeward
 from tests.agent.link import Link
+from tests.agent.rig import FIRST, xid
 from tests.agent.scrape import get, scrape
 from tests.support.builders import pool
 from tests.support.lab import run_nodeward, wait
@@ -71,7 +74,8 @@ def test_once_writes_a_report_that_the_node_owns_and_exits(lab, agent):
     ]
     assert report["status"]["bootID"] == boot_id(agent.host)
     assert report["status"]["facts"]["gpu.count"] == 1
-    assert {check["status"] for check in report["status"]["checks"]} == {"Pass"}
+    checks = report["status"]["checks"]
+    assert [check["reason"] for check in checks if check["status"] != "Pass"] == ["NoRdma"]
 
 
 def test_once_with_no_such_node_or_no_cluster_is_one_line(lab, agent):
@@ -102,6 +106,42 @@ def test_xid_and_deleted_report_are_acted_on_with_no_further_probe(lab, agent):
     [line] = [line for line in agent.log() if line.get("check") == "gpu.health"]
     assert (line["level"], line["status"], line["reason"]) == ("warning", "Fail", "FatalXid")
     assert agent.process.stop(signal.SIGTERM) == 0
+
+
+def test_log_that_can_be_waited_on_wakes_the_agent(agent):
+    (agent.host / "dev/kmsg").unlink()
+    os.mkfifo(agent.host / "dev/kmsg")
+    with os.fdopen(os.open(agent.host / "dev/kmsg", os.O_RDWR), "w", buffering=1) as log:
+        agent.start(NEVER)
+
+        log.write(f"4,1,1,-;{xid(79)}\n")
+
+        wait(lambda: "FatalXid" in agent.reasons())
+    [check] = [each for each in agent.report()["status"]["checks"] if each["status"] == "Fail"]
+    assert (check["remedy"], check["devices"][0]["address"]) == ("ResetGPU", FIRST)
+    assert check["run"]
+
+
+def test_training_pool_closes_a_node_whose_port_is_down_also_after_a_reboot(lab):
+    h100, amd = replace(H100_MACHINE, gpus=2, rdma_ports=2), replace(MI300X_MACHINE, gpus=2)
+    lab.operator()
+    lab.sandbox.join(Member("h100-1", h100), Member("mi300x-1", amd), interval=0.5)
+    gpu = [{"fact": "gpu.count", "operator": "Gt", "values": ["0"]}]
+    lab.apply(pool("training", match=gpu, checks=["training", "gpu.advertised"]))
+    for node in ("h100-1", "mi300x-1"):
+        lab.wait_for_state(node, "Ready", "training")
+
+    def problems():
+        status = lab.api.get(f"{POOLS_PATH}/training")["status"]
+        return {(each["node"], each["reason"]) for each in status.get("problems", ())}
+
+    break_host(lab.sandbox.folder.host("h100-1"), "port-down")
+    break_host(lab.sandbox.folder.host("mi300x-1"), "amd-ecc")
+    wait(lambda: problems() == {("h100-1", "PortDown"), ("mi300x-1", "UncorrectableErrors")})
+
+    reboot_host(lab.sandbox.folder.host("h100-1"))
+
+    wait(lambda: ("h100-1", "FewerLinks") in problems())
 
 
 def test_nothing_is_written_while_nothing_changes_and_a_failure_is_repeated(agent):

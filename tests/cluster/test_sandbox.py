@@ -21,7 +21,7 @@ def programs_in(folder):
     return found
 
 
-def test_sandbox_stays_up_breaks_and_fixes_a_node_and_leaves_nothing(tmp_path, request):
+def test_sandbox_stays_up_breaks_fixes_and_reboots_a_node_and_leaves_nothing(tmp_path, request):
     (tmp_path / "notes.txt").write_text("the user's")
     request.addfinalizer(lambda: call("sandbox", "down", "--dir", tmp_path))
     up = json.loads(run_nodeward("sandbox", "up", "--dir", tmp_path, "--nodes=1", "-ojson").stdout)
@@ -33,6 +33,9 @@ def test_sandbox_stays_up_breaks_and_fixes_a_node_and_leaves_nothing(tmp_path, r
     def problems():
         return kubectl("get", "nwp", "gpu", "-o", "jsonpath={.status.problems[*].reason}")
 
+    def agents():
+        return [each for each in programs_in(tmp_path) if "--node=gpu-1" in each]
+
     def sandbox(*arguments):
         return call("sandbox", *arguments, kubeconfig=up["kubeconfig"])
 
@@ -42,6 +45,12 @@ def test_sandbox_stays_up_breaks_and_fixes_a_node_and_leaves_nothing(tmp_path, r
     wait(lambda: problems() == "DriverMismatch")
     assert sandbox("fix", "gpu-1").status == 0
     wait(lambda: problems() == "Recovering")
+    assert sandbox("break", "gpu-1", "agent-down").status == 0
+    wait(lambda: not agents())
+    assert "still has: agent-down" in sandbox("reboot", "gpu-1").out
+    wait(lambda: problems() == "Rebooted")
+    assert sandbox("fix", "gpu-1").status == 0
+    wait(lambda: agents() and problems() != "Rebooted")
     assert "it has gpu-1" in sandbox("break", "gpu-9", "xid").error
     assert "driver-mismatch" in sandbox("break", "gpu-1", "fire").error
     assert "is running" in sandbox("up", "--dir", tmp_path).error

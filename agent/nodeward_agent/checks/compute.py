@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from nodeward_agent.checks.verdicts import devices_of
 from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
 from nodeward_api.checks import Check, Status
@@ -12,19 +13,24 @@ def check_compute(survey: GpuSurvey, trials: Mapping[str, Check] | None) -> Chec
     if trials is None:
         return reasons.COMPUTE_NOT_RUN.verdict("the kernel is not run in this kind of probe")
     # A process sees one MIG instance at most, and the instances belong to jobs.
-    split = {device.address for device in survey.answering if device.mig_devices is not None}
-    addresses = [gpu.address for gpu in survey.bus.gpus if gpu.address not in split]
-    if not addresses:
+    gpus = [gpu for gpu in survey.gpus if gpu.mig_devices is None]
+    if not gpus:
         return reasons.COMPUTE_NOT_RUN.verdict("every GPU is in MIG mode")
-    verdicts = [
-        trials.get(address)
-        or reasons.COMPUTE_WAITING.verdict(f"GPU {address} has not been idle and healthy yet")
-        for address in addresses
-    ]
-    for status in (Status.FAIL, Status.UNKNOWN):
-        if found := [check for check in verdicts if check.status is status]:
-            return replace(found[0], run=max(check.run for check in found))
+    tried = [(gpu, trials[gpu.address]) for gpu in gpus if gpu.address in trials]
+    if failed := [(gpu, check) for gpu, check in tried if check.status is Status.FAIL]:
+        return replace(
+            failed[0][1],
+            message="; ".join(check.message for _, check in failed),
+            devices=devices_of(*(gpu for gpu, _ in failed)),
+            run=max(check.run for _, check in failed),
+        )
+    for gpu in gpus:
+        if gpu.address not in trials:
+            message = f"GPU {gpu.address} has not been idle and healthy yet"
+            return reasons.COMPUTE_WAITING.verdict(message)
+        if trials[gpu.address].status is not Status.PASS:
+            return trials[gpu.address]
     passed = reasons.COMPUTE_CORRECT.verdict(
-        f"{len(verdicts)} of {len(verdicts)} GPUs gave the right answer"
+        f"{len(gpus)} of {len(gpus)} GPUs gave the right answer"
     )
-    return replace(passed, run=max(check.run for check in verdicts))
+    return replace(passed, run=max(check.run for _, check in tried))

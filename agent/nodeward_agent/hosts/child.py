@@ -34,7 +34,7 @@ class Child:
         _living.add(self)
 
     def wait(self, seconds: float) -> CommandResult:
-        """A child that timed out runs on, and can be waited for again."""
+        """Waits for the child to end. One that times out runs on, and can be waited for again."""
         deadline = time.monotonic() + seconds
         while self._open.get_map() and (left := deadline - time.monotonic()) > 0:
             # A background process may keep the pipes open after the child itself has gone.
@@ -50,7 +50,7 @@ class Child:
         return self._result(Ending.EXITED)
 
     def stop(self) -> bool:
-        """False while it is stuck in the kernel. TERM comes first: KILL can freeze a GPU."""
+        """Ends the child; False while it is stuck. TERM comes first, as KILL can freeze a GPU."""
         for number in (signal.SIGTERM, signal.SIGKILL):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, number)
@@ -104,7 +104,7 @@ class Runner:
 
 
 def _reap_orphans(group: int) -> None:
-    """In a container the agent is process 1, and inherits what its children leave behind."""
+    """Reaps what a child left behind, which the agent inherits as process 1 of its container."""
     deadline = time.monotonic() + _GRACE
     with suppress(ChildProcessError):
         while time.monotonic() < deadline:
@@ -114,6 +114,6 @@ def _reap_orphans(group: int) -> None:
 
 @atexit.register
 def _stop_all() -> None:
-    """Each child has a session of its own, so the signal that ends the agent misses it."""
+    """Stops every child. Each has its own session, so a signal to the agent misses it."""
     for child in tuple(_living):
         child.stop()

@@ -87,7 +87,7 @@ def whole_file(host: Host, path: str, limit: int = MAX_FILE) -> bytes | None:
 
 
 def value_of(host: Host, path: str, limit: int = _MAX_VALUE) -> str:
-    """The text of a kernel file, or nothing: many are forbidden, or fail while a link is down."""
+    """Returns a kernel file's text, or "": many are forbidden, or fail while a link is down."""
     try:
         return (host.read(path, limit) or b"").decode(errors="replace").strip()
     except UnreadableError:
@@ -100,7 +100,7 @@ def number_of(host: Host, path: str) -> int | None:
 
 
 def is_forbidden(host: Host, path: str) -> bool:
-    """To a user who is not root, a path in a closed folder otherwise looks absent."""
+    """True if the path may not be read, as in a closed folder, where it would look absent."""
     try:
         host.read(path, 1)
     except UnreadableError as error:
@@ -109,6 +109,6 @@ def is_forbidden(host: Host, path: str) -> bool:
 
 
 def first_existing(host: Host, paths: Sequence[str]) -> str | None:
-    """Resolved. Every path is asked for, so that SSH needs one round trip."""
+    """Resolves the first path that exists. All are asked for, so that SSH needs one round trip."""
     found = [host.resolve(path) for path in paths]
     return next(filter(None, found), None)

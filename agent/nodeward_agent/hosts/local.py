@@ -23,7 +23,7 @@ _RECHECK_EVERY = 30  # probes
 
 
 class LocalHost:
-    """Links are followed by hand, as the kernel would take an absolute one out of the root."""
+    """A Host under a root folder. It follows links itself, to keep absolute ones inside that."""
 
     def __init__(self, root: Path = Path("/")) -> None:
         self.root = str(root.resolve()).rstrip("/")
@@ -69,7 +69,7 @@ class LocalHost:
         return tuple(RunningProcess(int(pid), name) for pid, name in found if name in names)
 
     def _scan_processes(self) -> None:
-        """A busy node has thousands, so a name that held for two scans is seldom read again."""
+        """Reads the processes' names. Of thousands, one that has settled is seldom read again."""
         self._scans, self._scanned = self._scans + 1, True
         before, turn = self._process_names, self._scans % _RECHECK_EVERY
         proc = self.root + (self.resolve("/proc") or "/proc")

@@ -6,7 +6,7 @@ from importlib.util import find_spec, module_from_spec
 
 
 def skip_unused_kubernetes_modules() -> None:
-    """Call it before the client is imported. It saves 8 MiB.
+    """Saves 8 MiB, if it is called before the client is imported.
 
     These two packages' `__init__` files only import all of their subpackages: the synchronous
     client, requests, OAuth, WebSockets and more. Entered without being run, they still let each
@@ -19,7 +19,7 @@ def skip_unused_kubernetes_modules() -> None:
 
 
 def collect_garbage(*, first_time: bool) -> None:
-    """Each gRPC call leaves cycles, which Python lets pile up to megabytes between collections.
+    """Frees the cycles that each gRPC call leaves, which would pile up to megabytes.
 
     What survives the first time is set aside for good, so that later times cost next to nothing.
     """

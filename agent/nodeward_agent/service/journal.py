@@ -4,10 +4,15 @@ import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nodeward_agent.probes.gpu.nvidia.xid import Xids
+from pydantic import TypeAdapter
+
+from nodeward_agent.evidence import HostHistory
+from nodeward_agent.probes.gpu.nvidia.xid import SELF_RATED_XIDS
+from nodeward_agent.probes.kernel_log.events import EventKind, LoggedEvent
 
 _FILE = "boot.json"
 _log = logging.getLogger(__name__)
@@ -16,9 +21,11 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Journal:
     boot_id: str = ""
-    xids: Xids = frozenset()
-    read_to: int = -1  # the number of the last kernel message that `xids` takes in
-    computed: Mapping[str, str] = field(default_factory=dict)
+    events: tuple[LoggedEvent, ...] = ()
+    computed: Mapping[str, str] = field(default_factory=dict)  # the driver that each GPU passed on
+    history: HostHistory = field(default_factory=HostHistory)
+    # The last kernel message that `events` takes in. Its change alone is not worth a write.
+    read_to: int = field(default=-1, compare=False)
 
 
 class JournalFile:
@@ -62,19 +69,28 @@ class JournalFile:
             self._saved, self._failing = journal, False
 
 
+@cache
+def _codec() -> TypeAdapter[Journal]:
+    return TypeAdapter(Journal)
+
+
 def _from_json(saved: dict[str, Any]) -> Journal:
-    return Journal(
-        saved["bootID"],
-        frozenset((str(address), int(number)) for address, number in saved["xids"]),
-        int(saved["readTo"]),
-        {str(address): str(driver) for address, driver in saved["computed"].items()},
+    """Release 0.1.0 wrote no `events`, only `xids`, with neither a time nor a rating."""
+    old_events = [
+        {
+            "kind": EventKind.NONFATAL_XID if number in SELF_RATED_XIDS else EventKind.XID,
+            "device": address,
+            "number": number,
+        }
+        for address, number in saved["xids"]
+    ]
+    return _codec().validate_python(
+        {"boot_id": saved["bootID"], "read_to": saved["readTo"], "events": old_events, **saved}
     )
 
 
 def _to_json(journal: Journal) -> dict[str, object]:
-    return {
-        "bootID": journal.boot_id,
-        "xids": sorted(journal.xids),
-        "readTo": journal.read_to,
-        "computed": dict(journal.computed),
-    }
+    """Keeps the keys that 0.1.0 reads, so that a rollback forgets no XID."""
+    saved = _codec().dump_python(journal, mode="json", exclude={"boot_id", "read_to"})
+    xids = [(each.device, each.number) for each in journal.events if each.kind is EventKind.XID]
+    return {"bootID": journal.boot_id, "readTo": journal.read_to, "xids": xids, **saved}

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from nodeward_agent.service.monitoring import Monitor
 
 USER_AGENT = "nodeward-agent"
-_GLANCE = 0.5  # often enough for a fatal XID to be in the report within a second
+_LOG_PAUSE = 0.1  # between two reads of the kernel log, so that a flood costs little
+_LOG_POLL = 0.5  # for a log that cannot be waited on, such as a simulated host's file
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ async def report_once(target: Target, node: str, prober: Prober) -> Report:
 async def serve(
     target: Target, node: str, prober: Prober, interval: float, monitor: "Monitor | None" = None
 ) -> None:
-    """Until SIGTERM or SIGINT."""
+    """Runs the agent until SIGTERM or SIGINT."""
     async with connect(target, agent=USER_AGENT) as cluster:
         agent = _Agent(Publisher(cluster, node), prober, interval, monitor)
         service = asyncio.create_task(agent.run())
@@ -54,7 +55,7 @@ async def serve(
 
 
 class _Agent:
-    """Four tasks, so that neither a hung driver nor an API outage holds up the other."""
+    """Runs four tasks, so that neither a hung driver nor an API outage holds up the rest."""
 
     def __init__(
         self, publisher: Publisher, prober: Prober, interval: float, monitor: "Monitor | None"
@@ -67,16 +68,17 @@ class _Agent:
         self._probes = 0
         self._run = ""
         self._written: Written | None = None
+        self._first_written = asyncio.Event()
         self._lost = False
-        self._news = asyncio.Event()
-        self._complaints: dict[str, str] = {}
+        self._changed = asyncio.Event()
+        self._logged_errors: dict[str, str] = {}
 
     async def run(self) -> None:
         await self._probe()
         async with asyncio.TaskGroup() as tasks:
             for job in (
                 self._keep_probing,
-                self._keep_glancing,
+                self._follow_kernel_log,
                 self._keep_writing,
                 self._keep_watching,
             ):
@@ -89,10 +91,10 @@ class _Agent:
         self._run = new_run()
         if self._monitor:
             self._monitor.probed(time.monotonic() - began)
-        self._take(self._prober.read_kernel_log())
+        self._accept(self._prober.read_kernel_log())
         collect_garbage(first_time=self._probes == 1)
 
-    def _take(self, report: Report) -> None:
+    def _accept(self, report: Report) -> None:
         for check in report.checks:
             before = self._report.check(check.name)
             quiet = before is None and check.status in (Status.PASS, Status.SKIPPED)
@@ -101,63 +103,78 @@ class _Agent:
         self._report = report
         if self._monitor:
             self._monitor.judged(report)
-        self._news.set()
+        self._changed.set()
 
     async def _keep_probing(self) -> NoReturn:
         while True:
             await asyncio.sleep(self._interval)
             await self._probe()
 
-    async def _keep_glancing(self) -> NoReturn:
+    async def _follow_kernel_log(self) -> NoReturn:
         while True:
-            await asyncio.sleep(_GLANCE)
+            await self._wait_for_kernel_message()
             if (report := self._prober.read_kernel_log()) is not self._report:
-                self._take(report)
+                self._accept(report)
+
+    async def _wait_for_kernel_message(self) -> None:
+        if (descriptor := self._prober.log_descriptor) is None:
+            await asyncio.sleep(_LOG_POLL)
+            return
+        loop, readable = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(descriptor, readable.set)
+        try:
+            with suppress(TimeoutError):  # a probe may have opened the log anew meanwhile
+                await asyncio.wait_for(readable.wait(), self._interval)
+        finally:
+            loop.remove_reader(descriptor)
+        await asyncio.sleep(_LOG_PAUSE)
 
     async def _keep_writing(self) -> NoReturn:
         while True:
-            await self._news.wait()
-            self._news.clear()
+            await self._changed.wait()
+            self._changed.clear()
             if self._lost or is_due(
                 self._written, self._report, probe=self._probes, now=time.monotonic()
             ):
-                await self._persist("write the report", self._write)
+                await self._keep_trying("write the report", self._write)
 
     async def _write(self) -> None:
-        """Each attempt takes the newest report."""
+        """Makes one attempt, with the newest report."""
         self._lost = False
         attempt = Written(self._report, self._probes, time.monotonic())
         try:
             await self._publisher.publish(with_failing_runs(attempt.report, self._run))
             self._written = attempt
+            self._first_written.set()
         finally:
             if self._monitor:
                 self._monitor.wrote(ok=self._written is attempt)
 
     async def _keep_watching(self) -> NoReturn:
-        while self._written is None:
-            await asyncio.sleep(_GLANCE)
+        await self._first_written.wait()
         while True:
-            await self._persist("watch the report", self._watch)
+            await self._keep_trying("watch the report", self._watch)
             await asyncio.sleep(1)  # a proxy may end every watch at once
 
     async def _watch(self) -> None:
         async for _ in self._publisher.losses():
             self._lost = True
-            self._news.set()
+            self._changed.set()
 
-    async def _persist(self, what: str, call: Callable[[], Awaitable[None]]) -> None:
-        """Also through errors that only an admin can cure, each of which is logged once."""
+    async def _keep_trying(self, what: str, call: Callable[[], Awaitable[None]]) -> None:
+        """Retries the call until it succeeds, and logs each new error once."""
 
-        def complain(state: RetryCallState) -> None:
+        def log_error(state: RetryCallState) -> None:
             error = str(state.outcome and state.outcome.exception())
-            if self._complaints.get(what) != error:
-                self._complaints[what] = error
+            if self._logged_errors.get(what) != error:
+                self._logged_errors[what] = error
                 _log.warning("cannot %s, and will keep trying: %s", what, error)
 
         policy = retrying(attempts=None)
-        await policy.copy(retry=retry_if_exception_type(NodewardError), before_sleep=complain)(call)
-        if self._complaints.pop(what, None):
+        await policy.copy(retry=retry_if_exception_type(NodewardError), before_sleep=log_error)(
+            call
+        )
+        if self._logged_errors.pop(what, None):
             _log.info("can %s again", what)
 
 
@@ -169,7 +186,7 @@ def _log_verdict(check: Check) -> None:
 
 
 async def _in_thread(work: Callable[[], Report]) -> Report:
-    """Not asyncio's own thread pool, which would make SIGTERM wait for a hung driver."""
+    """Runs the work in a daemon thread. asyncio's pool would make SIGTERM wait for a driver."""
     future: Future[Report] = Future()
 
     def run() -> None:

@@ -29,10 +29,10 @@ _BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class Monitor:
-    """`patience` is how long the agent may go without finishing a probe."""
+    """The agent's metrics. It is stuck once no probe has ended for `longest_silence` seconds."""
 
-    def __init__(self, patience: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self._patience = patience
+    def __init__(self, longest_silence: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._longest_silence = longest_silence
         self._clock = clock
         self._probed_at = clock()
         self._report = Report()
@@ -60,7 +60,7 @@ class Monitor:
 
     @property
     def stuck(self) -> bool:
-        return self._clock() - self._probed_at > self._patience
+        return self._clock() - self._probed_at > self._longest_silence
 
     def probed(self, seconds: float) -> None:
         self._probed_at = self._clock()
@@ -75,7 +75,7 @@ class Monitor:
             self._written_at.set_to_current_time()
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        """From the report at each scrape, so that no earlier verdict lingers as a series."""
+        """Lists the present report's verdicts, so that no earlier one lingers as a series."""
         family = GaugeMetricFamily(
             "nodeward_agent_check",
             "1 for the present verdict of each check.",
@@ -124,7 +124,7 @@ class _Handler(MetricsHandler):
 
 @contextmanager
 def serve_monitor(monitor: Monitor, host: str, port: int) -> Iterator[None]:
-    """An empty `host` means every address, of IPv6 too where the pod has it."""
+    """Serves in a thread. An empty `host` means every address, of IPv6 too if the pod has it."""
     both = not host and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
     try:

@@ -1,27 +1,39 @@
 """Probes the local host again and again, and holds what must last from one probe to the next."""
 
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from nodeward_agent.config import Config
-from nodeward_agent.evidence import HostEvidence, Overrides, gather
+from nodeward_agent.evidence import (
+    HostEvidence,
+    Overrides,
+    gather,
+    gpu_vendors,
+    inferred_events,
+    message_parsers,
+    read_boot_id,
+    with_history,
+)
 from nodeward_agent.hosts.local import LocalHost
 from nodeward_agent.judge import judge
 from nodeward_agent.probes.custom import CustomSchedule
-from nodeward_agent.probes.gpu.bus import NVIDIA
-from nodeward_agent.probes.gpu.nvidia.compute import ComputeTrials
 from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
 from nodeward_agent.probes.gpu.survey import GpuSurvey
-from nodeward_agent.probes.kernel_log.watch import XidWatch
+from nodeward_agent.probes.gpu.trials import ComputeTrials
+from nodeward_agent.probes.kernel_log.reader import KernelLog
+from nodeward_agent.probes.kernel_log.watch import LogWatch, boot_time
 from nodeward_agent.service.journal import Journal, JournalFile
 from nodeward_api import reasons
 from nodeward_api.checks import GPU_CHECKS, Status
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import Report
 
-_SECOND_LOOKS = 3
-_DRIVER_DEADLINES = 12  # of the second looks, and of slow CUDA trials before one that hangs
+_MOST_LOOKS = 3  # in one probe
+# Three looks at a driver that is slow to start, and slow CUDA trials before one that hangs.
+_DRIVER_DEADLINES = 40
 _SLACK = 120.0  # for the runtime's deadlines, and for stopping children
 _HARDWARE_CHECKS = ("gpu.driver", "gpu.devices", "gpu.health")
 
@@ -36,121 +48,136 @@ class Prober:
         *,
         overrides: Overrides | None = None,
         state_folder: Path | None = None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         if not root.is_dir():
             raise NodewardError(f"the host root {root} is not a folder; check --host-root")
         self._host = LocalHost(root)
         self._config = config
         self._overrides = overrides or Overrides()
+        self._clock = clock
         self._file = JournalFile(state_folder)
-        self._nvml = NvmlReader(config.gpu.timeout)
-        self._trials = ComputeTrials(config.gpu.timeout)
-        self._custom = [CustomSchedule(probe) for probe in config.probes]
-        self._lock = threading.RLock()
-        self._journal: Journal | None = None
-        self._watch: XidWatch | None = None
-        self._evidence: HostEvidence | None = None
+        # GPUs from a saved file have nothing to do with this host's driver or its messages.
+        saved = self._overrides.gpus is not None
+        self._vendors = {} if saved else gpu_vendors(config.gpu, NvmlReader(config.gpu.timeout))
+        self._custom = [CustomSchedule(probe, clock) for probe in config.probes]
+        self._lock = threading.RLock()  # for the kernel log, the evidence and the report
+        self._log = KernelLog(self._host)
         self._report = Report()
+        self._begin_boot(read_boot_id(self._host))
 
     @property
-    def patience(self) -> float:
+    def longest_probe(self) -> float:
         """Seconds that no probe takes, even if it meets every deadline, unless it is stuck."""
         commands = sum(probe.timeout for probe in self._config.probes)
         return _SLACK + _DRIVER_DEADLINES * self._config.gpu.timeout + commands
 
+    @property
+    def log_descriptor(self) -> int | None:
+        """Turns readable when the kernel logs something. None where the log must be polled."""
+        return self._log.descriptor
+
     def probe(self) -> Report:
-        evidence = self._steady_evidence()
+        evidence, report = self._look_until_steady()
         custom = tuple(schedule.result(self._host) for schedule in self._custom)
         evidence = replace(evidence, custom=custom)
-        if self._config.gpu.compute and (survey := self._own_gpus(evidence)):
-            trials = self._trials.run_due(self._host, survey, self._health(evidence))
+        survey = evidence.gpus
+        if (
+            self._config.gpu.compute
+            and isinstance(survey, GpuSurvey)
+            and (vendor := self._vendors.get(survey.bus.vendor))
+        ):
+            trials = self._trials.run_due(self._host, vendor, survey, _hardware_status(report))
             evidence = replace(evidence, trials=trials)
         with self._lock:
-            self._evidence = self._with_log(evidence)
-            self._report = judge(self._evidence, self._config.gpu)
-            self._save()
-            return self._report
+            self._history = evidence.history
+            return self._conclude(self._with_log(evidence))
 
     def settle(self) -> Report:
-        """For a single report: waits until a slow driver has either answered or hung."""
-        while _is_slow(report := self.probe()):
-            pass
+        """Probes until a slow driver has either answered or hung, for a single report."""
+        report = self.probe()
+        while reasons.DRIVER_SLOW.name in _gpu_reasons(report):
+            report = self.probe()
         return report
 
     def read_kernel_log(self) -> Report:
-        """The last report, brought up to date with the kernel log. It never waits for a driver."""
+        """Returns the last report, brought up to date with the log. It never waits for a driver."""
         with self._lock:
-            if self._evidence and (now := self._with_log(self._evidence)) != self._evidence:
-                self._evidence, self._report = now, judge(now, self._config.gpu)
-                self._save()
-            return self._report
+            if self._evidence is None:
+                return self._report
+            evidence = self._with_log(self._evidence)
+            return self._report if evidence is self._evidence else self._conclude(evidence)
 
-    def _steady_evidence(self) -> HostEvidence:
-        """A probe that overlaps a change sees half of it, so a new verdict has to come twice."""
-        before = _verdicts(self._report)
-        for _ in range(_SECOND_LOOKS):
-            self._host.refresh()
-            evidence = gather(self._host, self._config, self._nvml, self._overrides)
-            self._notice_boot_and_resets(evidence)
-            report = judge(self._with_log(evidence), self._config.gpu)
-            if not before or before == _verdicts(report) or _is_slow(report) or _is_hung(report):
+    def _begin_boot(self, boot_id: str) -> None:
+        """Forgets the last boot, and takes up what an earlier agent saved during this one."""
+        journal = self._file.load(boot_id)
+        self._boot_id = boot_id
+        self._log.close()
+        parsers = message_parsers(self._vendors)
+        self._watch = LogWatch(
+            self._log.read, parsers, boot_time(self._host), journal.events, journal.read_to
+        )
+        self._trials = ComputeTrials(journal.computed)
+        self._history = journal.history
+        self._evidence: HostEvidence | None = None
+        self._asked_after: int | None = None  # the last message before the driver was asked
+
+    def _look_until_steady(self) -> tuple[HostEvidence, Report]:
+        """A look that overlaps a change sees half of it, so a new verdict has to come twice."""
+        before = _gpu_reasons(self._report)
+        for _ in range(_MOST_LOOKS):
+            evidence = self._look()
+            report = judge(evidence, self._config)
+            found = _gpu_reasons(report)
+            if reasons.DRIVER_SLOW.name in found or reasons.DRIVER_HUNG.name in found:
                 break
-            before = _verdicts(report)
-        return evidence
+            self._asked_after = None
+            if not before or before == found:
+                break
+            before = found
+        return evidence, report
 
-    def _notice_boot_and_resets(self, evidence: HostEvidence) -> None:
+    def _look(self) -> HostEvidence:
         with self._lock:
-            if (
-                self._watch is None
-                or self._journal is None
-                or self._journal.boot_id != evidence.boot_id
-            ):
-                if self._watch:
-                    self._watch.close()
-                self._journal = journal = self._file.load(evidence.boot_id)
-                self._watch = XidWatch(self._host, journal.xids, journal.read_to)
-                self._trials.restore(journal.computed)
-            if survey := self._own_gpus(evidence):
-                self._watch.notice_resets(survey)
-
-    def _own_gpus(self, evidence: HostEvidence) -> GpuSurvey | None:
-        """The survey, if it found NVIDIA GPUs on this very host."""
-        survey = evidence.gpus
-        if (
-            isinstance(survey, GpuSurvey)
-            and survey.bus.vendor == NVIDIA
-            and not self._overrides.gpus
-        ):
-            return survey
-        return None
+            self._host.refresh()
+            if (boot_id := read_boot_id(self._host)) != self._boot_id:
+                self._begin_boot(boot_id)
+            self._watch.read()
+            # The driver's answer says nothing of what is logged after it was asked.
+            if self._asked_after is None:
+                self._asked_after = self._watch.read_to
+        evidence = gather(self._host, self._config, self._vendors, self._overrides)
+        with self._lock:
+            inferred = inferred_events(evidence, self._vendors, self._watch.summary)
+            self._watch.apply(inferred, self._asked_after)
+            evidence = self._with_log(evidence)
+        return with_history(evidence, self._history, self._config, self._clock())
 
     def _with_log(self, evidence: HostEvidence) -> HostEvidence:
-        with self._lock:
-            if self._watch is None or not self._own_gpus(evidence):
-                return evidence
-            logged = self._watch.poll()
-            return evidence if logged == evidence.logged else replace(evidence, logged=logged)
+        """Returns the same object if the log shows nothing new."""
+        log = self._watch.read()
+        if not self._vendors:
+            log = replace(log, problem="")
+        return evidence if log == evidence.log else replace(evidence, log=log)
 
-    def _health(self, evidence: HostEvidence) -> Status:
-        checks = judge(self._with_log(evidence), self._config.gpu).checks
-        statuses = {check.status for check in checks if check.name in _HARDWARE_CHECKS}
-        return next(s for s in (Status.FAIL, Status.UNKNOWN, Status.PASS) if s in statuses)
+    def _conclude(self, evidence: HostEvidence) -> Report:
+        self._evidence, self._report = evidence, judge(evidence, self._config)
+        self._file.save(
+            Journal(
+                self._boot_id,
+                evidence.log.events,
+                self._trials.passed,
+                self._history,
+                self._watch.read_to,
+            )
+        )
+        return self._report
 
-    def _save(self) -> None:
-        if self._journal and self._watch:
-            now = replace(self._journal, xids=self._watch.xids, computed=self._trials.passed)
-            if now != self._journal:
-                self._journal = replace(now, read_to=self._watch.read_to)
-            self._file.save(self._journal)
 
-
-def _verdicts(report: Report) -> list[str]:
+def _gpu_reasons(report: Report) -> list[str]:
     return [check.reason for check in report.checks if check.name in GPU_CHECKS]
 
 
-def _is_slow(report: Report) -> bool:
-    return reasons.DRIVER_SLOW.name in _verdicts(report)
-
-
-def _is_hung(report: Report) -> bool:
-    return reasons.DRIVER_HUNG.name in _verdicts(report)
+def _hardware_status(report: Report) -> Status:
+    statuses = {check.status for check in report.checks if check.name in _HARDWARE_CHECKS}
+    return next((each for each in (Status.FAIL, Status.UNKNOWN) if each in statuses), Status.PASS)

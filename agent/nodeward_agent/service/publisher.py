@@ -20,7 +20,7 @@ class Publisher:
         self._path = f"{REPORTS_PATH}/{node}"
 
     async def publish(self, report: Report) -> None:
-        """The Node is read each time: it may have been deleted and registered again."""
+        """Writes the report, owned by the Node, which may have been registered anew."""
         node = await self._cluster.find(f"{NODES_PATH}/{self._node}")
         if node is None:
             raise NodewardError(
@@ -58,7 +58,7 @@ class Publisher:
         return await self._write_status(report)
 
     async def _write_status(self, report: Report) -> Json:
-        """JSON Patch replaces the status whole, in one call and with no resourceVersion."""
+        """Replaces the whole status, in one call that needs no resourceVersion."""
         time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         patch: Any = [
             {"op": "add", "path": "/status", "value": {**report_to_json(report), "time": time}}

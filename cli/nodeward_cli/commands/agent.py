@@ -30,7 +30,7 @@ from nodeward_cli.terminal.options import (
     "--state-dir",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Where to remember fatal XIDs and passed CUDA trials across a restart.",
+    help="Where to remember this boot's XIDs, links and passed CUDA trials across a restart.",
 )
 @click.option(
     "--interval",
@@ -82,6 +82,6 @@ def agent(
         if listen:
             from nodeward_agent.service.monitoring import Monitor, serve_monitor
 
-            monitor = Monitor(interval + prober.patience)
+            monitor = Monitor(interval + prober.longest_probe)
             stack.enter_context(serve_monitor(monitor, *listen))
         asyncio.run(serve(target(), node, prober, interval, monitor))

@@ -25,7 +25,7 @@ def sandbox() -> None:
 @click.option(
     "--nodes",
     type=click.IntRange(0, 100),
-    default=7,
+    default=9,
     show_default=True,
     help="How many. Each runs a real agent.",
 )
@@ -97,3 +97,17 @@ def fix(node: str, folder: Path | None) -> None:
 
     fix_host(find_sandbox(folder).existing_host(node))
     click.echo(f"{node} is repaired.")
+
+
+@sandbox.command()
+@click.argument("node", callback=object_name)
+@_which_sandbox
+def reboot(node: str, folder: Path | None) -> None:
+    """Reboot a simulated host, which ends the faults that a reboot would."""
+    from nodeward_cli.sandbox.folder import find_sandbox
+    from nodeward_cli.sandbox.hosts import reboot_host
+
+    if remaining := reboot_host(find_sandbox(folder).existing_host(node)):
+        click.echo(f"{node} has rebooted, and still has: {', '.join(remaining)}")
+    else:
+        click.echo(f"{node} has rebooted.")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ class Sandbox:
         return str((await self.admin.create(path, {"spec": spec}))["status"]["token"])
 
     async def agent_kubeconfig(self, node: str) -> Path:
-        """With the token that the DaemonSet's pod on that node would get, which names the node."""
+        """Writes a kubeconfig with the node-bound token that the DaemonSet's pod would get."""
 
         async def pod() -> Json | None:
             pods = await self.admin.get(
@@ -74,7 +74,7 @@ class Sandbox:
         return node
 
     async def start_agent(self, node: str, *, interval: float) -> Process:
-        """Returns once the node has a report."""
+        """Starts the node's agent, and returns once the node has a report."""
         agent = self._run(
             f"agent-{node}",
             "agent",
@@ -89,6 +89,7 @@ class Sandbox:
             return "status" in (await self.admin.find(f"{REPORTS_PATH}/{node}") or {})
 
         await until(reported, f"the report of {node}", seconds=300)
+        self._tasks.append(asyncio.create_task(_kill_while_down(agent, self.folder.host(node))))
         return agent
 
     async def join(self, *members: Member, interval: float = 1.0) -> None:
@@ -113,6 +114,21 @@ class Sandbox:
     def _run(self, name: str, *arguments: str) -> Process:
         self.processes[name] = Process(nodeward(*arguments), self.folder.log(name))
         return self.processes[name]
+
+
+async def _kill_while_down(agent: Process, host: Path) -> None:
+    """Carries out the fault `agent-down`, which another process writes to the host's folder."""
+    running = True
+    while True:
+        await asyncio.sleep(0.5)
+        with suppress(OSError):
+            if hosts.condition_of(host).agent_up == running:
+                continue
+            if running:
+                agent.stop()
+            else:
+                agent.start()
+            running = not running
 
 
 async def _all(*jobs: Coroutine[Any, Any, object]) -> None:

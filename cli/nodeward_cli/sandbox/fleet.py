@@ -13,6 +13,18 @@ SIMULATED = (
 )
 
 GPU_MACHINE = Machine(cpus=64, memory_gib=512, disk="nvme", gpus=4)
+H100_MACHINE = Machine(
+    cpus=224,
+    memory_gib=2048,
+    disk="nvme",
+    gpus=8,
+    gpu_product="NVIDIA H100 80GB HBM3",
+    nvswitches=True,
+    rdma_ports=8,
+)
+MI300X_MACHINE = Machine(
+    cpus=192, memory_gib=2048, disk="nvme", gpus=8, gpu_product="AMD Instinct MI300X OAM"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +44,8 @@ _KINDS = (
     Member("hdd", Machine(disk="hdd"), {"example.com/rack": "r3"}),
     Member("db", Machine(memory_gib=256), {"node-restriction.kubernetes.io/owner": "database"}),
     Member("gpu", GPU_MACHINE, {"example.com/use": "training"}),
+    Member("h100", H100_MACHINE, {"example.com/use": "training"}),
+    Member("mi300x", MI300X_MACHINE, {"example.com/rack": "r4"}),
 )
 
 

@@ -24,8 +24,10 @@ def node_body(
     name: str, machine: Machine, boot: str, labels: Mapping[str, str], taints: Sequence[Json]
 ) -> Json:
     resources = {"cpu": str(machine.cpus), "memory": f"{machine.memory_gib}Gi", "pods": "110"}
-    if machine.gpus:
-        resources["nvidia.com/gpu"] = str(machine.gpus)
+    if machine.nvidia_gpus:
+        resources["nvidia.com/gpu"] = str(machine.nvidia_gpus)
+    if machine.amd_gpus:
+        resources["amd.com/gpu"] = str(machine.amd_gpus * machine.partitions)
     standard = {"hostname": name, "os": "linux", "arch": machine.arch}
     return {
         "metadata": {
@@ -43,7 +45,7 @@ def node_body(
 
 
 async def register(cluster: Cluster, body: Json) -> Json:
-    """A Node is born tainted not-ready, and the controller that would lift that is off."""
+    """Creates the Node, and lifts its not-ready taint, since the controller that would is off."""
     node = await cluster.create(NODES_PATH, body)
     path = f"{NODES_PATH}/{body['metadata']['name']}"
     while True:

@@ -16,5 +16,5 @@ config_flag = click.option(
     type=click.Path(path_type=Path),
     envvar="NODEWARD_AGENT_CONFIG",
     metavar="FILE",
-    help="The agent's config: custom probes and XID lists. Default: $NODEWARD_AGENT_CONFIG.",
+    help="The agent's config: thresholds and custom probes. Default: $NODEWARD_AGENT_CONFIG.",
 )

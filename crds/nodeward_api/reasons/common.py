@@ -9,7 +9,7 @@ ANY_CHECK = "any"
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """A reason always comes with the same status. Its fix is the verdict's hint."""
+    """One reason for a verdict. It always has the same status, hint, `closeOnly` and remedy."""
 
     check: str
     name: str
@@ -39,6 +39,9 @@ NEEDS_ACCESS = (
 
 NO_GPU = Reason(ANY_CHECK, "NoGpu", Status.SKIPPED, "The host has no GPU of its own")
 NOT_NVIDIA = Reason(ANY_CHECK, "NotNvidia", Status.SKIPPED, "The check applies to NVIDIA GPUs only")
+GPU_ON_CHIP = Reason(
+    ANY_CHECK, "GpuOnChip", Status.SKIPPED, "The host is a Jetson, whose GPU nodeward cannot check"
+)
 BUS_UNREADABLE = Reason(
     ANY_CHECK, "BusUnreadable", Status.UNKNOWN, "The PCI bus cannot be read", NEEDS_ACCESS
 )

@@ -1,6 +1,6 @@
 """The reasons of the GPU checks."""
 
-from nodeward_api.checks import Status
+from nodeward_api.checks import Remedy, Status
 from nodeward_api.reasons.common import NEEDS_ACCESS, Reason
 
 _CHECK = "gpu.driver"
@@ -19,6 +19,7 @@ DRIVER_NOT_LOADED = Reason(
     Status.FAIL,
     "The library is there, but the kernel module is not loaded",
     'run "modprobe nvidia"; if that fails, rebuild the module for this kernel',
+    remedy=Remedy.REBOOT,
 )
 DRIVER_MISMATCH = Reason(
     _CHECK,
@@ -26,6 +27,7 @@ DRIVER_MISMATCH = Reason(
     Status.FAIL,
     "The library and the loaded kernel module differ in version",
     "reboot the node to load the new kernel module",
+    remedy=Remedy.REBOOT,
 )
 NOUVEAU_BOUND = Reason(
     _CHECK,
@@ -45,8 +47,9 @@ DRIVER_HUNG = Reason(
     _CHECK,
     "DriverHung",
     Status.FAIL,
-    "The driver missed three deadlines in a row",
+    "The driver missed three deadlines in a row, or nine without persistence mode",
     "look for XIDs in the kernel log, then reboot the node",
+    remedy=Remedy.REBOOT,
 )
 DRIVER_FAULT = Reason(
     _CHECK,
@@ -54,6 +57,7 @@ DRIVER_FAULT = Reason(
     Status.FAIL,
     "The driver reports a fault as it starts",
     'look for "NVRM" in the kernel log, then reboot the node',
+    remedy=Remedy.REBOOT,
 )
 DRIVER_SLOW = Reason(
     _CHECK,
@@ -85,6 +89,7 @@ GPU_LOST = Reason(
     Status.FAIL,
     "A GPU answers with a fault, such as having fallen off the bus",
     "power-cycle the node; if it recurs, check the card's seating, power and cooling",
+    remedy=Remedy.REBOOT,
 )
 GPU_MISSING = Reason(
     _CHECK,
@@ -92,6 +97,7 @@ GPU_MISSING = Reason(
     Status.FAIL,
     "A GPU is on the bus, but the driver does not list it",
     'look for "NVRM" in the kernel log, then reboot the node',
+    remedy=Remedy.REBOOT,
 )
 GPU_UNREACHABLE = Reason(
     _CHECK, "GpuUnreachable", Status.UNKNOWN, "The agent may not open a GPU", NEEDS_ACCESS
@@ -107,6 +113,15 @@ FATAL_XID = Reason(
     Status.FAIL,
     "The kernel logged a fatal XID since the last boot or GPU reset",
     "reset the GPU or reboot the node; if it recurs, have the GPU replaced",
+    remedy=Remedy.RESET_GPU,
+)
+FATAL_SXID = Reason(
+    _CHECK,
+    "FatalSxid",
+    Status.FAIL,
+    "An NVSwitch logged a fatal SXid since the last boot",
+    "reboot the node; if it recurs, have the GPU board examined",
+    remedy=Remedy.REBOOT,
 )
 ROW_REMAP_FAILED = Reason(
     _CHECK,
@@ -114,6 +129,7 @@ ROW_REMAP_FAILED = Reason(
     Status.FAIL,
     "A bad memory row could not be remapped",
     "replace the GPU",
+    remedy=Remedy.REPLACE,
 )
 UNCORRECTABLE_MEMORY = Reason(
     _CHECK,
@@ -121,13 +137,32 @@ UNCORRECTABLE_MEMORY = Reason(
     Status.FAIL,
     "ECC counted an uncorrectable error since the last reset",
     "reset the GPU or reboot the node, which retires the bad memory",
+    remedy=Remedy.RESET_GPU,
 )
 RESET_REQUIRED = Reason(
     _CHECK,
     "ResetRequired",
     Status.FAIL,
-    "The driver demands a reset or a reboot",
+    "The driver demands a reset. Where it then refuses queries, `gpu.devices` says so",
     'run "nvidia-smi --gpu-reset" once the GPU is idle, or reboot the node',
+    remedy=Remedy.RESET_GPU,
+)
+REBOOT_REQUIRED = Reason(
+    _CHECK,
+    "RebootRequired",
+    Status.FAIL,
+    "The driver demands a reboot",
+    "reboot the node",
+    remedy=Remedy.REBOOT,
+)
+RESET_PENDING = Reason(
+    _CHECK,
+    "ResetPending",
+    Status.FAIL,
+    "A memory error was contained, or the driver asks for the GPU to be drained",
+    'run "nvidia-smi --gpu-reset" once the GPU is idle, or reboot the node',
+    close_only=True,
+    remedy=Remedy.RESET_GPU,
 )
 FABRIC_DOWN = Reason(
     _CHECK,
@@ -136,11 +171,84 @@ FABRIC_DOWN = Reason(
     "The NVSwitch fabric is not started, or is unhealthy",
     "start nvidia-fabricmanager, at exactly the driver's version, and read its log",
 )
+FABRIC_MANAGER_MISSING = Reason(
+    _CHECK,
+    "FabricManagerMissing",
+    Status.FAIL,
+    "The host has NVSwitches, and no Fabric Manager has run for `gpu.fabricGrace`",
+    "start nvidia-fabricmanager, at exactly the driver's version, and read its log",
+    close_only=True,
+)
+FABRIC_TIMED_OUT = Reason(
+    _CHECK,
+    "FabricTimedOut",
+    Status.FAIL,
+    "The GPU's fabric is recovering from an access timeout",
+    'run "nvidia-smi --gpu-reset" once the GPU is idle, or reboot the node',
+    close_only=True,
+    remedy=Remedy.RESET_GPU,
+)
+FABRIC_MISCONFIGURED = Reason(
+    _CHECK,
+    "FabricMisconfigured",
+    Status.FAIL,
+    "The fabric reports an incorrect configuration",
+    'see the Fabric section of "nvidia-smi -q", and Fabric Manager\'s log',
+    close_only=True,
+)
+UNLICENSED = Reason(
+    _CHECK,
+    "Unlicensed",
+    Status.FAIL,
+    "A vGPU has no licence, and so will be slowed down",
+    "check nvidia-gridd's log, its client token and the licence server",
+    close_only=True,
+)
+RESET_FAILED = Reason(
+    _CHECK,
+    "ResetFailed",
+    Status.FAIL,
+    "amdgpu could not reset or start a GPU",
+    "reboot the node; if it recurs, have the GPU replaced",
+    remedy=Remedy.REBOOT,
+)
+UNCORRECTABLE_ERRORS = Reason(
+    _CHECK,
+    "UncorrectableErrors",
+    Status.FAIL,
+    "An AMD GPU has had an uncorrectable error since the driver loaded",
+    "reboot the node; if it recurs, have the GPU replaced",
+    close_only=True,
+    remedy=Remedy.REBOOT,
+)
+BAD_PAGES = Reason(
+    _CHECK,
+    "BadPages",
+    Status.FAIL,
+    "An AMD GPU has more bad pages than the driver allows, or one that it could not retire",
+    "replace the GPU",
+    close_only=True,
+    remedy=Remedy.REPLACE,
+)
+GPU_RESETTING = Reason(
+    _CHECK,
+    "GpuResetting",
+    Status.UNKNOWN,
+    "amdgpu is resetting a GPU",
+    "wait for the reset; if this lasts, reboot the node",
+)
+ERROR_COUNT_UNREADABLE = Reason(
+    _CHECK,
+    "ErrorCountUnreadable",
+    Status.UNKNOWN,
+    "amdgpu does not tell an error count, as during a reset",
+    "if this lasts, look for amdgpu in the kernel log",
+)
 FABRIC_NOT_READY = Reason(
     _CHECK,
     "FabricNotReady",
     Status.UNKNOWN,
-    "The fabric is still starting, or no Fabric Manager can be seen",
+    "The fabric is still starting, or Fabric Manager has not been missing for long",
     "if this lasts, check that nvidia-fabricmanager runs",
 )
 KERNEL_LOG_UNREADABLE = Reason(
@@ -155,6 +263,7 @@ COMPUTE_FAILED = Reason(
     Status.FAIL,
     "The kernel failed, hung, or gave a wrong answer",
     "reset the GPU or reboot the node; if it recurs, have the GPU replaced",
+    remedy=Remedy.RESET_GPU,
 )
 COMPUTE_WAITING = Reason(
     _CHECK,

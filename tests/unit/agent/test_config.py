@@ -2,7 +2,14 @@
 
 import pytest
 
-from nodeward_agent.config import Config, CustomProbe, GpuConfig, read_config
+from nodeward_agent.config import (
+    Config,
+    CustomProbe,
+    DiskConfig,
+    GpuConfig,
+    RdmaConfig,
+    read_config,
+)
 from nodeward_api.errors import NodewardError
 
 FULL = """\
@@ -15,6 +22,10 @@ gpu:
   reportedXids: []
   driverFolders:
     - /opt/nvidia
+  fabricGrace: 10m
+  slowdownFor: 2m
+rdma: {flaps: 5, flapWindow: 12h, ignore: [mlx5_2, mlx5_3/1]}
+disk: {maxErrors: 1}
 probes:
   - {name: custom.rack, command: [true, 010], timeout: 2s, every: 5m, outputLimit: 64}
 """
@@ -36,9 +47,11 @@ def read(tmp_path):
 )
 def test_every_setting_is_read_however_the_file_was_saved(read, content):
     assert read(content) == Config(
-        GpuConfig(90, False, frozenset({79, 109}), frozenset(), ("/opt/nvidia",)),
+        GpuConfig(90, False, frozenset({79, 109}), frozenset(), ("/opt/nvidia",), 600, 120),
         (CustomProbe("rack", ("true", "010"), timeout=2, every=300, output_limit=64),),
         "/opt/containerd.toml",
+        RdmaConfig(5, 43200, ("mlx5_2", "mlx5_3/1")),
+        DiskConfig(1),
     )
 
 
@@ -56,6 +69,9 @@ def test_what_is_left_out_has_its_default(read, content):
         ("gpu: {fatalXids: [79, 13]}", "has 13, which any faulty program can raise"),
         ("gpu: {fatalXids: 79}", "gpu.fatalXids must be a list"),
         ("gpu: {compute: maybe}", "it must be true or false"),
+        ("gpu: {fatalXids: [79, x]}", "gpu.fatalXids is 'x'; it must be an XID number"),
+        ("rdma: {flaps: 0}", "rdma.flaps is '0'; it must be a number from 1"),
+        ("rdma: {ignore: [a b]}", "rdma.ignore is 'a b'; it must be a device or a port"),
         ("runtimeConfig: c.toml", "an absolute path"),
         ("probes: [{name: a, command: echo hi}]", r"probes\[0\].command must be a list"),
         ("probes: [{command: [ls]}]", r"probes\[0\].name is missing"),

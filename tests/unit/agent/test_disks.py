@@ -3,7 +3,7 @@
 import pytest
 
 from nodeward_agent.hosts.local import LocalHost
-from nodeward_agent.probes.system.disks import disk_facts
+from nodeward_agent.probes.system.disks import survey_disks
 from nodeward_cli.sandbox.hosts.tree import Link, link
 
 PCI = "pci0000:00/0000:00:17.0"
@@ -45,7 +45,7 @@ class Disks:
         return self
 
     def facts(self):
-        return disk_facts(LocalHost(self.rig.root))
+        return survey_disks(LocalHost(self.rig.root)).facts
 
     def kind(self):
         return tuple(map(self.facts().get, ("disk.type", "disk.transport")))

@@ -1,9 +1,8 @@
 """`gpu.driver`. It fails only where the host's own state shows the fault, not the agent's view."""
 
-from nodeward_agent.probes.gpu.bus import NVIDIA, Bus
+from nodeward_agent.probes.gpu.bus import NVIDIA
 from nodeward_agent.probes.gpu.nvidia.readings import (
     FAULTS,
-    HUNG_AFTER,
     Answered,
     Code,
     Garbled,
@@ -12,29 +11,28 @@ from nodeward_agent.probes.gpu.nvidia.readings import (
     Refused,
     code_name,
 )
-from nodeward_agent.probes.gpu.survey import GpuSurvey
+from nodeward_agent.probes.gpu.nvidia.vendor import NvidiaSurvey
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, Device
 
-_KERNEL_DRIVERS = {"amd": ("amdgpu",), "intel": ("i915", "xe", "habanalabs")}
-_BLIND = (Code.NO_PERMISSION, Code.OPERATING_SYSTEM, Code.LIBRARY_NOT_FOUND)
+_NO_ACCESS = (Code.NO_PERMISSION, Code.OPERATING_SYSTEM, Code.LIBRARY_NOT_FOUND)
 
 
-def check_driver(survey: GpuSurvey) -> Check:
+def check_driver(survey: NvidiaSurvey) -> Check:
     reading = survey.reading
-    if reading is None:
-        return _check_bound(survey.bus)
     if isinstance(reading, Answered):
         version = reading.driver_version or "of unknown version"
         return reasons.DRIVER_READY.verdict(f"NVIDIA driver {version} answers")
     if isinstance(reading, Late):
-        if reading.deadlines < HUNG_AFTER:
+        if not reading.hung_after:
             return reasons.DRIVER_SLOW.verdict("the NVIDIA driver did not answer in time")
         return reasons.DRIVER_HUNG.verdict(
-            f"the NVIDIA driver missed {HUNG_AFTER} deadlines in a row"
+            f"the NVIDIA driver missed {reading.hung_after} deadlines in a row"
         )
     if held := [gpu.address for gpu in survey.bus.gpus if gpu.driver == "nouveau"]:
-        return reasons.NOUVEAU_BOUND.verdict(f"nouveau is bound to {', '.join(held)}")
+        return reasons.NOUVEAU_BOUND.verdict(
+            f"nouveau is bound to {', '.join(held)}", devices=_devices(held)
+        )
     if isinstance(reading, Refused) and reading.code == Code.LIB_RM_VERSION_MISMATCH:
         return _mismatch(survey, reading)
     if not survey.module.version and all(gpu.driver != NVIDIA for gpu in survey.bus.gpus):
@@ -48,16 +46,7 @@ def check_driver(survey: GpuSurvey) -> Check:
     return _refusal(survey, reading)
 
 
-def _check_bound(bus: Bus) -> Check:
-    wanted = _KERNEL_DRIVERS[bus.vendor]
-    if unbound := [gpu.address for gpu in bus.gpus if gpu.driver not in wanted]:
-        return reasons.DRIVER_NOT_BOUND.verdict(
-            f"{' or '.join(wanted)} is not bound to {', '.join(unbound)}"
-        )
-    return reasons.DRIVER_BOUND.verdict(f"{bus.gpus[0].driver} is bound to every GPU")
-
-
-def _no_module(survey: GpuSurvey, reading: Refused | NotFound | Garbled) -> Check:
+def _no_module(survey: NvidiaSurvey, reading: Refused | NotFound | Garbled) -> Check:
     if isinstance(reading, NotFound):
         return reasons.DRIVER_NOT_INSTALLED.verdict(
             f"no NVIDIA driver is installed for the GPU at {survey.bus.gpus[0].address}"
@@ -67,7 +56,7 @@ def _no_module(survey: GpuSurvey, reading: Refused | NotFound | Garbled) -> Chec
     )
 
 
-def _mismatch(survey: GpuSurvey, reading: Refused) -> Check:
+def _mismatch(survey: NvidiaSurvey, reading: Refused) -> Check:
     module = survey.module.version or "of another version"
     if not reading.library.path:
         return reasons.LIBRARY_NOT_FOUND.verdict(
@@ -80,15 +69,24 @@ def _mismatch(survey: GpuSurvey, reading: Refused) -> Check:
     )
 
 
-def _refusal(survey: GpuSurvey, reading: Refused) -> Check:
-    said = f"NVML answers {code_name(reading.code)}"
+def _refusal(survey: NvidiaSurvey, reading: Refused) -> Check:
+    message = f"NVML answers {code_name(reading.code)}"
+    if reading.code == Code.RESET_REQUIRED:
+        return reasons.RESET_REQUIRED.verdict(message, check="gpu.driver")
     if reading.code in FAULTS:
-        return reasons.DRIVER_FAULT.verdict(said)
-    if reading.code in _BLIND:
-        return reasons.DRIVER_UNREACHABLE.verdict(said)
+        return reasons.DRIVER_FAULT.verdict(message)
+    if reading.code in _NO_ACCESS:
+        return reasons.DRIVER_UNREACHABLE.verdict(message)
     dropped = [gpu.address for gpu in survey.bus.gpus if gpu.address not in survey.module.addresses]
     if dropped and survey.module.version:
         return reasons.DRIVER_FAULT.verdict(
-            f"{said}, and /proc/driver/nvidia/gpus lacks {', '.join(dropped)}"
+            f"{message}, and /proc/driver/nvidia/gpus lacks {', '.join(dropped)}",
+            devices=_devices(dropped),
         )
-    return reasons.DRIVER_UNREACHABLE.verdict(f"{said}, although the kernel module has every GPU")
+    return reasons.DRIVER_UNREACHABLE.verdict(
+        f"{message}, although the kernel module has every GPU"
+    )
+
+
+def _devices(addresses: list[str]) -> tuple[Device, ...]:
+    return tuple(Device(address=address) for address in addresses)

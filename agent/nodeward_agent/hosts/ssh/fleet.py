@@ -5,19 +5,26 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
 
 from nodeward_agent.config import Config
-from nodeward_agent.evidence import HostEvidence, Overrides, gather
-from nodeward_agent.hosts.host import Host, UnreadableError
+from nodeward_agent.evidence import (
+    HostEvidence,
+    HostHistory,
+    Overrides,
+    gather,
+    gpu_vendors,
+    inferred_events,
+    message_parsers,
+    with_history,
+)
+from nodeward_agent.hosts.host import Host
 from nodeward_agent.hosts.ssh.client_config import ClientConfig
 from nodeward_agent.hosts.ssh.connector import Connector
 from nodeward_agent.hosts.ssh.destination import Destination
 from nodeward_agent.hosts.ssh.remote import RemoteHost, Shell
 from nodeward_agent.judge import judge
 from nodeward_agent.probes.custom import run_custom
-from nodeward_agent.probes.gpu.bus import NVIDIA
-from nodeward_agent.probes.gpu.nvidia import xid
 from nodeward_agent.probes.gpu.nvidia.smi import SmiReader
-from nodeward_agent.probes.gpu.survey import GpuSurvey, Logged
 from nodeward_agent.probes.kernel_log.reader import messages_so_far
+from nodeward_agent.probes.kernel_log.watch import LogWatch, boot_time
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import Report
 
@@ -35,7 +42,7 @@ class Job:
 def probe_fleet(
     destinations: Sequence[Destination], ssh: ClientConfig, job: Job, *, parallel: int
 ) -> Iterator[tuple[Destination, Report | NodewardError]]:
-    """In the order in which they finish."""
+    """Yields each host's report or error, in the order in which they finish."""
     connector = Connector()
 
     def probe(destination: Destination) -> Report | NodewardError:
@@ -57,23 +64,16 @@ def probe_fleet(
 
 def probe_shell(shell: Shell, job: Job) -> Report:
     host = RemoteHost(shell, job.root)
-    return judge(host.settle(lambda: _evidence(host, job)), job.config.gpu)
+    return judge(host.settle(lambda: _evidence(host, job)), job.config)
 
 
 def _evidence(host: Host, job: Job) -> HostEvidence:
     config = job.config
-    evidence = gather(
-        host, config, SmiReader(config.gpu.timeout), Overrides(runtime_config=job.runtime_config)
-    )
-    if isinstance(evidence.gpus, GpuSurvey) and evidence.gpus.bus.vendor == NVIDIA:
-        evidence = replace(evidence, logged=_logged(host))
-    return replace(evidence, custom=tuple(run_custom(host, probe) for probe in config.probes))
-
-
-def _logged(host: Host) -> Logged:
-    try:
-        messages = messages_so_far(host)
-    except UnreadableError as error:
-        return Logged(problem=str(error))
-    xids = xid.after(frozenset(), map(xid.Rejoiner(), messages or ()))
-    return Logged(xids, available=messages is not None)
+    vendors = gpu_vendors(config.gpu, SmiReader(config.gpu.timeout))
+    watch = LogWatch(lambda: messages_so_far(host), message_parsers(vendors), boot_time(host))
+    log = watch.read()
+    evidence = gather(host, config, vendors, Overrides(runtime_config=job.runtime_config))
+    watch.apply(inferred_events(evidence, vendors, log), watch.read_to)
+    custom = tuple(run_custom(host, probe) for probe in config.probes)
+    evidence = replace(evidence, log=watch.summary, custom=custom)
+    return with_history(evidence, HostHistory(), config, now=0.0)

@@ -29,7 +29,7 @@ _Question = tuple[str, ...]
 _Answer = tuple[str, bytes]
 
 _MOST_ROUNDS = 80
-_PATIENCE = 30.0  # for one round, on top of its commands' own deadlines
+_ROUND_TIMEOUT = 30.0  # on top of its commands' own deadlines
 _ROOM_FOR_ERRORS = 4096
 _TIMED_OUT = (124, 137)
 # From the socket's folder, because its whole path may not fit in an address.
@@ -99,7 +99,7 @@ class RemoteHost:
         return CommandResult(Ending.EXITED, int(status), stdout, stderr)
 
     def call(self, socket: str, method: str, request: bytes) -> bytes:
-        """Through curl: SSH's own socket forwarding would not run under sudo."""
+        """Makes the call with curl: SSH's own socket forwarding would not run under sudo."""
         if (path := self.resolve(socket)) is None:
             raise CallError("no such socket")
         body = "".join(f"\\{byte:03o}" for byte in grpc.framed(request))
@@ -119,15 +119,17 @@ class RemoteHost:
     def _ask_open_questions(self) -> None:
         questions, self._open = list(self._open), {}
         first = not self._answers
-        lines = "\n".join(map(shlex.join, [("begin", self._wanted_root)] * first + questions))
-        script = f"{self._preamble() * first}{{\n{lines}\nfinish done\n}} </dev/null\n"
+        commands = [("begin", self._wanted_root), *questions] if first else questions
+        lines = "\n".join(map(shlex.join, commands))
+        preamble = self._preamble() if first else ""
+        script = f"{preamble}{{\n{lines}\nfinish done\n}} </dev/null\n"
         output = self._shell.exchange(
             script.encode(errors="surrogateescape"),
             until=f"{self._mark}done\n".encode(),
-            timeout=_PATIENCE + sum(int(q[1]) + 2 for q in questions if q[0] == "run"),
+            timeout=_ROUND_TIMEOUT + sum(int(q[1]) + 2 for q in questions if q[0] == "run"),
         )
         answers = _split(output, self._mark.encode())
-        if len(answers) != len(questions) + 2 * first:
+        if len(answers) != len(questions) + (2 if first else 0):  # `begin` answers twice
             raise NodewardError("its shell gave an answer that cannot be understood")
         if first:  # whatever the login printed comes before the root
             _, (word, root), *answers = answers

@@ -3,34 +3,57 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from nodeward_agent.hosts.host import MAX_FILE, Host, UnreadableError
 
 KMSG = "/dev/kmsg"
 
-_RECORD = re.compile(rb"^[0-9]+,([0-9]{1,19}),[^;\n]*;((?:NVRM|nodeward):.*)", re.M)
+# How the messages that some parser reads begin. The rest are dropped undecoded.
+_PREFIXES = "NVRM:|nodeward:|nvidia-nvswitch|SXid|amdgpu|.drm. Init|XFS|EXT4-fs|BTRFS|nvme"
+_RECORD = re.compile(
+    rf"^[0-9]+,([0-9]{{1,19}}),([0-9]{{1,16}})\b[^;\n]*;((?:{_PREFIXES}).*)".encode(), re.M
+)
 _MOST_READS = 20_000  # at one time, so that a flood cannot hold up the agent
 _TAIL = 16 * MAX_FILE
 
 
-def records(data: bytes) -> Iterator[tuple[int, str]]:
-    """The sequence number and text of each message in /dev/kmsg's form that concerns GPUs."""
-    for number, text in _RECORD.findall(data):
-        yield int(number), text.decode(errors="replace").replace("\\x0a", "\n")
+@dataclass(frozen=True, slots=True)
+class KernelMessage:
+    sequence: int
+    seconds: float  # after boot
+    text: str
+
+
+def parse_records(data: bytes) -> list[KernelMessage]:
+    """Returns the messages about hardware among records in /dev/kmsg's format."""
+    return [
+        KernelMessage(
+            int(sequence),
+            int(microseconds) / 1e6,
+            text.decode(errors="replace").replace("\\x0a", "\n"),
+        )
+        for sequence, microseconds, text in _RECORD.findall(data)
+    ]
 
 
 class KernelLog:
-    """Starts at the oldest message that the kernel still holds, which is never of another boot."""
+    """Follows the local log, from the oldest message of this boot that the kernel still holds."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
         self._descriptor: int | None = None
         self._partial = b""
+        self._is_file = False
 
-    def read(self) -> list[tuple[int, str]] | None:
-        """What is new; None where the host has no kernel log. Raises UnreadableError."""
+    @property
+    def descriptor(self) -> int | None:
+        """Turns readable with each new message. None for a plain file, which is always readable."""
+        return None if self._is_file else self._descriptor
+
+    def read(self) -> list[KernelMessage] | None:
+        """Returns the new messages, or None where the host has no log. Raises UnreadableError."""
         try:
             if self._descriptor is None:
                 self._descriptor = self._open()
@@ -50,12 +73,13 @@ class KernelLog:
         file = Path(self._host.root + path)
         found = file.stat()
         descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
-        if stat.S_ISREG(found.st_mode):
+        self._is_file = stat.S_ISREG(found.st_mode)
+        if self._is_file:
             os.lseek(descriptor, max(found.st_size - _TAIL, 0), os.SEEK_SET)
         return descriptor
 
-    def _drain(self, descriptor: int) -> list[tuple[int, str]]:
-        found: list[tuple[int, str]] = []
+    def _drain(self, descriptor: int) -> list[KernelMessage]:
+        found: list[KernelMessage] = []
         for _ in range(_MOST_READS):
             try:
                 chunk = os.read(descriptor, 1 << 13)
@@ -67,17 +91,17 @@ class KernelLog:
                 break
             whole, _, rest = (self._partial + chunk).rpartition(b"\n")
             self._partial = rest[: 1 << 13]
-            found += records(whole)
+            found += parse_records(whole)
         return found
 
 
-def messages_so_far(host: Host) -> list[str] | None:
-    """For a host that can only run commands. None where it has no kernel log."""
+def messages_so_far(host: Host) -> list[KernelMessage] | None:
+    """Reads the log once, through a command, as over SSH. None where the host has none."""
     if (path := host.resolve(KMSG)) is None:
         return None
     # dd ends with an error when it has caught up, so only its words tell that from a refusal.
-    script = 'LC_ALL=C dd if="$1" iflag=nonblock bs=8192 | grep -a -e ";NVRM:" -e ";nodeward:"'
+    script = f'LC_ALL=C dd if="$1" iflag=nonblock bs=8192 | grep -aE ";({_PREFIXES})"'
     result = host.run(("sh", "-c", script, "sh", host.root + path), timeout=10, limit=4 * MAX_FILE)
     if result.status is None or b"records in" not in result.stderr:
         raise UnreadableError(f"{KMSG} cannot be read: {result.last_line or 'no answer'}")
-    return [text for _, text in records(result.stdout)]
+    return parse_records(result.stdout)

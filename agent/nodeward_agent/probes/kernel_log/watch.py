@@ -1,37 +1,83 @@
-"""Keeps the standing XIDs of this boot up to date from the kernel log and the driver."""
+"""Keeps the standing events of one boot up to date from the kernel's messages."""
 
-from nodeward_agent.hosts.host import Host, UnreadableError
-from nodeward_agent.probes.gpu.nvidia import xid
-from nodeward_agent.probes.gpu.survey import GpuSurvey, Logged
-from nodeward_agent.probes.kernel_log.reader import KernelLog
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from nodeward_agent.hosts.host import MAX_FILE, Host, UnreadableError, value_of
+from nodeward_agent.probes.kernel_log.events import (
+    Cleared,
+    EventKind,
+    LogChange,
+    LoggedEvent,
+    LogSummary,
+    MessageParser,
+)
+from nodeward_agent.probes.kernel_log.reader import KernelMessage
+
+MessageSource = Callable[[], list[KernelMessage] | None]
 
 
-class XidWatch:
-    def __init__(self, host: Host, xids: xid.Xids, read_to: int) -> None:
-        self.xids = xids
+class LogWatch:
+    """`events` and `read_to` carry on from where an earlier agent of this boot stopped."""
+
+    def __init__(
+        self,
+        source: MessageSource,
+        parsers: Sequence[MessageParser],
+        booted_at: int | None,
+        events: Iterable[LoggedEvent] = (),
+        read_to: int = -1,
+    ) -> None:
         self.read_to = read_to
-        self._log = KernelLog(host)
-        self._rejoin = xid.Rejoiner()
-        self._awaiting_reset: set[str] = set()
+        self._source = source
+        self._parsers = parsers
+        self._events = {_key(event): event for event in events}
+        self._status = LogSummary(booted_at=booted_at)
 
-    def poll(self) -> Logged:
+    @property
+    def summary(self) -> LogSummary:
+        return replace(self._status, events=tuple(self._events.values()))
+
+    def read(self) -> LogSummary:
+        """Takes in the messages that are new."""
         try:
-            records = self._log.read()
+            messages = self._source()
         except UnreadableError as error:
-            return Logged(self.xids, problem=str(error))
-        if fresh := [record for record in records or () if record[0] > self.read_to]:
-            self.xids = xid.after(self.xids, (self._rejoin(text) for _, text in fresh))
-            self.read_to = fresh[-1][0]
-        return Logged(self.xids, available=records is not None)
+            self._status = replace(self._status, available=False, problem=str(error))
+            return self.summary
+        self._status = replace(self._status, available=messages is not None, problem="")
+        for message in messages or ():
+            if message.sequence > self.read_to:
+                self.read_to = message.sequence
+                for parse in self._parsers:
+                    self.apply(parse(message.text), message.sequence, message.seconds)
+        return self.summary
 
-    def notice_resets(self, survey: GpuSurvey) -> None:
-        """A GPU for which the driver demanded a reset, and no longer does, has had one."""
-        for device in survey.answering:
-            if device.recovery:
-                self._awaiting_reset.add(device.address)
-            elif device.recovery == "" and device.address in self._awaiting_reset:
-                self._awaiting_reset.remove(device.address)
-                self.xids = xid.after_reset(self.xids, device.address)
+    def apply(
+        self, changes: Iterable[LogChange], sequence: int, seconds: float | None = None
+    ) -> None:
+        """Makes changes as of message number `sequence`: what was logged later is not cleared."""
+        for change in changes:
+            if isinstance(change, Cleared):
+                self._events = {
+                    key: event
+                    for key, event in self._events.items()
+                    if event.sequence > sequence or not _clears(change, event)
+                }
+            else:
+                first = self._events.get(_key(change)) or replace(change, first_at=seconds)
+                self._events[_key(change)] = replace(first, sequence=max(first.sequence, sequence))
 
-    def close(self) -> None:
-        self._log.close()
+
+def boot_time(host: Host) -> int | None:
+    found = re.search(r"^btime ([0-9]{1,10})$", value_of(host, "/proc/stat", MAX_FILE), re.M)
+    return int(found[1]) if found else None
+
+
+def _key(event: LoggedEvent) -> tuple[EventKind, str, int]:
+    return event.kind, event.device, event.number
+
+
+def _clears(cleared: Cleared, event: LoggedEvent) -> bool:
+    return event.kind in cleared.kinds and cleared.device in (None, event.device)

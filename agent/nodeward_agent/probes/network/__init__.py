@@ -1,1 +1,1 @@
-"""Facts about the network interfaces."""
+"""Network interfaces and RDMA ports."""

@@ -58,7 +58,7 @@ def disk_at(host: Host, name: str) -> Disk:
 
 
 def _fabric(host: Host, folder: str) -> str:
-    """With multipath, `device` is the subsystem, and the controllers are inside it."""
+    """Returns an NVMe disk's transport. With multipath, the controllers are inside `device`."""
     inside = [name for name in host.names(f"{folder}/device") if re.fullmatch(r"nvme\d+", name)]
     found = [value_of(host, f"{folder}/device/{name}/transport") for name in (".", *inside)]
     return next(filter(None, found), "")

@@ -3,6 +3,7 @@
 import re
 
 from nodeward_agent.hosts.host import Host, value_of
+from nodeward_agent.probes.system.numa import numa_nodes
 from nodeward_api.facts import Facts, FactValue
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "i686": "386"}
@@ -33,7 +34,11 @@ _VIRTUAL_MODEL = re.compile(
     r"QEMU|KVM|VMware|VirtualBox|Virtual Machine|\bXen\b|OpenStack|Parallels|KubeVirt"
     r"|Google Compute Engine(?!.*metal)|Amazon EC2(?!.*metal)"
 )
-_PLACEHOLDER = re.compile(r"to be filled.*|default string|system (manufacturer|product name)", re.I)
+_PLACEHOLDER = re.compile(
+    r"to be filled.*|default string|system (manufacturer|product name|serial number)"
+    r"|not (specified|applicable)|0123456789",
+    re.I,
+)
 _FIRST_CPU = 1 << 14  # the whole of /proc/cpuinfo is slow to make on a large machine
 
 
@@ -42,18 +47,20 @@ def machine_facts(host: Host) -> Facts:
     features = (cpu.get("flags") or cpu.get("Features", "")).split()
     maker = cpu.get("vendor_id") or cpu.get("CPU implementer", "")
     vendor, product = _dmi(host, "sys_vendor"), _dmi(host, "product_name")
-    nodes = host.names("/sys/devices/system/node")
+    nodes_with_cpus, _ = numa_nodes(host)
     found: dict[str, FactValue | None] = {
         "arch": _architecture(host, cpu),
         "cpu.vendor": _CPU_VENDORS.get(maker, maker.lower()),
         "cpu.model": cpu.get("model name") or _ARM_CORES.get((maker, cpu.get("CPU part", ""))),
         "cpu.count": _count(value_of(host, "/sys/devices/system/cpu/online")),
         "cpu.features": tuple(sorted(set(features))),
-        "numa.nodes": sum(bool(re.fullmatch(r"node\d+", name)) for name in nodes),
+        "numa.nodes": len(nodes_with_cpus),
         "kernel.version": value_of(host, "/proc/sys/kernel/osrelease"),
         "os.id": _os_id(host),
         "system.vendor": vendor,
         "system.product": product,
+        "system.serial": _dmi(host, "product_serial"),
+        "system.biosVersion": _dmi(host, "bios_version"),
     }
     facts = {name: value for name, value in found.items() if value}
     if "flags" in cpu:
@@ -61,6 +68,11 @@ def machine_facts(host: Host) -> Facts:
     elif vendor or product:
         facts["system.virtual"] = bool(_VIRTUAL_MODEL.search(f"{vendor} {product}"))
     return facts
+
+
+def uptime(host: Host) -> float | None:
+    found = re.match(r"[0-9]{1,10}\b", value_of(host, "/proc/uptime"))
+    return float(found[0]) if found else None
 
 
 def _first_cpu(host: Host) -> dict[str, str]:
@@ -83,7 +95,7 @@ def _architecture(host: Host, cpu: dict[str, str]) -> str:
 
 
 def _count(ranges: str) -> int:
-    """The CPUs in a list such as `0-3,8`."""
+    """Counts the CPUs in a list such as `0-3,8`."""
     spans = re.findall(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", ranges)
     return sum(max(int(last or first) - int(first) + 1, 0) for first, last in spans)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nodeward_agent.hosts.host import MAX_FILE, Host, UnreadableError, value_of
+from nodeward_agent.probes.system.numa import numa_nodes
 from nodeward_agent.quantities import quantity
 from nodeward_api.facts import Facts
 
@@ -13,28 +14,40 @@ _BLOCKS = "/sys/devices/system/memory"
 
 
 def memory_facts(host: Host) -> Facts:
-    found = re.search(r"^MemTotal:\s*([0-9]{1,15}) kB", value_of(host, "/proc/meminfo"), re.M)
-    modules, blocks = _modules_total(host), _blocks_total(host)
-    if not found or not (usable := int(found[1]) << 10):
+    # On Grace, the driver adds the GPU's memory to the system's, in nodes that have no CPU.
+    with_cpus, without = numa_nodes(host)
+    elsewhere = sum(_mem_total(host, f"{node}/meminfo") for node in without)
+    usable = _mem_total(host, "/proc/meminfo") - elsewhere
+    modules = _modules_total(host)
+    blocks = _blocks_total(host, with_cpus if without else [_BLOCKS])
+    if usable <= 0:
         return {}
     if usable <= modules <= usable * 1.25 + 512 * _MIB:
         return {"memory.total": quantity(modules)}
-    most = int(usable * 1.07) + 320 * _MIB  # page tables, firmware and a crash kernel
-    return {
-        "memory.total": quantity(_roundest(usable, min(most, blocks) if blocks >= usable else most))
-    }
+    # What page tables, firmware and a crash kernel may take. Its share falls as memory grows.
+    reserved = min(usable * 0.07 + 320 * _MIB, usable * 0.035 + 6144 * _MIB)
+    most = usable + int(reserved)
+    if blocks >= usable:
+        most = min(most, blocks)
+    return {"memory.total": quantity(_roundest(usable, most))}
+
+
+def _mem_total(host: Host, path: str) -> int:
+    found = re.search(r"\bMemTotal:\s*([0-9]{1,15}) kB", value_of(host, path))
+    return int(found[1]) << 10 if found else 0
 
 
 def _roundest(least: int, most: int) -> int:
-    """The number in that range with the most trailing zero bits."""
+    """Returns the number in that range with the most trailing zero bits."""
     shift = ((least - 1) ^ most).bit_length() - 1
     return most >> shift << shift
 
 
-def _blocks_total(host: Host) -> int:
-    """An upper bound: a block that is partly a hole counts in full."""
+def _blocks_total(host: Host, folders: list[str]) -> int:
+    """Adds up the memory blocks in these folders. One that is partly a hole counts in full."""
     size = value_of(host, f"{_BLOCKS}/block_size_bytes")
-    count = sum(name[6:].isdecimal() for name in host.names(_BLOCKS))
+    names = {name for folder in folders for name in host.names(folder)}
+    count = sum(name.startswith("memory") and name[6:].isdecimal() for name in names)
     return int(size, 16) * count if re.fullmatch(r"[0-9a-f]{1,16}", size) else 0
 
 
@@ -47,7 +60,7 @@ def _modules_total(host: Host) -> int:
 
 
 def _entries(table: bytes) -> Iterator[bytes]:
-    """SMBIOS entries: a type, a length, fields, then strings that end with two zero bytes."""
+    """Splits the table. An entry is a type, a length, fields, strings and two zero bytes."""
     start = 0
     while start + 4 <= len(table) and (length := table[start + 1]) >= 4:
         yield table[start : start + length]

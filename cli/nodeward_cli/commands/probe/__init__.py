@@ -1,4 +1,8 @@
-"""`nodeward probe`."""
+"""`nodeward probe`.
+
+result  one host's report, and what the given pools would make of it
+view    prints the results
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

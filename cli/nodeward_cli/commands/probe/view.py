@@ -8,9 +8,9 @@ from nodeward_api import reasons
 from nodeward_api.checks import Check, Status
 from nodeward_api.facts import FactValue
 from nodeward_api.report import Report
+from nodeward_api.text import printable
 from nodeward_cli.commands.probe.result import HostResult
 from nodeward_cli.terminal.output import print_table
-from nodeward_cli.terminal.text import printable
 
 _MOST_ITEMS = 8
 _COLUMNS = (
@@ -54,7 +54,7 @@ def print_admissions(result: HostResult) -> None:
 
 
 def print_fleet(results: Sequence[HostResult]) -> None:
-    """A row for each host, and then a line for each thing that is wrong."""
+    """Prints a row for each host, and then a line for each thing that is wrong."""
     pools = list(dict.fromkeys(pool for result in results for pool in result.admissions))
     header = ("HOST", "STATUS", "ARCH", "CPUS", "MEMORY", "DISK", "GPUS", "GPU MODEL", "DRIVER")
     print_table((*header, *(f"POOL {pool}" for pool in pools)), (_row(r, pools) for r in results))
@@ -87,7 +87,7 @@ def _problems(result: HostResult) -> Iterator[tuple[str, str]]:
 
 
 def _to_act_on(report: Report) -> list[Check]:
-    """A check that only waits for another is left out."""
+    """Returns the checks that fail or are Unknown, except those that only wait for another."""
     return [
         check
         for check in report.checks

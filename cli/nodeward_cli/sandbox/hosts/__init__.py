@@ -5,6 +5,7 @@ from nodeward_cli.sandbox.hosts.faults import FAULTS, Fault
 from nodeward_cli.sandbox.hosts.folder import (
     boot_id,
     break_host,
+    condition_of,
     fix_host,
     machine_of,
     reboot_host,
@@ -21,6 +22,7 @@ __all__ = [
     "boot_id",
     "break_host",
     "build_nvml",
+    "condition_of",
     "fix_host",
     "machine_of",
     "reboot_host",

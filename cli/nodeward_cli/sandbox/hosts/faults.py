@@ -2,59 +2,217 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any
 
-from nodeward_cli.sandbox.hosts.machine import HostState
+from nodeward_cli.sandbox.hosts.machine import (
+    DRIVER_VERSION,
+    NVSWITCH_ADDRESSES,
+    HostState,
+    Machine,
+)
+
+
+class Hardware(Enum):
+    """What a host must have for a fault to apply."""
+
+    ANY = "host"
+    GPU = "GPU"
+    NVIDIA = "NVIDIA GPU"
+    AMD = "AMD GPU"
+    NVSWITCH = "NVSwitch"
+    RDMA = "RDMA port"
+    NVME = "NVMe disk"
+
+    def is_in(self, machine: Machine) -> bool:
+        counts = {
+            Hardware.ANY: True,
+            Hardware.GPU: machine.gpus,
+            Hardware.NVIDIA: machine.nvidia_gpus,
+            Hardware.AMD: machine.amd_gpus,
+            Hardware.NVSWITCH: machine.nvswitches,
+            Hardware.RDMA: machine.rdma_ports,
+            Hardware.NVME: machine.disk == "nvme",
+        }
+        return bool(counts[self])
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
     description: str
-    apply: Callable[[HostState], HostState]
-    needs_gpu: bool = True
+    apply: Callable[[HostState], HostState] = lambda state: state
+    needs: Hardware = Hardware.NVIDIA
+    # What the kernel logs as it begins, and as it is fixed. See `kernel_message`.
+    logs: str = ""
+    fix_logs: str = ""
+    ends_with_reboot: bool = False
 
 
-def _on_a_gpu(**settings: int) -> Callable[[HostState], HostState]:
-    return lambda c: replace(c, gpu_settings=(*c.gpu_settings, *settings.items()))
+def kernel_message(template: str, machine: Machine) -> str:
+    gpu = machine.gpu_addresses[-1] if machine.gpus else ""
+    return template.format(gpu=gpu, slot=gpu.removesuffix(".0"), partition=machine.partition)
 
 
-FAULTS: Mapping[str, Fault] = {
-    "no-driver": Fault(
-        "No NVIDIA driver is installed", lambda c: replace(c, library="", bound_to="")
-    ),
+def _sets(**changes: Any) -> Callable[[HostState], HostState]:
+    return lambda state: replace(state, **changes)
+
+
+def _gpu_says(**settings: int) -> Callable[[HostState], HostState]:
+    return lambda state: replace(state, gpu_settings=(*state.gpu_settings, *settings.items()))
+
+
+_GSP_TIMEOUT = (
+    "NVRM: Xid (PCI:{slot}): 119, pid=4242, name=python, Timeout waiting for RPC response from GSP!"
+)
+# A GPU reset logs nothing, so `sandbox fix` reloads the driver, which a stopped agent sees too.
+_NVIDIA_RELOADED = f"NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER_VERSION}"
+_AMD_RELOADED = "[drm] Initialized amdgpu 3.59.0 for {gpu} on minor 1"
+
+_DRIVER_FAULTS = {
+    "no-driver": Fault("No NVIDIA driver is installed", _sets(library="", bound_to="")),
     "driver-not-loaded": Fault(
         "The driver is installed, but its kernel module is not loaded",
-        lambda c: replace(c, bound_to=""),
+        _sets(bound_to=""),
+        Hardware.GPU,
+        ends_with_reboot=True,
     ),
     "driver-mismatch": Fault(
         "The driver was upgraded, and the old kernel module is still loaded",
-        lambda c: replace(c, library=c.library and "580.65.06"),
+        lambda state: replace(state, library="580.65.06") if state.library else state,
+        ends_with_reboot=True,
     ),
-    "nouveau": Fault(
-        "nouveau holds the GPUs", lambda c: replace(c, library="", bound_to="nouveau")
-    ),
+    "nouveau": Fault("nouveau holds the GPUs", _sets(library="", bound_to="nouveau")),
     "driver-hang": Fault(
-        "Calls to the driver never return", lambda c: replace(c, driver_hangs=True)
+        "Calls to the driver never return", _sets(driver_hangs=True), ends_with_reboot=True
     ),
-    "gpu-lost": Fault("One GPU is on the bus, but does not answer", _on_a_gpu(error=15)),
-    "gpu-removed": Fault("One GPU leaves the bus", lambda c: replace(c, gpu_on_bus=False)),
-    "xid": Fault("The kernel logs a fatal XID", lambda c: replace(c, fatal_xid=True)),
-    "ecc": Fault("One GPU has an uncorrectable memory error", _on_a_gpu(uncorrectable=1)),
-    "row-remap": Fault("One GPU fails to remap a memory row", _on_a_gpu(remap_failed=1)),
-    "reset-required": Fault("The driver demands a reset of one GPU", _on_a_gpu(recovery=1)),
-    "fabric-down": Fault("The NVSwitch fabric is not started", _on_a_gpu(fabric_state=1)),
-    "bad-compute": Fault("One GPU gives wrong answers; shows after a reboot", _on_a_gpu(wrong=1)),
+    "unlicensed": Fault("One GPU is a vGPU with no licence", _gpu_says(virtualization=2)),
+}
+_GPU_FAULTS = {
+    "gpu-lost": Fault(
+        "One GPU is on the bus, but does not answer", _gpu_says(error=15), ends_with_reboot=True
+    ),
+    "gpu-removed": Fault("One GPU leaves the bus", _sets(gpu_on_bus=False), Hardware.GPU),
+    "xid": Fault(
+        "The kernel logs a fatal XID",
+        logs=_GSP_TIMEOUT,
+        fix_logs=_NVIDIA_RELOADED,
+        ends_with_reboot=True,
+    ),
+    "gsp-timeout": Fault(
+        "One GPU's firmware times out, and the GPU refuses every query until it is reset",
+        _gpu_says(error=16),
+        logs=_GSP_TIMEOUT,
+        fix_logs=_NVIDIA_RELOADED,
+        ends_with_reboot=True,
+    ),
+    "ecc": Fault(
+        "One GPU has an uncorrectable memory error",
+        _gpu_says(uncorrectable=1),
+        ends_with_reboot=True,
+    ),
+    "ecc-contained": Fault(
+        "One GPU has a memory error that harmed only one program",
+        _gpu_says(uncorrectable=1, remap_pending=1, recovery=4),
+        logs="NVRM: Xid (PCI:{slot}): 94, pid=4242, Contained: SM (0x1). RST: No, D-RST: Yes",
+        fix_logs=_NVIDIA_RELOADED,
+        ends_with_reboot=True,
+    ),
+    "row-remap": Fault("One GPU fails to remap a memory row", _gpu_says(remap_failed=1)),
+    "reset-required": Fault(
+        "The driver demands a reset of one GPU", _gpu_says(recovery=1), ends_with_reboot=True
+    ),
+    "bad-compute": Fault("One GPU gives wrong answers; shows after a reboot", _gpu_says(wrong=1)),
+    "throttled": Fault("One GPU overheats; fails after a minute", _gpu_says(clocks=0x48)),
+    "amd-reset-failed": Fault(
+        "amdgpu fails to reset one GPU",
+        needs=Hardware.AMD,
+        logs="amdgpu {gpu}: amdgpu: GPU reset(1) failed",
+        fix_logs="amdgpu {gpu}: amdgpu: GPU reset(2) succeeded!",
+        ends_with_reboot=True,
+    ),
+    "amd-lost": Fault(
+        "amdgpu loses one GPU from the bus",
+        needs=Hardware.AMD,
+        logs="amdgpu {gpu}: amdgpu: device lost from bus!",
+        fix_logs=_AMD_RELOADED,
+        ends_with_reboot=True,
+    ),
+    "amd-ecc": Fault(
+        "One AMD GPU has an uncorrectable memory error",
+        _sets(amd_uncorrectable=1),
+        Hardware.AMD,
+        ends_with_reboot=True,
+    ),
+    "amd-bad-pages": Fault(
+        "One AMD GPU cannot retire a bad page", _sets(amd_bad_page=True), Hardware.AMD
+    ),
+}
+_LINK_FAULTS = {
+    "fabric-down": Fault(
+        "One GPU fails to join the NVSwitch fabric", _gpu_says(fabric_state=3, fabric_status=999)
+    ),
+    "no-fabric-manager": Fault(
+        "Fabric Manager does not run; fails after five minutes",
+        _sets(fabric_manager=False),
+        Hardware.NVSWITCH,
+    ),
+    "sxid": Fault(
+        "An NVSwitch logs a fatal error",
+        needs=Hardware.NVSWITCH,
+        logs=f"nvidia-nvswitch0: SXid (PCI:{NVSWITCH_ADDRESSES[0]}): 20034, Fatal, Link 30 is down",
+        fix_logs=_NVIDIA_RELOADED,
+        ends_with_reboot=True,
+    ),
+    "nvlink-down": Fault(
+        "One GPU loses an NVLink", _gpu_says(nvlinks_down=1), ends_with_reboot=True
+    ),
+    "pcie-narrow": Fault("One GPU's PCIe link falls to x4", _sets(pcie_width=4), Hardware.GPU),
+    "port-down": Fault("One InfiniBand port goes down", _sets(port_up=False), Hardware.RDMA),
+    "port-slow": Fault("One InfiniBand port loses lanes", _sets(port_slow=True), Hardware.RDMA),
+    "port-flapping": Fault(
+        "One InfiniBand port drops five times; fails for an hour, or until a reboot",
+        _sets(port_downs=5),
+        Hardware.RDMA,
+        ends_with_reboot=True,
+    ),
+}
+_DISK_FAULTS = {
+    "nvme-dead": Fault("The NVMe controller dies", _sets(nvme_state="dead"), Hardware.NVME),
+    "filesystem-errors": Fault(
+        "The kubelet's filesystem records an error", _sets(filesystem_errors=1), Hardware.ANY
+    ),
+    "filesystem-read-only": Fault(
+        "The kubelet's filesystem stops taking writes",
+        needs=Hardware.ANY,
+        logs="EXT4-fs ({partition}): Remounting filesystem read-only",
+        fix_logs="EXT4-fs ({partition}): mounted filesystem with ordered data mode.",
+        ends_with_reboot=True,
+    ),
+}
+_DAEMON_FAULTS = {
     "no-runtime": Fault(
-        "containerd has no NVIDIA handler",
-        lambda c: replace(c, handler_in_file=False, handler_in_daemon=False),
+        "containerd has no NVIDIA handler", _sets(handler_in_file=False, handler_in_daemon=False)
     ),
     "runtime-binary-missing": Fault(
-        "The NVIDIA handler's binary is gone", lambda c: replace(c, handler_binary=False)
+        "The NVIDIA handler's binary is gone", _sets(handler_binary=False)
     ),
     "runtime-not-restarted": Fault(
         "containerd's config has the NVIDIA handler, but the running daemon does not",
-        lambda c: replace(c, handler_in_daemon=False),
+        _sets(handler_in_daemon=False),
+        ends_with_reboot=True,
     ),
     "runtime-down": Fault(
-        "containerd does not answer", lambda c: replace(c, daemon_up=False), needs_gpu=False
+        "containerd does not answer", _sets(daemon_up=False), Hardware.ANY, ends_with_reboot=True
     ),
+    "agent-down": Fault(
+        "nodeward's agent dies, and its report grows old", _sets(agent_up=False), Hardware.ANY
+    ),
+}
+
+FAULTS: Mapping[str, Fault] = {
+    **_DRIVER_FAULTS,
+    **_GPU_FAULTS,
+    **_LINK_FAULTS,
+    **_DISK_FAULTS,
+    **_DAEMON_FAULTS,
 }

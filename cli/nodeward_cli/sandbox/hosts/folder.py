@@ -7,16 +7,17 @@ writes a new generation and swaps the link, so the folder is never half broken.
 import fcntl
 import json
 import shutil
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import reduce
 from pathlib import Path
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.sandbox.hosts.faults import FAULTS
-from nodeward_cli.sandbox.hosts.layout import changing_files, fixed_files, library_folder
+from nodeward_cli.sandbox.hosts.faults import FAULTS, kernel_message
+from nodeward_cli.sandbox.hosts.gpus import library_folder
+from nodeward_cli.sandbox.hosts.layout import changing_files, fixed_files
 from nodeward_cli.sandbox.hosts.machine import HostState, Machine
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE
 from nodeward_cli.sandbox.hosts.tree import Link, Tree, write_tree
@@ -26,11 +27,12 @@ _CURRENT = f"{_OWN}/current"
 _CHANGING = ("etc", "proc", "sys", "usr")
 _KEPT = 4  # generations: a probe that began in an old one ends in it
 _BOOT_ID = "proc/sys/kernel/random/boot_id"
+_STAT = "proc/stat"
 _KMSG = "dev/kmsg"
 
 
 def write_host(root: Path, machine: Machine, *, nvml: Path) -> None:
-    """A healthy host. `nvml` is the library that `build_nvml` made."""
+    """Writes a healthy host. `nvml` is the library that `build_nvml` made."""
     if machine.arch not in ("amd64", "arm64") or machine.disk not in ("ssd", "hdd", "nvme"):
         raise NodewardError(
             f"cannot simulate {machine.arch} with {machine.disk}; "
@@ -38,12 +40,12 @@ def write_host(root: Path, machine: Machine, *, nvml: Path) -> None:
         )
     own: Tree = {
         f"{_OWN}/machine.json": json.dumps(asdict(machine)),
-        f"{_OWN}/library": nvml.read_bytes() if machine.gpus else b"",
+        f"{_OWN}/library": nvml.read_bytes() if machine.nvidia_gpus else b"",
         _KMSG: "",
         "var/run": Link("/run"),
     }
     write_tree(root, own)
-    _switch(root, (), str(uuid.uuid4()))
+    _switch(root, (), _new_boot())
     write_tree(root, {name: Link(f"{_CURRENT}/{name}") for name in _CHANGING})
 
 
@@ -59,31 +61,39 @@ def boot_id(root: Path) -> str:
 
 
 def condition_of(root: Path) -> HostState:
-    return _condition(_faults(root))
+    return _state(_faults(root))
 
 
 def break_host(root: Path, fault: str) -> None:
-    """Adds to the faults that the host already has."""
+    """Adds a fault to those that the host already has."""
     if fault not in FAULTS:
         raise NodewardError(f'there is no fault "{fault}"; choose from {", ".join(FAULTS)}')
-    if FAULTS[fault].needs_gpu and not machine_of(root).gpus:
+    needs = FAULTS[fault].needs
+    if not needs.is_in(machine_of(root)):
         raise NodewardError(
-            f'{root.name} has no GPU, so it cannot have "{fault}"; choose a GPU node'
+            f'{root.name} has no {needs.value}, so it cannot have "{fault}"; '
+            "choose a node that has one"
         )
     with _changing(root):
-        _change(root, list(dict.fromkeys([*_faults(root), fault])))
+        if fault not in (faults := _faults(root)):
+            _switch(root, [*faults, fault], _boot(root))
+            _log(root, [FAULTS[fault].logs])
 
 
 def fix_host(root: Path) -> None:
     with _changing(root):
-        _change(root, [])
+        faults = _faults(root)
+        _switch(root, [], _boot(root))
+        _log(root, [FAULTS[fault].fix_logs for fault in faults])
 
 
-def reboot_host(root: Path) -> None:
-    """A new boot id and an empty kernel log. Every fault but an XID stays."""
+def reboot_host(root: Path) -> list[str]:
+    """Gives the host a new boot id and an empty kernel log. Returns the faults that remain."""
     with _changing(root):
         write_tree(root, {_KMSG: ""})
-        _switch(root, [fault for fault in _faults(root) if fault != "xid"], str(uuid.uuid4()))
+        remaining = [fault for fault in _faults(root) if not FAULTS[fault].ends_with_reboot]
+        _switch(root, remaining, _new_boot())
+        return remaining
 
 
 @contextmanager
@@ -98,44 +108,55 @@ def _faults(root: Path) -> list[str]:
     return (root / _CURRENT / "faults").read_text().split()
 
 
-def _condition(faults: Sequence[str]) -> HostState:
-    return reduce(lambda condition, name: FAULTS[name].apply(condition), faults, HostState())
+def _state(faults: Sequence[str]) -> HostState:
+    state = HostState()
+    for fault in faults:
+        state = FAULTS[fault].apply(state)
+    return state
 
 
-def _change(root: Path, faults: Sequence[str]) -> None:
-    before, after = condition_of(root), _condition(faults)
-    _switch(root, faults, boot_id(root))
-    if before.fatal_xid != after.fatal_xid:
-        prefix = f"NVRM: Xid (PCI:{machine_of(root).gpu_addresses[-1][:-2]}):"
-        fault = "119, pid=4242, name=python, Timeout waiting for RPC response from GSP!"
-        reset = "154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)"
-        log_to_kernel(root, f"{prefix} {fault if after.fatal_xid else reset}")
+def _new_boot() -> Tree:
+    return {_BOOT_ID: f"{uuid.uuid4()}\n", _STAT: f"btime {int(time.time())}\n"}
 
 
-def log_to_kernel(root: Path, *messages: str) -> None:
+def _boot(root: Path) -> Tree:
+    """Returns the files that last as long as the present boot."""
+    return {name: (root / name).read_text() for name in (_BOOT_ID, _STAT)}
+
+
+def _log(root: Path, templates: Sequence[str]) -> None:
+    booted_at = int((root / _STAT).read_text().split()[1])
+    messages = (kernel_message(template, machine_of(root)) for template in templates if template)
+    log_to_kernel(root, *messages, seconds=max(time.time() - booted_at, 0))
+
+
+def log_to_kernel(root: Path, *messages: str, seconds: float = 0) -> None:
+    """Appends records in /dev/kmsg's format, stamped with `seconds` after boot."""
     first = (root / _KMSG).read_bytes().count(b"\n")
     escaped = (message.replace("\n", "\\x0a") for message in messages)
+    records = (f"4,{n},{seconds * 1e6:.0f},-;{text}\n" for n, text in enumerate(escaped, first))
     with (root / _KMSG).open("a") as log:
-        log.write("".join(f"4,{n},{n},-;{text}\n" for n, text in enumerate(escaped, first)))
+        log.write("".join(records))
 
 
-def _switch(root: Path, faults: Sequence[str], boot: str) -> None:
+def _switch(root: Path, faults: Sequence[str], boot: Tree) -> None:
+    """Writes a generation with these faults, and makes it the current one."""
     machine, library = machine_of(root), (root / _OWN / "library").read_bytes()
     older = sorted((root / _OWN).glob("generation-*"))
     number = int(older[-1].name.split("-")[1]) + 1 if older else 0
     generation = root / _OWN / f"generation-{number:06}"
-    tree = {**fixed_files(machine), **changing_files(machine, _condition(faults), library)}
-    write_tree(generation, {**tree, _BOOT_ID: f"{boot}\n", "faults": " ".join(faults)})
+    tree = {**fixed_files(machine), **changing_files(machine, _state(faults), library)}
+    write_tree(generation, {**tree, **boot, "faults": " ".join(faults)})
     (generation / "usr").mkdir(exist_ok=True)
     write_tree(root, {_CURRENT: Link(generation.name)})
-    if not _condition(faults).driver_hangs:
+    if not _state(faults).driver_hangs:
         _end_hangs(older, machine)
     for old in older[:-_KEPT]:
         shutil.rmtree(old)
 
 
 def _end_hangs(generations: Sequence[Path], machine: Machine) -> None:
-    """A call that hangs is still reading the generation in which it began."""
+    """Lets hung calls return. Each is still reading the generation in which it began."""
     for generation in generations:
         state = generation / library_folder(machine) / STATE_FILE
         if state.exists():

@@ -1,9 +1,10 @@
-"""What a simulated host is built of, and the condition that it is in."""
+"""What a simulated host is built of, and the state that it is in."""
 
 from dataclasses import dataclass
 
 DRIVER_VERSION = "570.124.06"
 CONTAINERD_VERSION = "2.1.4"
+NVSWITCH_ADDRESSES = tuple(f"0000:{0xA5 + index:02x}:00.0" for index in range(4))
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,25 +14,50 @@ class Machine:
     memory_gib: int = 32
     disk: str = "ssd"  # or hdd, or nvme
     gpus: int = 0
-    gpu_product: str = "NVIDIA A100-SXM4-80GB"
+    gpu_product: str = "NVIDIA A100-SXM4-80GB"  # any AMD product is simulated as an MI300X
     mig_devices: int | None = None  # on each GPU; None turns MIG off
+    partitions: int = 1  # of each AMD GPU
+    nvswitches: bool = False
+    rdma_ports: int = 0  # cabled InfiniBand ports; a host with any has one more that is not
 
     @property
     def gpu_addresses(self) -> list[str]:
         return [f"0000:{0x17 + 8 * index:02x}:00.0" for index in range(self.gpus)]
 
+    @property
+    def partition(self) -> str:
+        """The block device that holds its one filesystem."""
+        return "nvme0n1p1" if self.disk == "nvme" else "sda1"
+
+    @property
+    def amd_gpus(self) -> int:
+        return self.gpus if self.gpu_product.startswith("AMD") else 0
+
+    @property
+    def nvidia_gpus(self) -> int:
+        return self.gpus - self.amd_gpus
+
 
 @dataclass(frozen=True, slots=True)
 class HostState:
-    """Healthy by default. What concerns one GPU concerns the last."""
+    """Healthy by default. What concerns one GPU or one port concerns the last."""
 
     library: str = DRIVER_VERSION  # empty where none is installed
     bound_to: str = "nvidia"  # the module is loaded exactly when this is `nvidia`
     driver_hangs: bool = False
     gpu_on_bus: bool = True
     gpu_settings: tuple[tuple[str, int], ...] = ()  # for the stand-in library
-    fatal_xid: bool = False
+    pcie_width: int = 16
+    fabric_manager: bool = True
+    amd_uncorrectable: int = 0
+    amd_bad_page: bool = False
+    port_up: bool = True
+    port_slow: bool = False
+    port_downs: int = 0
+    nvme_state: str = "live"
+    filesystem_errors: int = 0
     handler_in_file: bool = True
     handler_in_daemon: bool = True
     handler_binary: bool = True
     daemon_up: bool = True
+    agent_up: bool = True

@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum { INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7 };
-enum { NOT_LOADED = 9, RECOVERY_ACTION_FIELD = 230, HOST = -1 };
+enum { NOT_LOADED = 9, HOST = -1 };
+enum { NVLINK_COUNT_FIELD = 91, NVLINK_STATE_FIELD = 165, RECOVERY_ACTION_FIELD = 230 };
 
 static char state[1 << 16] = "\n";
 
@@ -62,9 +63,11 @@ int nvmlInitWithFlags(unsigned flags) {
     for (;;) {
         if (!load()) return NOT_LOADED;
         if (number(HOST, "crash")) abort();
-        if (!number(HOST, "hang")) return number(HOST, "init");
+        if (!number(HOST, "hang")) break;
         usleep(50000);
     }
+    usleep(number(HOST, "start_ms") * 1000); /* as without persistence mode */
+    return number(HOST, "init");
 }
 
 int nvmlShutdown(void) { return 0; }
@@ -93,6 +96,45 @@ int nvmlDeviceGetUUID(void *handle, char *out, unsigned size) {
 int nvmlDeviceGetName(void *handle, char *out, unsigned size) {
     QUERY(handle);
     return text(gpu, "name", out, size);
+}
+
+int nvmlDeviceGetSerial(void *handle, char *out, unsigned size) {
+    QUERY(handle);
+    return text(gpu, "serial", out, size);
+}
+
+int nvmlDeviceGetVbiosVersion(void *handle, char *out, unsigned size) {
+    QUERY(handle);
+    return text(gpu, "vbios", out, size);
+}
+
+int nvmlDeviceGetPersistenceMode(void *handle, unsigned *out) {
+    QUERY(handle);
+    *out = number(gpu, "persistence");
+    return 0;
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *handle, unsigned long long *out) {
+    QUERY(handle);
+    *out = number(gpu, "clocks");
+    return 0;
+}
+
+int nvmlDeviceGetVirtualizationMode(void *handle, unsigned *out) {
+    QUERY(handle);
+    *out = number(gpu, "virtualization");
+    return 0;
+}
+
+struct expiry { uint32_t year; uint16_t month, day, hour, minute, second; uint8_t status; };
+struct feature { unsigned code, state; char info[128], name[128]; unsigned on; struct expiry ends; };
+struct features { int supported; unsigned count; struct feature each[3]; };
+
+int nvmlDeviceGetGridLicensableFeatures_v4(void *handle, struct features *out) {
+    QUERY(handle);
+    out->supported = out->count = out->each[0].on = 1;
+    out->each[0].state = number(gpu, "licensed");
+    return 0;
 }
 
 int nvmlDeviceGetMemoryInfo(void *handle, unsigned long long total_free_used[3]) {
@@ -143,6 +185,12 @@ int nvmlDeviceGetComputeRunningProcesses_v3(void *handle, unsigned *count, void 
     return *count && !processes ? INSUFFICIENT_SIZE : 0;
 }
 
+int nvmlDeviceGetComputeRunningProcesses_v2(void *handle, unsigned *count, void *processes) {
+    QUERY(handle);
+    *count = number(gpu, "jobs");
+    return *count && !processes ? INSUFFICIENT_SIZE : 0;
+}
+
 int nvmlDeviceGetTotalEccErrors(void *handle, int type, int counter, unsigned long long *out) {
     QUERY(handle);
     *out = type == 1 && counter == 0 ? number(gpu, "uncorrectable") : number(gpu, "other_errors");
@@ -163,13 +211,30 @@ int nvmlDeviceGetInforomConfigurationChecksum(void *handle, unsigned *out) {
     return 0;
 }
 
+/* "N.nvlinks_down" and "N.nvlinks_asleep" are masks of links. MIG mode turns every link off. */
+static int nvlink_state(int gpu, unsigned link) {
+    if (number(gpu, "mig") >= 0 || number(gpu, "nvlinks_down") >> link & 1) return 0;
+    return number(gpu, "nvlinks_asleep") >> link & 1 ? 2 : 1;
+}
+
+int nvmlDeviceGetNvLinkState(void *handle, unsigned link, unsigned *out) {
+    QUERY(handle);
+    *out = nvlink_state(gpu, link) != 0;
+    return link < number(gpu, "nvlinks") ? 0 : NOT_SUPPORTED;
+}
+
 struct field { uint32_t id, scope; int64_t time, latency; unsigned type, code; uint64_t value; };
 
+/* "N.old_fields" leaves out the fields that came with drivers 525 and 570. */
 int nvmlDeviceGetFieldValues(void *handle, int count, struct field *fields) {
     QUERY(handle);
-    for (int i = 0; i < count; i++) {
-        fields[i].code = fields[i].id == RECOVERY_ACTION_FIELD ? 0 : NOT_SUPPORTED;
-        fields[i].value = number(gpu, "recovery");
+    for (struct field *field = fields; field < fields + count; field++) {
+        field->code = 0;
+        if (field->id == NVLINK_COUNT_FIELD) field->value = number(gpu, "nvlinks");
+        else if (number(gpu, "old_fields")) field->code = NOT_SUPPORTED;
+        else if (field->id == NVLINK_STATE_FIELD) field->value = nvlink_state(gpu, field->scope);
+        else if (field->id == RECOVERY_ACTION_FIELD) field->value = number(gpu, "recovery");
+        else field->code = NOT_SUPPORTED;
     }
     return 0;
 }
@@ -198,11 +263,22 @@ static int current;
 
 int cuInit(unsigned flags) { return load() ? number(HOST, "cuInit") : 100; }
 
+/* Unless told which GPU to show, CUDA shows one MIG instance, if there is any, and nothing else. */
+static int is_visible(int gpu) {
+    char uuid[96];
+    const char *chosen = getenv("CUDA_VISIBLE_DEVICES");
+    text(gpu, "uuid", uuid, sizeof uuid);
+    if (chosen) return !strcmp(chosen, uuid);
+    for (int other = 0; other < number(HOST, "count"); other++)
+        if (number(other, "mig") > 0) return 0;
+    return 1;
+}
+
 int cuDeviceGetByPCIBusId(int *out, const char *address) {
     char listed[32];
     for (*out = 0; *out < number(HOST, "count"); ++*out) {
         text(*out, "address", listed, sizeof listed);
-        if (!strcasecmp(listed + 4, address)) return 0;
+        if (!strcasecmp(listed + 4, address) && is_visible(*out)) return 0;
     }
     return 101;
 }

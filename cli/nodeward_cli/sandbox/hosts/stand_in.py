@@ -12,17 +12,19 @@ NVML_SOURCE = Path(__file__).with_name("stand_in.c")
 STATE_FILE = "stand-in.state"
 
 _NOT_LOADED, _MISMATCH = 9, 18
-# By a part of the product's name: MiB, NVML's architecture number, and compute capability.
+_FABRIC_IN_PROGRESS, _FABRIC_COMPLETED = 2, 3
+_HOPPER = 9
+# By a part of the product's name: MiB, NVML's architecture number, compute capability, NVLinks.
 _MODELS = {
-    "T4": (15360, 6, 75),
-    "V100": (32768, 5, 70),
-    "A10G": (23028, 7, 86),
-    "L40": (46068, 8, 89),
-    "L4": (23034, 8, 89),
-    "H100": (81559, 9, 90),
-    "H200": (143771, 9, 90),
-    "40GB": (40960, 7, 80),
-    "": (81920, 7, 80),
+    "T4": (15360, 6, 75, 0),
+    "V100": (32768, 5, 70, 6),
+    "A10G": (23028, 7, 86, 0),
+    "L40": (46068, 8, 89, 0),
+    "L4": (23034, 8, 89, 0),
+    "H100": (81559, _HOPPER, 90, 18),
+    "H200": (143771, _HOPPER, 90, 18),
+    "40GB": (40960, 7, 80, 12),
+    "": (81920, 7, 80, 12),
 }
 
 
@@ -38,29 +40,46 @@ def build_nvml(output: Path, *, compiler: str = "cc") -> None:
         raise NodewardError(f"{compiler} could not build {NVML_SOURCE}: {built.stderr.strip()}")
 
 
-def stand_in_state(machine: Machine, condition: HostState, addresses: list[str]) -> str:
-    """Lines of `key value`. Of two with the same key, the later one counts."""
-    memory, architecture, capability = next(
-        v for k, v in _MODELS.items() if k in machine.gpu_product
-    )
-    refusal = _MISMATCH if condition.library != DRIVER_VERSION else 0
-    state: dict[str, object] = {
-        "init": refusal if condition.bound_to == "nvidia" else _NOT_LOADED,
-        "hang": int(condition.driver_hangs),
+def stand_in_state(machine: Machine, state: HostState, addresses: list[str]) -> str:
+    """Returns the state file: lines of `key value`, of which the last with a key counts."""
+    refusal = _MISMATCH if state.library != DRIVER_VERSION else 0
+    values: dict[str, object] = {
+        "init": refusal if state.bound_to == "nvidia" else _NOT_LOADED,
+        "hang": int(state.driver_hangs),
         "driver": DRIVER_VERSION,
         "cuda": 12080,
         "count": len(addresses),
     }
     for index, address in enumerate(addresses):
-        gpu = {
-            "address": f"0000{address.upper()}",
-            "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, address)}",
-            "name": machine.gpu_product,
-            "memory": memory,
-            "architecture": architecture,
-            "capability": capability,
-            "mig": -1 if machine.mig_devices is None else machine.mig_devices,
-            **dict(condition.gpu_settings if index == len(addresses) - 1 else ()),
-        }
-        state |= {f"{index}.{key}": value for key, value in gpu.items()}
-    return "".join(f"{key} {value}\n" for key, value in state.items())
+        gpu = _healthy_gpu(machine, state, address)
+        if index == len(addresses) - 1:
+            gpu.update(state.gpu_settings)
+        values |= {f"{index}.{key}": value for key, value in gpu.items()}
+    return "".join(f"{key} {value}\n" for key, value in values.items())
+
+
+def gpu_serial(address: str) -> str:
+    return f"1654923000{int(address[5:7], 16):03}"
+
+
+def _healthy_gpu(machine: Machine, state: HostState, address: str) -> dict[str, object]:
+    model = next(values for name, values in _MODELS.items() if name in machine.gpu_product)
+    memory, architecture, capability, nvlinks = model
+    gpu: dict[str, object] = {
+        "address": f"0000{address.upper()}",
+        "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, address)}",
+        "name": machine.gpu_product,
+        "serial": gpu_serial(address),
+        "vbios": "92.00.45.00.06",
+        "memory": memory,
+        "architecture": architecture,
+        "capability": capability,
+        "mig": -1 if machine.mig_devices is None else machine.mig_devices,
+        "nvlinks": nvlinks,
+        "persistence": 1,
+        "clocks": 0x1,  # idle
+    }
+    # Before Hopper, a GPU says nothing of its fabric. A later one waits for Fabric Manager.
+    if machine.nvswitches and architecture >= _HOPPER:
+        gpu["fabric_state"] = _FABRIC_COMPLETED if state.fabric_manager else _FABRIC_IN_PROGRESS
+    return gpu

@@ -5,6 +5,7 @@ The kernel is PTX, which the driver compiles itself, so no CUDA toolkit is neede
 
 import ctypes
 import json
+import os
 from contextlib import suppress
 from ctypes import byref, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 
@@ -40,7 +41,9 @@ class _CudaError(Exception):
     pass
 
 
-def main(library: str, address: str) -> None:
+def main(library: str, address: str, uuid: str) -> None:
+    if uuid:  # beside a GPU in MIG mode, CUDA would otherwise show one MIG instance and no more
+        os.environ["CUDA_VISIBLE_DEVICES"] = uuid
     try:
         _preload(library)
         answer: dict[str, object] = {"wrong": _run(ctypes.CDLL(library), address)}
@@ -59,7 +62,7 @@ def _preload(library: str) -> None:
 
 
 def _run(cuda: ctypes.CDLL, address: str) -> int:
-    """The number of wrong values."""
+    """Runs the kernel, and returns the number of wrong values."""
 
     def call(name: str, *arguments: object) -> None:
         if code := getattr(cuda, name)(*arguments):

@@ -1,7 +1,9 @@
 """Where NVIDIA's driver is on a host: its kernel module, its libraries and nvidia-smi."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from nodeward_agent.hosts.host import Host, value_of
 from nodeward_agent.probes.gpu.bus import pci_address
@@ -21,35 +23,66 @@ _FOLDERS = (
     *_SYSTEM_FOLDERS,
     "/home/kubernetes/bin/nvidia/lib64",  # GKE
     "/usr/local/nvidia/lib64",
+    "/usr/lib/nvidia/tesla",  # Bottlerocket
+    "/var/lib/nvidia/lib64",  # Container-Optimized OS
     "/usr/local/glibc/usr/lib",  # Talos, in three generations
     "/usr/local/glibc/lib",
     "/usr/local/lib",
     "/opt/nvidia/current/usr/lib64",  # Flatcar
     "/run/opengl-driver/lib",  # NixOS
 )
+_MOST_LOADER_FILES = 256
 
 
 @dataclass(frozen=True, slots=True)
-class Module:
-    """The loaded kernel module's own account of itself."""
+class KernelModule:
+    """What the loaded kernel module says of itself in /proc and /sys."""
 
     version: str = ""
     addresses: frozenset[str] = frozenset()
 
 
-def read_module(host: Host) -> Module:
+def read_module(host: Host) -> KernelModule:
     texts = [
         value_of(host, path)
         for path in ("/proc/driver/nvidia/version", "/sys/module/nvidia/version")
     ]
-    return Module(
+    return KernelModule(
         dotted(texts[0].partition("\n")[0]) or dotted(texts[1]),
         frozenset(map(pci_address, host.names("/proc/driver/nvidia/gpus"))),
     )
 
 
-def find_libraries(host: Host, module: Module, folders: Sequence[str]) -> list[Library]:
-    """Every copy of NVML. Those that fit the module come first, as an old one may linger."""
-    paths = dict.fromkeys(host.resolve(f"{folder}/{NVML}") for folder in (*folders, *_FOLDERS))
-    found = [Library(path, dotted(path.rpartition(".so.")[2])) for path in paths if path]
+def find_libraries(host: Host, module: KernelModule, folders: Sequence[str]) -> list[Library]:
+    """Finds the copies of NVML. Those that fit the module come first, as an old one may linger."""
+    searched = [*folders, *_FOLDERS]
+    found = _libraries_in(host, searched)
+    if not any(library.version == module.version for library in found):
+        found = _libraries_in(host, [*searched, *_loader_folders(host)])
     return sorted(found, key=lambda library: library.version != module.version)
+
+
+def _libraries_in(host: Host, folders: Sequence[str]) -> list[Library]:
+    paths = dict.fromkeys(host.resolve(f"{folder}/{NVML}") for folder in folders)
+    return [Library(path, dotted(path.rpartition(".so.")[2])) for path in paths if path]
+
+
+def _loader_folders(host: Host) -> list[str]:
+    """Returns the folders that ld.so.conf and the files which it includes name."""
+    files = ["/etc/ld.so.conf", *_matching(host, "/etc/ld.so.conf.d/*.conf")]
+    folders = []
+    for file in files:  # grows as includes are found
+        for line in value_of(host, file).splitlines():
+            words = line.partition("#")[0].split()
+            if words[:1] != ["include"]:
+                folders += [word for word in words if word.startswith("/")]
+            elif len(files) < _MOST_LOADER_FILES:
+                for pattern in words[1:]:
+                    included = _matching(host, posixpath.join(posixpath.dirname(file), pattern))
+                    files.extend(path for path in included if path not in files)
+    return folders
+
+
+def _matching(host: Host, pattern: str) -> list[str]:
+    folder, wanted = posixpath.split(posixpath.normpath(pattern))
+    return [f"{folder}/{name}" for name in host.names(folder) if fnmatchcase(name, wanted)]

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nodeward_agent.hosts.child import Child
-from nodeward_agent.hosts.host import MAX_FILE, CommandResult, Ending, Host
+from nodeward_agent.hosts.host import MAX_FILE, Ending, Host
 from nodeward_agent.probes.gpu.bus import pci_address
-from nodeward_agent.probes.gpu.nvidia.installation import NVML, Module
+from nodeward_agent.probes.gpu.nvidia.installation import NVML, KernelModule
 from nodeward_agent.probes.gpu.nvidia.isolation import child_command
 from nodeward_agent.probes.gpu.nvidia.readings import (
     HUNG_AFTER,
+    HUNG_AFTER_WITHOUT_PERSISTENCE,
+    IDLE_BIT,
     Answered,
     Fabric,
     Garbled,
@@ -19,9 +21,12 @@ from nodeward_agent.probes.gpu.nvidia.readings import (
     NotFound,
     NvidiaGpu,
     Reading,
+    Recovery,
     Refused,
+    slowdown_causes,
 )
 
+_MIB = 1 << 20
 _FAMILIES = {
     2: "kepler",
     3: "maxwell",
@@ -34,60 +39,81 @@ _FAMILIES = {
     10: "blackwell",
     13: "rubin",
 }
-# Actions 3 and 5 concern peer traffic and IMEX, and demand no reset.
-_RESETS = {1: "GPU reset", 2: "node reboot", 4: "drain and reset", 6: "bus reset", 7: "reboot"}
-_UNFINISHED = {0: Fabric.NONE, 1: Fabric.NOT_STARTED, 2: Fabric.STARTING}
+# Action 5 concerns the IMEX domain, which is not this node's to repair.
+_RECOVERY_ACTIONS = {
+    -1: Recovery.UNKNOWN,
+    1: Recovery.RESET,
+    2: Recovery.REBOOT,
+    3: Recovery.DRAIN_PEERS,
+    4: Recovery.DRAIN_AND_RESET,
+    6: Recovery.RESET,
+    7: Recovery.REBOOT,
+}
+_UNFINISHED_FABRIC = {0: Fabric.NONE, 1: Fabric.NOT_STARTED, 2: Fabric.STARTING}
+_UNHEALTHY, _LIMITED_CAPACITY = 2, 3  # the fabric's health summary
 
 
 class NvmlReader:
-    """There is never more than one child, however long the driver hangs."""
+    """Asks NVML in one child at a time, which runs on across probes while the driver is slow."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._child: Child | None = None
         self._libraries: Sequence[Library] = ()
-        self._missed = 0
-        self._abandoned = False
+        self._missed = 0  # deadlines, by the present child
+        self._abandoned = False  # the child was told to stop, and has not yet
+        self._hung_after = 0
+        self._persistent = False  # at the last answer
+        self._usual_seconds = 0.0  # that the last answer took
 
-    def __call__(self, host: Host, module: Module, libraries: Sequence[Library]) -> Reading:
+    def __call__(self, host: Host, module: KernelModule, libraries: Sequence[Library]) -> Reading:
         if self._child and self._abandoned:
             if not self._child.stop():
-                return Late(self._missed)
+                return Late(self._hung_after)
             self._child, self._abandoned = None, False
         if self._child is None:
             # The loader's own copy is a last resort, and means nothing where no module is loaded.
             self._libraries = libraries or ([Library()] if module.version else [])
             if not self._libraries:
-                self._missed = 0
+                self._hung_after = 0
                 return NotFound(NVML)
             paths = (host.root + item.path if item.path else NVML for item in self._libraries)
             try:
                 self._child = Child(child_command("nvml_child", *paths), limit=MAX_FILE, env={})
             except OSError as error:
                 return Garbled(f"cannot start NVML's process: {error.strerror}")
+            self._missed = 0
         return self._await(self._child)
 
     def _await(self, child: Child) -> Reading:
-        result = child.wait(self._timeout)
+        # A driver that is always slow is waited for, or the verdict would come and go.
+        result = child.wait(self._timeout + self._usual_seconds)
         if result.ending is Ending.TIMED_OUT:
-            # Until then the same child runs on: without persistence mode, a healthy start is slow.
-            self._missed = min(self._missed + 1, HUNG_AFTER)
-            if self._missed == HUNG_AFTER:
-                self._abandoned = True
-                child.stop()
-            return Late(self._missed)
-        self._missed = 0
+            return self._miss_deadline(child)
+        self._hung_after = 0
         self._abandoned = not child.stop()
         self._child = child if self._abandoned else None
-        return _reading(result, self._libraries)
+        try:
+            answer = dict(ast.literal_eval(result.stdout.splitlines()[-1].decode()))
+        except (ValueError, IndexError, SyntaxError, TypeError):
+            return Garbled(f"NVML's process ended with status {result.status}: {result.last_line}")
+        reading = _reading(answer, self._libraries)
+        gpus = reading.gpus if isinstance(reading, Answered) else ()
+        self._persistent = bool(gpus) and all(gpu.persistent for gpu in gpus)
+        self._usual_seconds = min(answer["seconds"], self._timeout * HUNG_AFTER_WITHOUT_PERSISTENCE)
+        return reading
+
+    def _miss_deadline(self, child: Child) -> Late:
+        self._missed += 1
+        self._usual_seconds = 0.0
+        if self._missed >= (HUNG_AFTER if self._persistent else HUNG_AFTER_WITHOUT_PERSISTENCE):
+            self._hung_after = self._hung_after or self._missed
+            self._abandoned, self._persistent = True, False
+            child.stop()
+        return Late(self._hung_after)
 
 
-def _reading(result: CommandResult, libraries: Sequence[Library]) -> Reading:
-    """From the last line, as the library may print, too."""
-    try:
-        answer = dict(ast.literal_eval(result.stdout.splitlines()[-1].decode()))
-    except (ValueError, IndexError, SyntaxError, TypeError):
-        return Garbled(f"NVML's process ended with status {result.status}: {result.last_line}")
+def _reading(answer: Mapping[str, Any], libraries: Sequence[Library]) -> Reading:
     if "unloadable" in answer:
         return Garbled(answer["unloadable"]) if libraries[0].path else NotFound(NVML)
     library = libraries[answer["library"]]
@@ -95,42 +121,61 @@ def _reading(result: CommandResult, libraries: Sequence[Library]) -> Reading:
         return Refused(answer["error"], library)
     cuda = answer["cuda"]
     return Answered(
-        tuple(map(_device, answer["devices"])),
+        tuple(map(_gpu, answer["devices"])),
         driver_version=answer["driver"] or "",
         cuda_version=f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else "",
         library=library,
     )
 
 
-def _device(raw: Mapping[str, Any]) -> NvidiaGpu:
+def _gpu(raw: Mapping[str, Any]) -> NvidiaGpu:
     address = pci_address(raw.get("address", ""))
     if "error" in raw:
-        return NvidiaGpu(address, raw["error"])
+        return NvidiaGpu(address=address, error=raw["error"], uuid=raw.get("uuid") or "")
     _, _, pending, failed = raw["rows"] or (0, 0, 0, 0)
+    clocks = raw["clocks"]
+    whole_mib = (raw["memory"] or 0) // _MIB  # as nvidia-smi has it
     return NvidiaGpu(
-        address,
+        address=address,
+        answers=True,
         uuid=raw["uuid"] or "",
         product=raw["product"] or "",
-        memory=(raw["memory"] or 0) >> 20 << 20 or None,  # whole MiB, as nvidia-smi has it
+        serial=raw["serial"] or "",
+        vbios=raw["vbios"] or "",
+        memory=whole_mib * _MIB or None,
         family=_FAMILIES.get(raw["architecture"], ""),
         compute_capability=".".join(map(str, raw["capability"] or ())),
         mig_devices=raw["mig"],
         busy=raw["busy"],
+        nvlinks=None if raw["nvlinks"] is None else frozenset(raw["nvlinks"]),
+        slowdown=None if clocks is None else slowdown_causes(clocks, idle=bool(clocks & IDLE_BIT)),
+        persistent=bool(raw["persistent"]),
         uncorrectable=raw["uncorrectable"] or 0,
         remap_failed=bool(failed),
         remap_pending=bool(pending or raw["retiring"]),
-        recovery=None if raw["recovery"] is None else _RESETS.get(raw["recovery"], ""),
+        recovery=_RECOVERY_ACTIONS.get(raw["recovery"], Recovery.NONE),
         fabric=_fabric(*raw["fabric"]) if raw["fabric"] else Fabric.NONE,
-        inforom_corrupt=raw["inforom"],
+        inforom_corrupt=bool(raw["inforom"]),
+        unlicensed=bool(raw["unlicensed"]),
     )
 
 
 def _fabric(state: int, status: int, mask: int, summary: int) -> Fabric:
-    """The mask holds two-bit fields, in which 1 is a fault and 2 is fine."""
-    if state in _UNFINISHED:
-        return _UNFINISHED[state]
+    """Decodes the health mask.
+
+    It has four fields of two bits, in which 1 is a fault and 2 is fine, and then four bits for the
+    configuration, in which 1 is fine and each higher number is a mistake.
+    """
+    if state in _UNFINISHED_FABRIC:
+        return _UNFINISHED_FABRIC[state]
     bandwidth_low, recovering, route_bad, timed_out = (mask >> n & 3 == 1 for n in (0, 2, 4, 6))
-    if status or summary == 2 or route_bad:
+    if status or route_bad:
         return Fabric.FAILED
-    lesser = summary == 3 or bandwidth_low or recovering or timed_out
-    return Fabric.DEGRADED if lesser else Fabric.UP
+    if mask >> 8 & 0xF > 1:
+        return Fabric.MISCONFIGURED
+    if timed_out:
+        return Fabric.TIMED_OUT
+    if summary == _UNHEALTHY:
+        return Fabric.FAILED
+    limited = summary == _LIMITED_CAPACITY or bandwidth_low or recovering
+    return Fabric.LIMITED if limited else Fabric.UP

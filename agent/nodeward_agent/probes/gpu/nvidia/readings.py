@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
-HUNG_AFTER = 3  # deadlines missed in a row
+from nodeward_agent.probes.gpu.survey import GpuState
+
+# Deadlines that the driver may miss in a row. Without persistence mode, it starts each GPU anew
+# for each caller, which takes a healthy host of eight GPUs half a minute or more.
+HUNG_AFTER = 3
+HUNG_AFTER_WITHOUT_PERSISTENCE = 9
 
 
 class Code(IntEnum):
@@ -32,33 +37,64 @@ def code_name(code: int) -> str:
 
 
 class Fabric(Enum):
+    """The state of a GPU's connection to its NVSwitches."""
+
     NONE = auto()
     NOT_STARTED = auto()
     STARTING = auto()
     UP = auto()
-    DEGRADED = auto()
+    LIMITED = auto()  # less bandwidth, or a route is being recovered
+    TIMED_OUT = auto()  # recovering from an access timeout
+    MISCONFIGURED = auto()
     FAILED = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class NvidiaGpu:
-    """One GPU as the driver lists it. What the card does not support is empty or None."""
+class Recovery(Enum):
+    """What the driver asks to be done about a GPU."""
 
-    address: str = ""  # empty where the GPU would not even say that
-    error: int = 0
-    uuid: str = ""
-    product: str = ""
-    memory: int | None = None
-    family: str = ""
-    compute_capability: str = ""
-    mig_devices: int | None = None
-    busy: bool | None = None
-    uncorrectable: int = 0
+    NONE = auto()
+    UNKNOWN = auto()  # the driver knows the question, and failed to answer it
+    RESET = auto()
+    REBOOT = auto()
+    DRAIN_AND_RESET = auto()  # running work may finish first
+    DRAIN_PEERS = auto()  # traffic between GPUs must stop before the driver can say more
+
+
+# The causes of slowdown that are faults: NVML's bit, the end of nvidia-smi's tag, and words.
+SLOWDOWNS = (
+    (0x08, "hw_slowdown", "hardware slowdown"),
+    (0x20, "sw_thermal_slowdown", "thermal slowdown"),
+    (0x40, "hw_thermal_slowdown", "hardware thermal slowdown"),
+    (0x80, "hw_power_brake_slowdown", "power brake"),
+)
+IDLE_BIT = 0x01
+_SOFTWARE_THERMAL_BIT = 0x20
+
+
+def slowdown_causes(bits: int, *, idle: bool) -> tuple[str, ...]:
+    """Words the bits that are faults. Some cards set the software thermal bit while they idle."""
+    if idle:
+        bits &= ~_SOFTWARE_THERMAL_BIT
+    return tuple(words for bit, _, words in SLOWDOWNS if bits & bit)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NvidiaGpu(GpuState):
+    error: int = 0  # the code that it gives in place of an answer
+    persistent: bool = False  # in persistence mode
+    uncorrectable: int = 0  # ECC errors since the last reset
     remap_failed: bool = False
     remap_pending: bool = False
-    recovery: str | None = None  # the reset that the driver demands; empty for none
+    recovery: Recovery = Recovery.NONE
     fabric: Fabric = Fabric.NONE
     inforom_corrupt: bool = False
+    unlicensed: bool = False
+
+    @property
+    def needs_reset(self) -> bool:
+        """True in the states that only a reset or a reboot ends."""
+        demanded = self.recovery in (Recovery.RESET, Recovery.REBOOT, Recovery.DRAIN_AND_RESET)
+        return demanded or self.remap_pending or self.error == Code.RESET_REQUIRED
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,13 +105,10 @@ class Library:
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    devices: tuple[NvidiaGpu, ...]
+    gpus: tuple[NvidiaGpu, ...]  # one that would not tell its address has none
     driver_version: str = ""
     cuda_version: str = ""
     library: Library = Library()
-
-    def at(self, address: str) -> NvidiaGpu | None:
-        return next((device for device in self.devices if device.address == address), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +126,7 @@ class NotFound:
 
 @dataclass(frozen=True, slots=True)
 class Late:
-    deadlines: int
+    hung_after: int = 0  # the deadlines that it has missed, once they are too many
 
 
 @dataclass(frozen=True, slots=True)

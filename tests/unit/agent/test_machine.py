@@ -1,11 +1,8 @@
-"""The machine's own facts, and that one probe's failure costs only its own."""
+"""The machine's own facts."""
 
 import pytest
 
-from nodeward_agent import evidence
-from nodeward_api.facts import FACTS
 from nodeward_cli.sandbox.hosts.machine import Machine
-from tests.agent.rig import verdict
 
 DMI = "sys/firmware/dmi/tables/DMI"
 
@@ -25,19 +22,18 @@ def test_machine_is_described_in_the_designs_spellings(rig):
         "os.id": "ubuntu",
         "system.vendor": "nodeward",
         "system.product": "Simulated host",
+        "system.serial": "SIM-0001",
+        "system.biosVersion": "2.4.1",
         "system.virtual": False,
         "disk.type": "ssd",
         "disk.transport": "nvme",
         "disk.types": ("ssd",),
         "disk.size": "960Gi",
         "net.rdma": False,
+        "net.rdmaPorts": 0,
         "net.maxSpeed": 25000,
         "gpu.count": 0,
     }
-
-
-def test_gpu_host_states_every_declared_fact_and_no_other(rig):
-    assert rig.build().daemon().probe().facts.keys() == FACTS.keys()
 
 
 def test_arm_machine_is_told_from_its_cpuinfo(rig):
@@ -84,14 +80,18 @@ def test_odd_but_real_files_give_the_right_fact_or_none(rig, files, fact, value)
     assert rig.build(0).write(files).probe().facts.get(fact) == value
 
 
-def test_probe_that_breaks_costs_only_its_own_facts(rig, monkeypatch):
-    def broken(*_):
-        raise KeyError("a bug")
+@pytest.mark.parametrize("gpu_memory_kib", [0, 99_614_720], ids=["no-driver", "driver"])
+@pytest.mark.parametrize("has_table", [True, False])
+def test_gpu_memory_in_nodes_without_cpus_is_not_the_hosts(rig, gpu_memory_kib, has_table):
+    own_kib, nodes = 502_100_000, "sys/devices/system/node"
+    rig.build(machine=Machine(arch="arm64", memory_gib=480))
+    rig.write({"proc/meminfo": f"MemTotal: {own_kib + gpu_memory_kib} kB\n"})
+    for node in range(1, 9):
+        meminfo = f"Node {node} MemTotal: {gpu_memory_kib if node == 1 else 0} kB\n"
+        rig.write({f"{nodes}/node{node}/cpulist": "\n", f"{nodes}/node{node}/meminfo": meminfo})
+    if not has_table:
+        rig.remove(DMI)
 
-    monkeypatch.setattr(evidence, "survey_runtime", broken)
+    facts = rig.probe().facts
 
-    report = rig.build().probe()
-
-    assert verdict(report, "runtime.config") == "Unknown ProbeFailed"
-    assert verdict(report, "gpu.driver") == "Pass DriverReady"
-    assert report.facts.keys() == {name for name in FACTS if not name.startswith("runtime.")}
+    assert (facts["numa.nodes"], facts["memory.total"]) == (1, "480Gi")
