@@ -18,7 +18,7 @@ COMMANDS = {
     "demo": "demo",
     "sandbox": "sandbox",
     "install": "install",
-    "uninstall": "install",
+    "uninstall": "uninstall",
     "doctor": "doctor",
     "status": "status",
     "explain": "explain",
