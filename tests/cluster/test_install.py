@@ -2,12 +2,21 @@
 
 import json
 import os
+import pty
 
 import pytest
 
 from nodeward_api.cluster import ApiError
-from nodeward_api.names import CONFIG_MAPS_PATH, CRDS_PATH, NODE_CONDITION, NODES_PATH
+from nodeward_api.names import (
+    CONFIG_MAPS_PATH,
+    CORDON_ANNOTATION,
+    CRDS_PATH,
+    NODE_CONDITION,
+    NODES_PATH,
+)
+from nodeward_cli.cluster.installation import replica_failure
 from nodeward_cli.cluster.manifests import DEPLOY, object_path, shipped_objects
+from nodeward_cli.sandbox import control_plane
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH
 from tests.cluster.containers import AGENT, OPERATOR, OWN_PODS
 from tests.cluster.traces import traces
@@ -45,6 +54,29 @@ def still(api_lab):
         api_lab.api.apply(object_path(body), body)
 
 
+@pytest.fixture
+def gke_lab(tmp_path, monkeypatch):
+    """Like GKE, its API server admits critical pods only under a quota."""
+    classes = ["system-node-critical", "system-cluster-critical"]
+    scope = {"scopeName": "PriorityClass", "operator": "In", "values": classes}
+    version = {"apiVersion": "apiserver.config.k8s.io/v1"}
+    limited = [{"resource": "pods", "matchScopes": [scope]}]
+    quota = {**version, "kind": "ResourceQuotaConfiguration", "limitedResources": limited}
+    plugins = [{"name": "ResourceQuota", "configuration": quota}]
+    path = tmp_path / "admission.json"
+    path.write_text(json.dumps({**version, "kind": "AdmissionConfiguration", "plugins": plugins}))
+    start = control_plane.Process
+
+    def with_admission(command, *more, **named):
+        if any(str(word).endswith("/kube-apiserver") for word in command):
+            command = [*command, f"--admission-control-config-file={path}"]
+        return start(command, *more, **named)
+
+    monkeypatch.setattr(control_plane, "Process", with_admission)
+    with open_lab(tmp_path / "gke") as lab:
+        yield lab
+
+
 def images(lab):
     pods = [pod_spec(lab.api.get(path)) for path in (OPERATOR, AGENT)]
     return {
@@ -64,7 +96,7 @@ def test_installing_again_keeps_what_the_admin_and_the_operator_wrote(still):
     still.api.merge(CONFIGURATION_PATH, {"webhooks": [{**WEBHOOK, "rules": []}]})
     before = contents(still)
 
-    result = still.nodeward("install")
+    result = still.nodeward("install", "--wait=0")
 
     assert succeeded(result).count(" applied\n") == len(shipped_objects())
     assert contents(still) == before
@@ -73,10 +105,12 @@ def test_installing_again_keeps_what_the_admin_and_the_operator_wrote(still):
 
 
 def test_image_stays_until_another_is_named(still):
-    named = json.loads(succeeded(still.nodeward("install", "--image", IMAGE, "-o", "json")))
+    named = json.loads(
+        succeeded(still.nodeward("install", "--image", IMAGE, "--wait=0", "-o", "json"))
+    )
     assert named["warnings"] == [f'no node has pulled {IMAGE} yet; run "nodeward doctor" later']
 
-    again = still.nodeward("install")
+    again = still.nodeward("install", "--wait=0")
 
     assert images(still) == {IMAGE}
     assert (
@@ -114,12 +148,99 @@ def test_malformed_image_is_refused_before_the_cluster_is_touched(image):
     assert (result.returncode, "is not an image's name" in result.stderr) == (2, True)
 
 
+def test_dry_run_names_its_target_first_and_changes_nothing(still):
+    still.api.delete(AGENT)
+
+    lines = succeeded(still.nodeward("install", "--dry-run", "--image", IMAGE)).splitlines()
+
+    server = still.api.configuration.host
+    assert lines[0] == f"Installing nodeward in the context nodeward-sandbox ({server})"
+    assert "daemonset/nodeward-agent applied (dry run)" in lines
+    assert still.api.find(AGENT) is None
+
+
+def test_upgrade_keeps_raised_resources_and_replicas_and_names_any_other_edit(still):
+    operator = ("-n", "nodeward-system", "deployment/nodeward-operator")
+    priority = json.dumps({"spec": {"template": {"spec": {"priorityClassName": "mine"}}}})
+    succeeded(still.kubectl("set", "resources", *operator, "--limits=memory=2Gi"))
+    succeeded(still.kubectl("scale", *operator, "--replicas=3"))
+    succeeded(still.kubectl("patch", *operator, "-p", priority))
+
+    first, second = (still.nodeward("install", "--image", IMAGE, "--wait=0") for _ in range(2))
+
+    after = still.api.get(OPERATOR)
+    assert pod_spec(after)["containers"][0]["resources"]["limits"] == {"memory": "2Gi"}
+    assert after["spec"]["replicas"] == 3
+    edit = "an edit of deployment/nodeward-operator, in .spec.template.spec.priorityClassName;"
+    assert edit in first.stderr
+    assert "an edit" not in second.stderr
+
+
+def test_install_makes_the_quota_that_gke_wants_and_names_any_other_refusal(gke_lab):
+    lab, operators = gke_lab, "app.kubernetes.io/component=operator"
+    assert lab.list(OWN_PODS) == []
+
+    assert "resourcequota/nodeward-critical-pods applied" in succeeded(lab.nodeward("install"))
+
+    wait(lambda: lab.list(OWN_PODS, labelSelector=operators))
+    quota = {"metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}
+    lab.api.create(OWN_PODS.replace("pods", "resourcequotas"), quota)
+    wait(lambda: lab.api.get(OWN_PODS.replace("pods", "resourcequotas/none"))["status"])
+    lab.nodeward("install", "--image", IMAGE, "--wait=0")
+    wait(lambda: "exceeded quota" in replica_failure(lab.api.get(OPERATOR)))
+    refused = lab.nodeward("install", "--image", IMAGE)
+    assert refused.returncode == 1
+    assert "refuses the operator's pods" in refused.stderr
+    assert "exceeded quota: none" in refused.stderr
+
+
+def answering(lab, answer, *arguments):
+    """Runs a command whose standard input is a terminal."""
+    ours, theirs = pty.openpty()
+    try:
+        os.write(ours, answer)
+        return lab.nodeward(*arguments, stdin=theirs)
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+def test_uninstall_says_what_it_would_do_and_asks_on_a_terminal(lab):
+    lab.operator()
+    lab.add_node("n1")
+    lab.apply(gpu_pool(taints=[]))
+    lab.wait_for(ready=1)
+    for name, selector in (("picky", {"hardware": "gpu"}), ("easy", {})):
+        spec = {"nodeSelector": selector, "containers": [{"name": "a", "image": "a"}]}
+        lab.run_pod({"metadata": {"name": name}, "spec": spec})
+    succeeded(lab.nodeward("hold", "n1"))
+    wait(lambda: lab.taints("n1"))
+
+    declined = answering(lab, b"n\n", "uninstall")
+    dry = json.loads(succeeded(lab.nodeward("uninstall", "--dry-run", "-o", "json")))
+    keeping = lab.nodeward("uninstall", "--dry-run", "--keep-labels")
+
+    assert (declined.returncode, declined.stdout.splitlines()[:2]) == (
+        2,
+        [
+            f"Removing nodeward from the context nodeward-sandbox ({lab.api.configuration.host})",
+            "This deletes 1 pool (gpu), and puts back 1 node.",
+        ],
+    )
+    assert "1 running pod selected on (default/picky)" in declined.stderr
+    assert "reopens 1 node that nodeward closed (n1)" in declined.stderr
+    assert (dry["restored"], dry["podsAtRisk"], dry["dryRun"]) == (["n1"], ["default/picky"], True)
+    assert "picky" not in keeping.stderr
+    assert lab.node("n1").labels["hardware"] == "gpu"
+    assert lab.api.find(OPERATOR)
+
+
 def test_karpenters_claim_on_the_name_is_pointed_out(still):
     still.api.create(CRDS_PATH, karpenters_crd())
     still.cleanups.callback(wait, lambda: not still.api.find(f"{CRDS_PATH}/nodepools.karpenter.sh"))
     still.cleanups.callback(still.api.delete, f"{CRDS_PATH}/nodepools.karpenter.sh")
 
-    assert 'use "kubectl get nwp"' in still.nodeward("install").stderr
+    assert 'use "kubectl get nwp"' in still.nodeward("install", "--wait=0").stderr
 
 
 def test_operator_cannot_widen_its_webhook(still):
@@ -156,6 +277,10 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
     lab.stop_cleanly(lab.sandbox.processes["operator"])
     succeeded(lab.kubectl("patch", "node/n1", "--subresource=status", "-p", json.dumps(condition)))
     lab.set_limits(paused="true")
+    for name, annotations in (("ours", {CORDON_ANNOTATION: "true"}), ("theirs", {})):
+        lab.add_silent_node(name)
+        lab.patch_node(name, metadata={"annotations": annotations}, spec={"unschedulable": True})
+    succeeded(lab.nodeward("hold", "ours", "--reason=RMA"))
     overlay = {
         "resources": [os.path.relpath(DEPLOY, tmp_path)],
         "images": [{"name": "localhost/nodeward", "newName": "example.com/nw", "newTag": "2"}],
@@ -169,15 +294,17 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
         lab.api.apply(object_path(body), body)
     assert {"Node/n1", "ClusterRole/nodeward-uninstall"} <= set(traces(lab))
 
-    result = lab.nodeward("uninstall", "-o", "json")
+    result = answering(lab, b"", "uninstall", "--yes", "-o", "json")
 
-    removed = {"restored": ["n1"], "left": {}, "startupTaints": [STARTUP["key"]]}
+    removed = {"restored": ["n1", "ours"], "left": {}, "startupTaints": [STARTUP["key"]]}
     assert json.loads(succeeded(result)) == removed
     assert f"nothing lifts the startup taint {STARTUP['key']}" in result.stderr
+    cordoned = lab.list(NODES_PATH, fieldSelector="spec.unschedulable=true")
+    assert [node["metadata"]["name"] for node in cordoned] == ["theirs"]
     conditions = lab.api.get(f"{NODES_PATH}/n1")["status"]["conditions"]
     assert [each["type"] for each in conditions] == ["Ready"]
     wait(lambda: not lab.api.find("/api/v1/namespaces/nodeward-system"))
     assert traces(lab) == []
 
     succeeded(lab.kubectl("apply", "-f", DEPLOY / "manifests"))
-    wait(lambda: len(lab.list(OWN_PODS)) == 3)
+    wait(lambda: len(lab.list(OWN_PODS)) == 2 + 3)

@@ -1,17 +1,20 @@
-"""Putting nodeward into a cluster."""
+"""Applies nodeward's objects to a cluster, and reads what is installed."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
-from nodeward_api.cluster import ApiError, Cluster, NotInstalledError
+from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.connection import context_name
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import CRDS_PATH, POOLS_PATH, REPORTS_PATH
+from nodeward_api.names import CRDS_PATH, NAMESPACE, POOLS_PATH, REPORTS_PATH
 from nodeward_api.retry import retrying
 from nodeward_api.units import parse_version
 from nodeward_cli.cluster.manifests import collection_path, object_path, shipped_objects
 from nodeward_cli.cluster.waiting import until
 
 OLDEST_KUBERNETES = (1, 32)  # tokens name their node, and CEL knows label formats
+DEPLOYMENTS_PATH = f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments"
+OPERATOR = "nodeward-operator"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,22 +23,34 @@ class Installed:
     helm_release: str
 
 
-async def install(cluster: Cluster, image: str | None) -> list[str]:
-    """Safe to repeat. Returns what was applied."""
+def describe_target(cluster: Cluster) -> str:
+    """The context and the server, for a person to check before anything changes."""
+    name, server = context_name(cluster), cluster.configuration.host
+    return f"the context {name} ({server})" if name else f"this pod's cluster ({server})"
+
+
+async def install(cluster: Cluster, image: str | None) -> None:
+    """Applies the shipped objects. It is safe to repeat."""
+    await check_version(cluster)
+    await apply_objects(cluster, shipped_objects(image))
+
+
+async def check_version(cluster: Cluster) -> None:
     version = (await cluster.get("/version"))["gitVersion"]
     if (parse_version(version) or ()) < OLDEST_KUBERNETES:
         oldest = ".".join(map(str, OLDEST_KUBERNETES))
         raise NodewardError(f"this cluster runs {version}; nodeward needs {oldest} or later")
-    applied = []
-    for body in shipped_objects(image):
+
+
+async def apply_objects(cluster: Cluster, objects: list[Json]) -> None:
+    """Applies each in turn, and waits until the CRDs are served."""
+    for body in objects:
         if body["kind"] == "ConfigMap":  # the admin's pause switch, and the agent's settings
             if await cluster.find(object_path(body)) is None:
                 await cluster.create(collection_path(body), body)
         else:
             await retrying()(cluster.apply, object_path(body), body)
-        applied.append(f"{body['kind'].lower()}/{body['metadata']['name']}")
     await until(lambda: _served(cluster), "the API server to serve nodeward's CRDs")
-    return applied
 
 
 async def _served(cluster: Cluster) -> bool:
@@ -54,11 +69,18 @@ async def has_karpenter(cluster: Cluster) -> bool:
 
 
 async def find_installed(cluster: Cluster) -> Installed | None:
-    """So that running `install` again does not break a working set-up."""
-    shipped = next(body for body in shipped_objects() if body["kind"] == "Deployment")
-    if (found := await cluster.find(object_path(shipped))) is None:
+    """The operator's image and Helm release, or None where nodeward is not installed."""
+    if (found := await cluster.find(f"{DEPLOYMENTS_PATH}/{OPERATOR}")) is None:
         return None
     return Installed(
         found["spec"]["template"]["spec"]["containers"][0]["image"],
         found["metadata"].get("annotations", {}).get("meta.helm.sh/release-name", ""),
     )
+
+
+def replica_failure(deployment: Json) -> str:
+    """The API server's reason for refusing a Deployment's pods. Empty if it refuses none."""
+    for condition in deployment.get("status", {}).get("conditions", ()):
+        if (condition["type"], condition["status"]) == ("ReplicaFailure", "True"):
+            return str(condition.get("message", "ReplicaFailure"))
+    return ""

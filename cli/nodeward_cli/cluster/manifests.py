@@ -5,15 +5,33 @@ from pathlib import Path
 import yaml
 
 from nodeward_api.cluster import Json
+from nodeward_api.names import NAMESPACE
 
 _HERE = Path(__file__).parents[1]
 # A wheel carries a copy of deploy/. An editable install sees only the repository's.
 DEPLOY = _HERE / "deploy" if (_HERE / "deploy").is_dir() else _HERE.parent.parent / "deploy"
-CRDS = DEPLOY / "chart/files/crds"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 LOCAL_REPOSITORY = "localhost/nodeward"  # no image is published
 WORKLOADS = ("Deployment", "DaemonSet")
+# The chart's `criticalPodsQuota`. `install` adds it where the cluster asks for it.
+CRITICAL_PODS_QUOTA: Json = {
+    "apiVersion": "v1",
+    "kind": "ResourceQuota",
+    "metadata": {"name": "nodeward-critical-pods", "namespace": NAMESPACE},
+    "spec": {
+        "hard": {"pods": "1M"},
+        "scopeSelector": {
+            "matchExpressions": [
+                {
+                    "scopeName": "PriorityClass",
+                    "operator": "In",
+                    "values": ["system-node-critical", "system-cluster-critical"],
+                }
+            ]
+        },
+    },
+}
 
 
 def read_objects(path: Path) -> list[Json]:
@@ -21,9 +39,8 @@ def read_objects(path: Path) -> list[Json]:
 
 
 def shipped_objects(image: str | None = None) -> list[Json]:
-    """In the order in which they are applied."""
-    others = (p for p in (DEPLOY / "manifests").glob("*.yaml") if not p.stem.endswith("-crds"))
-    paths = (*sorted(CRDS.glob("*.yaml")), *sorted(others))
+    """The plain manifests' objects, in the order in which they are applied."""
+    paths = sorted((DEPLOY / "manifests").glob("*.yaml"))
     objects = [body for path in paths for body in read_objects(path)]
     for body in objects:
         if image and body["kind"] in WORKLOADS:
@@ -43,3 +60,8 @@ def collection_path(body: Json) -> str:
 
 def object_path(body: Json) -> str:
     return f"{collection_path(body)}/{body['metadata']['name']}"
+
+
+def object_name(body: Json) -> str:
+    """The object's name as kubectl prints it, such as `deployment/nodeward-operator`."""
+    return f"{body['kind'].lower()}/{body['metadata']['name']}"

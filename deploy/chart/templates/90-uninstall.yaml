@@ -22,6 +22,10 @@ rules:
   - apiGroups: [nodeward.io]
     resources: [nodepools]
     verbs: [list]
+  # To name the pods that select on a label that goes.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
   # To stop the operator first, or it would mark the nodes again.
   - apiGroups: [apps]
     resources: [deployments, daemonsets]

@@ -1,18 +1,18 @@
-"""Taking nodeward out of a cluster. It needs no operator, and is safe to repeat."""
+"""Takes nodeward out of a cluster. It needs no operator, and is safe to repeat."""
 
 import asyncio
 import time
 from dataclasses import dataclass, field
 
 from nodeward_api import names
-from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json, NotInstalledError
-from nodeward_api.pool import Pool, pool_from_json
+from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json
 from nodeward_api.record import UnreadableRecord
 from nodeward_api.retry import retrying
+from nodeward_cli.cluster.holds import HOLD_REASON_ANNOTATION
 from nodeward_cli.cluster.manifests import WORKLOADS, object_path, shipped_objects
 from nodeward_cli.cluster.waiting import until
 from nodeward_operator.cache.parse import node_from_json
-from nodeward_operator.policy import restore
+from nodeward_operator.policy import Marking, Node, restore
 from nodeward_operator.reconcile.patch import node_patch
 from nodeward_operator.status.node_condition import REMOVAL
 
@@ -20,6 +20,16 @@ _PARALLEL = 8
 _ROUNDS = 5
 # These go first: without its rights or its CRDs, an operator that still runs writes nothing.
 _FIRST = (*WORKLOADS, "ClusterRoleBinding", "RoleBinding", "CustomResourceDefinition")
+_ANNOTATIONS = {
+    names.HOLD_ANNOTATION,
+    HOLD_REASON_ANNOTATION,
+    names.ACCEPT_ANNOTATION,
+    names.ACCEPT_LINKS_ANNOTATION,
+    names.CORDON_ANNOTATION,
+}
+_UNPRIVILEGED_AGENT = (
+    f"/apis/apps/v1/namespaces/{names.NAMESPACE}/daemonsets/nodeward-agent-unprivileged"
+)
 
 
 @dataclass
@@ -28,11 +38,14 @@ class Removal:
     left: dict[str, str] = field(default_factory=dict)  # why, by node
 
 
-async def withdraw(cluster: Cluster, *, keep_labels: bool) -> Removal:
+async def stop_and_restore(cluster: Cluster, *, keep_labels: bool) -> Removal:
     """Stops nodeward and undoes what it did. Helm's hook has just the rights for this."""
     removal = Removal()
-    await _delete(cluster, [body for body in shipped_objects() if body["kind"] in _FIRST][::-1])
-    await until(lambda: _crds_are_gone(cluster), "nodeward's CRDs to go; look for finalizers")
+    first = [body for body in shipped_objects() if body["kind"] in _FIRST]
+    await retrying()(cluster.delete, _UNPRIVILEGED_AGENT)
+    await _delete(cluster, first[::-1])
+    crds = [body for body in first if body["kind"] == "CustomResourceDefinition"]
+    await until(lambda: _are_gone(cluster, crds), "nodeward's CRDs to go; look for finalizers")
     # Until a round finds nothing: the operator's last patches may still have been in flight.
     for _ in range(_ROUNDS):
         if not await _restore_nodes(cluster, removal, keep_labels):
@@ -44,19 +57,22 @@ async def withdraw(cluster: Cluster, *, keep_labels: bool) -> Removal:
 
 
 async def delete_remains(cluster: Cluster) -> None:
-    """The objects that `withdraw` leaves, which do nothing by themselves."""
+    """Deletes the objects that `stop_and_restore` leaves, which do nothing by themselves."""
     await _delete(cluster, [b for b in shipped_objects() if b["kind"] not in _FIRST][::-1])
     for kind in ("clusterrolebindings", "clusterroles"):  # Helm keeps those of a hook that failed
         await cluster.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}/nodeward-uninstall")
 
 
-async def startup_taints(cluster: Cluster) -> list[str]:
-    try:
-        pools = [pool_from_json(body) async for body in cluster.items(names.POOLS_PATH)]
-    except NotInstalledError:
-        return []
-    lists = (p.spec.startup_taints if isinstance(p, Pool) else p.startup_taints for p in pools)
-    return sorted({key for keys in lists for key in keys})
+def plan_node(node: Node, body: Json, removal: Removal, keep_labels: bool) -> Marking:
+    """How to put one node back. Notes in `removal` if that cannot be done in full."""
+    removal.left.pop(node.name, None)
+    if isinstance(node.record, UnreadableRecord):
+        removal.left[node.name] = (
+            f"its annotation {names.STATE_ANNOTATION} cannot be read, so its labels and "
+            "dedicated taints stay; remove them and the annotation by hand"
+        )
+    annotations = _ANNOTATIONS & body["metadata"].get("annotations", {}).keys()
+    return restore(node, annotations, keep_labels=keep_labels, now=time.time())
 
 
 async def _delete(cluster: Cluster, objects: list[Json]) -> None:
@@ -68,12 +84,12 @@ async def _delete(cluster: Cluster, objects: list[Json]) -> None:
                 raise
 
 
-async def _crds_are_gone(cluster: Cluster) -> bool:
-    crds = (names.POOL_CRD, names.REPORT_CRD)
-    return not any([await cluster.find(f"{names.CRDS_PATH}/{crd}") for crd in crds])
+async def _are_gone(cluster: Cluster, objects: list[Json]) -> bool:
+    return not any([await cluster.find(object_path(body)) for body in objects])
 
 
 async def _restore_nodes(cluster: Cluster, removal: Removal, keep_labels: bool) -> bool:
+    """One pass over all nodes. True if it found a trace of nodeward on any."""
     slots = asyncio.Semaphore(_PARALLEL)
 
     async def one(body: Json) -> bool:
@@ -109,15 +125,7 @@ async def _restore_node(
 ) -> bool:
     while body is not None:
         node, path = node_from_json(body), f"{names.NODES_PATH}/{body['metadata']['name']}"
-        ours = {names.HOLD_ANNOTATION, names.ACCEPT_ANNOTATION}
-        ours &= body["metadata"].get("annotations", {}).keys()
-        removal.left.pop(node.name, None)
-        if isinstance(node.record, UnreadableRecord):
-            removal.left[node.name] = (
-                f"its annotation {names.STATE_ANNOTATION} cannot be read, so its labels and "
-                "dedicated taints stay; remove them and the annotation by hand"
-            )
-        marking = restore(node, ours, keep_labels=keep_labels, now=time.time())
+        marking = plan_node(node, body, removal, keep_labels)
         if not marking.changes(node):
             return False
         try:
