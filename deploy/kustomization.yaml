@@ -8,5 +8,6 @@ resources:
 - manifests/15-admission.yaml
 - manifests/16-webhook.yaml
 - manifests/20-rbac.yaml
+- manifests/21-viewer.yaml
 - manifests/30-operator.yaml
 - manifests/31-agent.yaml

@@ -8,6 +8,8 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: [] # names of Secrets in nodeward-system
 
+commonLabels: {} # for every object and pod
+
 logFormat: json # or text
 
 # Keep the condition NodewardReady on member Nodes, for remediation tools.
@@ -43,7 +45,7 @@ operator:
 
 agent:
   interval: 10 # seconds between probes
-  config: {} # the agent's config file: gpu, probes, runtimeConfig
+  config: {} # the agent's config file, as in docs/agent.md
   # The request is from docs/figures.md. The limit leaves room for the short-lived CUDA trial.
   resources:
     requests: {cpu: 10m, memory: 64Mi}
@@ -72,7 +74,18 @@ agent:
   extraVolumeMounts: []
 
 # For clusters that admit pods of the system-*-critical classes only under a ResourceQuota.
+# Helm adds it on GKE in any case.
 criticalPodsQuota: false
+
+# Let OpenShift choose the operator's user id, and let the agent use its `privileged` constraint.
+openshift: false
+
+# Limit the pods to metrics and the webhook coming in, and to the API server and DNS going out.
+networkPolicy:
+  enabled: false
+  metricsFrom: [] # NetworkPolicy peers; empty: anyone
+  apiServerTo: [] # NetworkPolicy peers; empty: any address
+  apiServerPorts: [443, 6443] # add the one that "kubectl get endpointslices kubernetes" shows
 
 monitoring:
   # These two need the Prometheus Operator's CRDs, and the labels that your Prometheus selects on.
@@ -83,6 +96,8 @@ monitoring:
   prometheusRule:
     enabled: false
     labels: {}
+    alertLabels: {} # added to every alert, as for routing
+    runbookUrl: "" # your copy of docs/monitoring.md; each alert's runbook_url points into it
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
     enabled: false

@@ -3,6 +3,11 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  # Deleting a CRD deletes all its objects, so only nodeward's own removal may do that.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: nodepools.nodeward.io
 spec:
   group: nodeward.io
@@ -1177,6 +1182,11 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  # Deleting a CRD deletes all its objects, so only nodeward's own removal may do that.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: nodereports.nodeward.io
 spec:
   group: nodeward.io

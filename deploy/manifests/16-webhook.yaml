@@ -24,6 +24,9 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: nodeward-tolerations
+  annotations:
+    # Or AKS and the operator would rewrite the webhooks in turn. They spare kube-system already.
+    admissions.enforcer/disabled: "true"
 ---
 # The operator may fill in its webhook configuration, and this keeps it from widening that right.
 # The loopback URL is for an operator that runs beside the API server, as in the sandbox.

@@ -18,8 +18,8 @@ metadata:
   name: nodeward-operator
   namespace: nodeward-system
   labels:
-    app.kubernetes.io/name: nodeward
     app.kubernetes.io/component: operator
+    app.kubernetes.io/name: nodeward
 spec:
   replicas: 2
   selector:

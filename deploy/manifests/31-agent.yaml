@@ -15,8 +15,8 @@ metadata:
   name: nodeward-agent
   namespace: nodeward-system
   labels:
-    app.kubernetes.io/name: nodeward
     app.kubernetes.io/component: agent
+    app.kubernetes.io/name: nodeward
 spec:
   selector:
     matchLabels:

@@ -83,7 +83,7 @@ tests:
       - alertname: NodewardNodeStuckPending
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {severity: warning, pool: gpu, node: n1}
+          - exp_labels: {severity: warning, pool: gpu, node: n1, reason: FactUnknown}
             exp_annotations:
               summary: Node n1 has given pool gpu no usable evidence for 30 minutes.
               runbook: docs/monitoring.md#nodewardnodestuckpending
@@ -101,7 +101,7 @@ tests:
       - alertname: NodewardNodeRefused
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {severity: warning, pool: gpu, node: n1}
+          - exp_labels: {severity: warning, pool: gpu, node: n1, reason: NoDriver}
             exp_annotations:
               summary: Node n1 has failed the checks of pool gpu for 30 minutes.
               runbook: docs/monitoring.md#nodewardnoderefused
@@ -118,7 +118,7 @@ tests:
       - alertname: NodewardNodeSuspect
         eval_time: 31m
         exp_alerts:
-          - exp_labels: {severity: warning, pool: gpu, node: n1}
+          - exp_labels: {severity: warning, pool: gpu, node: n1, reason: GPULost}
             exp_annotations:
               summary: Node n1 of pool gpu has been closed to new pods for 30 minutes.
               runbook: docs/monitoring.md#nodewardnodesuspect
@@ -133,7 +133,7 @@ tests:
       - alertname: NodewardNodeDrifted
         eval_time: 6m
         exp_alerts:
-          - exp_labels: {severity: warning, pool: gpu, node: n1}
+          - exp_labels: {severity: warning, pool: gpu, node: n1, reason: GPULost}
             exp_annotations:
               summary: Node n1 is out of pool gpu and needs repair.
               runbook: docs/monitoring.md#nodewardnodedrifted
@@ -220,3 +220,51 @@ tests:
             exp_annotations:
               summary: The agent on n1 cannot write its report.
               runbook: docs/monitoring.md#nodewardagentcannotreport
+
+  - name: a pool that stays Degraded, and an operator that keeps failing
+    interval: 1m
+    input_series:
+      - series: nodeward_pool_condition{pool="gpu", type="Degraded"}
+        values: 1x70
+      - series: nodeward_pool_condition{pool="ssd", type="Degraded"}
+        values: 1x30 0x40
+      - series: nodeward_operator_failing{pod="a"}
+        values: 1x15 0x15
+    alert_rule_test:
+      - {alertname: NodewardPoolDegraded, eval_time: 59m}
+      - alertname: NodewardPoolDegraded
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: gpu}
+            exp_annotations:
+              summary: Pool gpu has been Degraded for an hour.
+              runbook: docs/monitoring.md#nodewardpooldegraded
+      - alertname: NodewardOperatorFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: nodeward's operator has been failing to act for 10 minutes.
+              runbook: docs/monitoring.md#nodewardoperatorfailing
+      - {alertname: NodewardOperatorFailing, eval_time: 20m}
+
+  - name: a check that no pool names
+    interval: 1m
+    input_series:
+      - series: nodeward_agent_check{node="n1", check="gpu.compute", status="Fail", reason="ComputeFailed"}
+        values: 1x40
+      - series: nodeward_agent_check{node="n1", check="gpu.driver", status="Pass", reason=""}
+        values: 1x40
+      - series: nodeward_agent_check{node="n2", check="gpu.driver", status="Fail", reason="NoDriver"}
+        values: 1x40
+      - series: nodeward_node_problem{pool="gpu", node="n2", state="Refused", reason="NoDriver"}
+        values: 1x40
+    alert_rule_test:
+      - {alertname: NodewardCheckFailing, eval_time: 29m}
+      - alertname: NodewardCheckFailing
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1, check: gpu.compute, reason: ComputeFailed}
+            exp_annotations:
+              summary: Node n1 has failed gpu.compute for 30 minutes, and no pool acts on it.
+              runbook: docs/monitoring.md#nodewardcheckfailing

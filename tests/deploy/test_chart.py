@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 
 import pytest
@@ -15,7 +16,12 @@ from nodeward_agent.probes.runtime.discovery import find_runtime
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.units import Limit
 from nodeward_cli.cluster.installation import OLDEST_KUBERNETES
-from nodeward_cli.cluster.manifests import DEPLOY, read_objects, shipped_objects
+from nodeward_cli.cluster.manifests import (
+    CRITICAL_PODS_QUOTA,
+    DEPLOY,
+    read_objects,
+    shipped_objects,
+)
 from nodeward_operator.policy import installers_among
 from nodeward_operator.policy.world import DaemonSet
 from tests.deploy.programs import (
@@ -297,3 +303,97 @@ def test_rules_and_dashboard_are_wrapped_unchanged():
     assert [objects["PrometheusRule/nodeward"]["spec"]] == read_objects(files / "alerts.yaml")
     wrapped = objects["ConfigMap/nodeward-dashboard"]["data"]["nodeward.json"]
     assert json.loads(wrapped) == json.loads((files / "dashboard.json").read_text())
+
+
+def test_alerts_take_a_runbook_url_and_labels_and_keep_their_severity():
+    labels = {"team": "gpu", "severity": "none"}
+    rule = {"enabled": True, "runbookUrl": "https://example.com/book", "alertLabels": labels}
+    objects = render(monitoring={"prometheusRule": rule})
+    alerts = objects["PrometheusRule/nodeward"]["spec"]["groups"][0]["rules"]
+    assert alerts[0]["labels"] == {"severity": "critical", "team": "gpu"}
+    for alert in alerts:
+        url = f"https://example.com/book#{alert['alert'].lower()}"
+        assert (alert["annotations"]["runbook_url"], alert["labels"]["team"]) == (url, "gpu")
+
+
+def test_common_labels_reach_every_object_and_pod_and_no_selector():
+    values = {
+        "monitoring": MONITORING,
+        "networkPolicy": {"enabled": True},
+        "criticalPodsQuota": True,
+        "openshift": True,
+        "agent": {"unprivilegedOn": {"key": "cpu", "operator": "Exists"}},
+    }
+    plain, labelled = render(**values), render(**values, commonLabels={"owner": "true"})
+
+    for name, body in labelled.items():
+        template = body.get("spec", {}).get("template")
+        for metadata in (body["metadata"], *([template["metadata"]] if template else ())):
+            assert metadata["labels"].pop("owner") == "true", name
+            if not metadata["labels"]:
+                del metadata["labels"]
+    for body in plain.values():
+        if body["metadata"].get("labels") == {}:
+            del body["metadata"]["labels"]
+    assert labelled == plain
+
+
+def test_no_tool_prunes_a_crd():
+    crds = [body for body in shipped_objects() if body["kind"] == "CustomResourceDefinition"]
+    assert len(crds) == len(list((CHART / "files/crds").iterdir()))
+    for crd in crds:
+        assert crd["metadata"]["annotations"] == {
+            "helm.sh/resource-policy": "keep",
+            "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        }
+
+
+def test_gke_gets_the_same_quota_from_helm_as_from_install():
+    objects = render("--kube-version=v1.34.1-gke.1000")
+    assert objects["ResourceQuota/nodeward-critical-pods"] == CRITICAL_PODS_QUOTA
+
+
+def test_openshift_chooses_the_user_id_and_only_the_agent_may_be_privileged():
+    objects = render(f"--values={CHART / 'presets/openshift.yaml'}")
+    for name in (OPERATOR, JOB):
+        assert not {"runAsUser", "runAsGroup"} & pod_spec(objects[name])["securityContext"].keys()
+    [rule] = objects["Role/nodeward-agent"]["rules"]
+    [subject] = objects["RoleBinding/nodeward-agent"]["subjects"]
+    assert (rule["resourceNames"], rule["verbs"]) == (["privileged"], ["use"])
+    assert subject["name"] == pod_spec(objects[AGENT])["serviceAccountName"]
+
+
+def test_operator_on_fargate_leaves_the_kubelets_port_alone():
+    ports = container(render(f"--values={CHART / 'presets/eks.yaml'}"), OPERATOR)["ports"]
+    assert 10250 not in [port["containerPort"] for port in ports]
+
+
+def test_network_policies_open_each_port_that_a_pod_listens_on_and_no_other():
+    peers = [{"namespaceSelector": {"matchLabels": {"name": "monitoring"}}}]
+    objects = render(networkPolicy={"enabled": True, "metricsFrom": peers})
+    policies = [body["spec"] for body in objects.values() if body["kind"] == "NetworkPolicy"]
+
+    def sources(name):
+        labels = objects[name]["spec"]["template"]["metadata"]["labels"].items()
+        chosen = [each for each in policies if each["podSelector"]["matchLabels"].items() <= labels]
+        rules = [rule for policy in chosen for rule in policy["ingress"]]
+        opened = {port["port"]: rule.get("from") for rule in rules for port in rule["ports"]}
+        assert opened.keys() == {port["name"] for port in container(objects, name)["ports"]}
+        return opened
+
+    assert sources(OPERATOR) == {"http": peers, "webhook": None}
+    assert sources(AGENT) == {"http": peers}
+
+
+def test_schema_lets_every_setting_of_the_agent_through():
+    schema = json.loads((CHART / "values.schema.json").read_text())
+
+    def compare(section, allowed):
+        for each in fields(section):
+            name = re.sub("_(.)", lambda found: found[1].upper(), each.name)
+            assert name in allowed["properties"]
+            if is_dataclass(each.default):
+                compare(each.default, allowed["properties"][name])
+
+    compare(read_config(None), schema["properties"]["agent"]["properties"]["config"])

@@ -53,4 +53,4 @@ def test_karpenters_pool_is_not_taken_for_ours():
 def test_editor_can_complete_every_fact_and_check():
     spec = SCHEMA["properties"]["spec"]["properties"]
     assert spec["match"]["items"]["properties"]["fact"]["anyOf"][0]["enum"] == list(FACTS)
-    assert spec["checks"]["items"]["anyOf"][0]["enum"] == ["gpu", *CHECKS]
+    assert spec["checks"]["items"]["anyOf"][0]["enum"] == ["gpu", "training", *CHECKS]

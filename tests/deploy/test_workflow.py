@@ -1,4 +1,4 @@
-"""The GitHub workflow, as far as it can be checked without GitHub."""
+"""The GitHub workflows, as far as they can be checked without GitHub."""
 
 from nodeward_cli.cluster.manifests import DEPLOY
 from tests.deploy.programs import program, run, succeeded
@@ -9,7 +9,8 @@ GITHUB = DEPLOY.parent / ".github"
 
 def test_actionlint_and_shellcheck_find_nothing():
     shellcheck = f"-shellcheck={program('shellcheck', '0.11')}"
-    succeeded(run(program("actionlint", "1.7"), shellcheck, GITHUB / "workflows" / "ci.yaml"))
+    workflows = sorted((GITHUB / "workflows").iterdir())
+    succeeded(run(program("actionlint", "1.7"), shellcheck, *workflows))
 
 
 def test_its_pool_is_valid():

@@ -1,5 +1,7 @@
 # A Prometheus rule file. Only the leader has series about pools and nodes, so the rules drop the
 # pod's labels and look back two minutes: a failover neither ends an alert nor restarts its timer.
+# An alert about a node has its present `reason`. It counts the minutes in that state by a subquery,
+# because `for` would start again at each change of reason.
 groups:
   - name: nodeward
     rules:
@@ -30,8 +32,10 @@ groups:
           runbook: docs/monitoring.md#nodewardevictionspaused
 
       - alert: NodewardNodeStuckPending
-        expr: max by (pool, node) (max_over_time(nodeward_node_problem{state="Pending"}[2m]))
-        for: 30m
+        expr: >-
+          max by (pool, node, reason) (max_over_time(nodeward_node_problem{state="Pending"}[2m]))
+          and on (pool, node) count_over_time(
+          max by (pool, node) (max_over_time(nodeward_node_problem{state="Pending"}[2m]))[31m:1m]) > 30
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} has given pool {{ $labels.pool }} no usable evidence for 30 minutes.
@@ -39,8 +43,10 @@ groups:
 
       # Longer than the 21 minutes that NVIDIA's GPU Operator allows a new node's driver.
       - alert: NodewardNodeRefused
-        expr: max by (pool, node) (max_over_time(nodeward_node_problem{state="Refused"}[2m]))
-        for: 30m
+        expr: >-
+          max by (pool, node, reason) (max_over_time(nodeward_node_problem{state="Refused"}[2m]))
+          and on (pool, node) count_over_time(
+          max by (pool, node) (max_over_time(nodeward_node_problem{state="Refused"}[2m]))[31m:1m]) > 30
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} has failed the checks of pool {{ $labels.pool }} for 30 minutes.
@@ -48,17 +54,19 @@ groups:
 
       - alert: NodewardNodeSuspect
         expr: >-
-          max by (pool, node)
-          (max_over_time(nodeward_node_problem{state="Suspect", reason!="Held"}[2m]))
-        for: 30m
+          max by (pool, node, reason) (max_over_time(nodeward_node_problem{state="Suspect", reason!="Held"}[2m]))
+          and on (pool, node) count_over_time(
+          max by (pool, node) (max_over_time(nodeward_node_problem{state="Suspect", reason!="Held"}[2m]))[31m:1m]) > 30
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} of pool {{ $labels.pool }} has been closed to new pods for 30 minutes.
           runbook: docs/monitoring.md#nodewardnodesuspect
 
       - alert: NodewardNodeDrifted
-        expr: max by (pool, node) (max_over_time(nodeward_node_problem{state="Drifted"}[2m]))
-        for: 5m
+        expr: >-
+          max by (pool, node, reason) (max_over_time(nodeward_node_problem{state="Drifted"}[2m]))
+          and on (pool, node) count_over_time(
+          max by (pool, node) (max_over_time(nodeward_node_problem{state="Drifted"}[2m]))[6m:1m]) > 5
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} is out of pool {{ $labels.pool }} and needs repair.
@@ -107,3 +115,30 @@ groups:
         annotations:
           summary: The agent on {{ or $labels.node $labels.instance }} cannot write its report.
           runbook: docs/monitoring.md#nodewardagentcannotreport
+
+      - alert: NodewardPoolDegraded
+        expr: max by (pool) (max_over_time(nodeward_pool_condition{type="Degraded"}[2m])) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.pool }} has been Degraded for an hour.
+          runbook: docs/monitoring.md#nodewardpooldegraded
+
+      - alert: NodewardOperatorFailing
+        expr: max(max_over_time(nodeward_operator_failing[2m])) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: nodeward's operator has been failing to act for 10 minutes.
+          runbook: docs/monitoring.md#nodewardoperatorfailing
+
+      # Where a pool has a problem with the node, the alerts above cover it.
+      - alert: NodewardCheckFailing
+        expr: >-
+          max by (node, check, reason) (max_over_time(nodeward_agent_check{status="Fail"}[2m]))
+          unless on (node) max_over_time(nodeward_node_problem[2m])
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} has failed {{ $labels.check }} for 30 minutes, and no pool acts on it.
+          runbook: docs/monitoring.md#nodewardcheckfailing

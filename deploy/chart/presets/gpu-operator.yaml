@@ -10,3 +10,7 @@ limits:
     - nvidia-operator-validator
     - nvidia-mig-manager # it stops the device plugin, and has to live to start it again
     - "*node-feature-discovery-worker"
+    - nfd-worker
+    - "*-nfd-worker"
+    - "mofed-*" # the driver waits for it
+    - "*dra-driver*"

@@ -8,4 +8,7 @@ metadata:
     app.kubernetes.io/name: nodeward
     # The agent reads the host and opens its GPU devices.
     pod-security.kubernetes.io/enforce: privileged
+    {{- with omit (.Values.commonLabels | default dict) "pod-security.kubernetes.io/enforce" }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 {{- end }}

@@ -1,5 +1,14 @@
 {{- /* Templates, because Helm never upgrades what is in a chart's crds/ folder. */}}
+{{- define "nodeward.crdMetadata" }}
+metadata:
+  {{- include "nodeward.commonLabels" . }}
+  # Deleting a CRD deletes all its objects, so only nodeward's own removal may do that.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+{{ end }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 ---
-{{ $.Files.Get $path }}
+{{ $.Files.Get $path | replace "\nmetadata:\n" (include "nodeward.crdMetadata" $) }}
 {{- end }}

@@ -5,6 +5,7 @@ kind: ConfigMap
 metadata:
   name: nodeward-limits
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
   annotations:
     kustomize.toolkit.fluxcd.io/ssa: merge # or Flux would remove keys that kubectl added
     kubernetes.io/description: |

@@ -3,6 +3,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: nodeward-own-report
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -32,6 +33,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: nodeward-own-report
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   policyName: nodeward-own-report
   validationActions: [Deny]
@@ -41,6 +43,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: nodeward-annotations
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -69,6 +72,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: nodeward-annotations
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   policyName: nodeward-annotations
   validationActions: [Deny]

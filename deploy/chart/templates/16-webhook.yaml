@@ -5,6 +5,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: nodeward-own-webhooks
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -41,6 +42,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: nodeward-own-webhooks
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   policyName: nodeward-own-webhooks
   validationActions: [Deny]
@@ -50,6 +52,10 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: nodeward-tolerations
+  {{- include "nodeward.commonLabels" $ }}
+  annotations:
+    # Or AKS and the operator would rewrite the webhooks in turn. They spare kube-system already.
+    admissions.enforcer/disabled: "true"
 ---
 # No `data`: the operator makes and rotates the certificate.
 apiVersion: v1
@@ -57,6 +63,7 @@ kind: Secret
 metadata:
   name: nodeward-webhook
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 type: Opaque
 ---
 apiVersion: v1
@@ -64,6 +71,7 @@ kind: Service
 metadata:
   name: nodeward-webhook
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   selector: {{- include "nodeward.labels" "operator" | nindent 4 }}
   ports:

@@ -3,11 +3,13 @@ kind: ServiceAccount
 metadata:
   name: nodeward-operator
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nodeward-operator
+  {{- include "nodeward.commonLabels" $ }}
 rules:
   - apiGroups: [""]
     resources: [nodes]
@@ -55,6 +57,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: nodeward-operator
+  {{- include "nodeward.commonLabels" $ }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodeward-operator}
 subjects:
   - {kind: ServiceAccount, name: nodeward-operator, namespace: nodeward-system}
@@ -64,6 +67,7 @@ kind: Role
 metadata:
   name: nodeward-operator
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 rules:
   # For nodeward-limits.
   - apiGroups: [""]
@@ -90,6 +94,7 @@ kind: RoleBinding
 metadata:
   name: nodeward-operator
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodeward-operator}
 subjects:
   - {kind: ServiceAccount, name: nodeward-operator, namespace: nodeward-system}
@@ -100,6 +105,7 @@ kind: Role
 metadata:
   name: nodeward-events
   namespace: default
+  {{- include "nodeward.commonLabels" $ }}
 rules:
   - apiGroups: [""]
     resources: [events]
@@ -110,6 +116,7 @@ kind: RoleBinding
 metadata:
   name: nodeward-events
   namespace: default
+  {{- include "nodeward.commonLabels" $ }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodeward-events}
 subjects:
   - {kind: ServiceAccount, name: nodeward-operator, namespace: nodeward-system}
@@ -119,11 +126,13 @@ kind: ServiceAccount
 metadata:
   name: nodeward-agent
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nodeward-agent
+  {{- include "nodeward.commonLabels" $ }}
 rules:
   # For the uid of the Node that owns the report.
   - apiGroups: [""]
@@ -141,6 +150,32 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: nodeward-agent
+  {{- include "nodeward.commonLabels" $ }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodeward-agent}
 subjects:
   - {kind: ServiceAccount, name: nodeward-agent, namespace: nodeward-system}
+{{- if .Values.openshift }}
+---
+# OpenShift admits a pod with host mounts only if its account may use this constraint.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nodeward-agent
+  namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
+rules:
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    resourceNames: [privileged]
+    verbs: [use]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nodeward-agent
+  namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodeward-agent}
+subjects:
+  - {kind: ServiceAccount, name: nodeward-agent, namespace: nodeward-system}
+{{- end }}

@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: nodeward-operator
   namespace: nodeward-system
-  labels: {{- include "nodeward.labels" "operator" | nindent 4 }}
+  labels: {{- include "nodeward.withCommon" (list $ (include "nodeward.labels" "operator")) | nindent 4 }}
 spec:
   replicas: {{ .Values.operator.replicas }}
   selector:
@@ -11,7 +11,7 @@ spec:
   template:
     metadata:
       labels: {{- include "nodeward.labels" "operator" | nindent 8 }}
-        {{- with .Values.operator.podLabels }}
+        {{- with merge dict (.Values.operator.podLabels | default dict) (.Values.commonLabels | default dict) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
       {{- with .Values.operator.podAnnotations }}
@@ -62,6 +62,7 @@ kind: PodDisruptionBudget
 metadata:
   name: nodeward-operator
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

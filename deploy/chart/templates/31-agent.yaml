@@ -4,6 +4,7 @@ kind: ConfigMap
 metadata:
   name: nodeward-agent
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
 data:
   agent.yaml: |
     {{- .Values.agent.config | default dict | toYaml | nindent 4 }}

@@ -7,7 +7,7 @@ kind: Service
 metadata:
   name: nodeward-{{ . }}
   namespace: nodeward-system
-  labels: {{- include "nodeward.labels" . | nindent 4 }}
+  labels: {{- include "nodeward.withCommon" (list $ (include "nodeward.labels" .)) | nindent 4 }}
 spec:
   clusterIP: None
   selector: {{- include "nodeward.labels" . | nindent 4 }}
@@ -21,7 +21,7 @@ kind: ServiceMonitor
 metadata:
   name: nodeward
   namespace: nodeward-system
-  labels: {{- toYaml .labels | nindent 4 }}
+  labels: {{- include "nodeward.withCommon" (list $ (toYaml .labels)) | nindent 4 }}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: nodeward}
@@ -43,8 +43,16 @@ kind: PrometheusRule
 metadata:
   name: nodeward
   namespace: nodeward-system
-  labels: {{- toYaml .Values.monitoring.prometheusRule.labels | nindent 4 }}
-spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+  labels: {{- include "nodeward.withCommon" (list $ (toYaml .Values.monitoring.prometheusRule.labels)) | nindent 4 }}
+{{- $values := .Values.monitoring.prometheusRule }}
+{{- $spec := .Files.Get "files/alerts.yaml" | fromYaml }}
+{{- range $rule := (first $spec.groups).rules }}
+{{- $_ := merge $rule.labels ($values.alertLabels | default dict) }}
+{{- with $values.runbookUrl }}
+{{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" . (lower $rule.alert)) }}
+{{- end }}
+{{- end }}
+spec: {{- toYaml $spec | nindent 2 }}
 {{- end }}
 {{- if .Values.monitoring.dashboard.enabled }}
 ---
@@ -53,7 +61,7 @@ kind: ConfigMap
 metadata:
   name: nodeward-dashboard
   namespace: nodeward-system
-  labels: {{- toYaml .Values.monitoring.dashboard.labels | nindent 4 }}
+  labels: {{- include "nodeward.withCommon" (list $ (toYaml .Values.monitoring.dashboard.labels)) | nindent 4 }}
 data:
   nodeward.json: |
     {{- .Files.Get "files/dashboard.json" | nindent 4 }}

@@ -10,12 +10,14 @@ kind: ServiceAccount
 metadata:
   name: nodeward-uninstall
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
   annotations: {{- include "nodeward.uninstallHook" . | nindent 4 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: nodeward-uninstall
+  {{- include "nodeward.commonLabels" $ }}
   annotations: {{- include "nodeward.uninstallHook" . | nindent 4 }}
 rules:
   # To warn of the startup taints that the pools list.
@@ -37,7 +39,10 @@ rules:
     verbs: [delete]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [nodepools.nodeward.io, nodereports.nodeward.io]
+    resourceNames:
+      {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
+      - {{ base $path | trimSuffix ".yaml" }}.nodeward.io
+      {{- end }}
     verbs: [get, delete]
   # To put the nodes back.
   - apiGroups: [""]
@@ -59,6 +64,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: nodeward-uninstall
+  {{- include "nodeward.commonLabels" $ }}
   annotations: {{- include "nodeward.uninstallHook" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodeward-uninstall}
 subjects:
@@ -69,6 +75,7 @@ kind: Job
 metadata:
   name: nodeward-uninstall
   namespace: nodeward-system
+  {{- include "nodeward.commonLabels" $ }}
   annotations: {{- include "nodeward.uninstallHook" . | nindent 4 }}
     helm.sh/hook-weight: "1"
     helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
@@ -76,7 +83,7 @@ spec:
   backoffLimit: 2
   template:
     metadata:
-      labels: {{- include "nodeward.labels" "uninstall" | nindent 8 }}
+      labels: {{- include "nodeward.withCommon" (list $ (include "nodeward.labels" "uninstall")) | nindent 8 }}
     spec:
       serviceAccountName: nodeward-uninstall
       restartPolicy: Never

@@ -10,7 +10,7 @@ kind: DaemonSet
 metadata:
   name: nodeward-agent{{ if not .privileged }}-unprivileged{{ end }}
   namespace: nodeward-system
-  labels: {{- include "nodeward.labels" "agent" | nindent 4 }}
+  labels: {{- include "nodeward.withCommon" (list $root (include "nodeward.labels" "agent")) | nindent 4 }}
 spec:
   selector:
     matchLabels: {{- include "nodeward.agentLabels" . | nindent 6 }}
@@ -20,7 +20,7 @@ spec:
   template:
     metadata:
       labels: {{- include "nodeward.agentLabels" . | nindent 8 }}
-        {{- with $agent.podLabels }}
+        {{- with merge dict ($agent.podLabels | default dict) ($root.Values.commonLabels | default dict) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
       annotations:

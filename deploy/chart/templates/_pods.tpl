@@ -8,12 +8,6 @@ image: {{ printf "%s:%s" $repository (.Values.image.tag | default .Chart.AppVers
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 
-{{/* Takes a component's name. */}}
-{{- define "nodeward.labels" -}}
-app.kubernetes.io/name: nodeward
-app.kubernetes.io/component: {{ . }}
-{{- end }}
-
 {{/* The fields that every pod has. Takes the root and a component's values. */}}
 {{- define "nodeward.pod" -}}
 {{- $values := last . -}}
@@ -51,8 +45,10 @@ tolerations:
   {{- end }}
 securityContext:
   runAsNonRoot: true
+  {{- if not .Values.openshift }}
   runAsUser: 65532
   runAsGroup: 65532
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
 {{- end }}
 

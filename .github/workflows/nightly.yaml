@@ -1,0 +1,23 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  all-tests:
+    runs-on: ubuntu-24.04
+    container:
+      image: python:3.11-bookworm
+      options: --init --privileged # the node lab's image build mounts file systems
+    timeout-minutes: 240
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade tests build an earlier release
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: scripts/test --all

@@ -1,0 +1,24 @@
+# Made by `scripts/generate`. Edit deploy/chart, not this file.
+# For people who should see pools and nodes. Nobody has it until you bind it. It leaves out pods,
+# DaemonSets and Events, which would show every namespace's workloads.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodeward-viewer
+rules:
+  - apiGroups: [nodeward.io]
+    resources:
+      - nodepools
+      - nodereports
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [nodeward-limits]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nodeward-operator]
+    verbs: [get, list, watch]
