@@ -36,7 +36,10 @@ def start_prometheus(lab, folder, targets):
         for job, address in targets.items()
     ]
     often = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
-    config = {"global": often, "rule_files": [str(RULES)], "scrape_configs": jobs}
+    # The node alerts count minutes. Here they count tenths of a second, so that they really fire.
+    hurried = re.sub(r"\[(\d+)m:1m\]", r"[\g<1>00ms:100ms]", RULES.read_text())
+    (folder / "rules.yaml").write_text(hurried)
+    config = {"global": often, "rule_files": ["rules.yaml"], "scrape_configs": jobs}
     (folder / "prometheus.yaml").write_text(json.dumps(config))
     address = f"127.0.0.1:{free_ports(1)[0]}"
     flags = (
@@ -88,6 +91,7 @@ def test_every_panel_has_data_and_the_alerts_see_real_faults(lab, tmp_path):
         ("Drifted", "drifted"),
     ):
         wait(lambda a=alert, n=node: query(f'ALERTS{{alertname="NodewardNode{a}", node="{n}"}}'))
+    assert query('ALERTS{node="refused", alertstate="firing", reason="DriverMismatch"}')
     rules = read_objects(RULES)[0]["groups"][0]["rules"]
     for metric in {name for rule in rules for name in re.findall(r"nodeward_\w+", rule["expr"])}:
         assert query(metric), metric
