@@ -1,0 +1,209 @@
+"""A NodeIncident: the history of one episode of failure on one node.
+
+This is a stored format. Fields at their default are left out, and unknown ones are ignored.
+Nothing is ever decided from an incident.
+"""
+
+import hashlib
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.names import API_VERSION, GROUP
+
+INCIDENTS_PATH = f"/apis/{API_VERSION}/nodeincidents"
+INCIDENT_CRD = f"nodeincidents.{GROUP}"
+NODE_LABEL = f"{GROUP}/node"  # its value is `node_label(name)`
+OPEN_LABEL = f"{GROUP}/open"  # "true" until the incident has ended
+MANUAL_REPAIR = "ManualRepair"  # the reason of an incident that began with `nodeward repair`
+EVICTED_EVENT = "EvictedByNodeward"  # the reason of the Event on a pod, and on its owner
+
+MAX_POOLS = 16
+MAX_PODS = 64
+MAX_TIMELINE = 48
+MAX_ATTEMPTS = 16
+
+_MAX_LABEL = 63
+_PAGE_SIZE = "2000"
+
+
+class IncidentPhase(StrEnum):
+    OPEN = "Open"
+    EMPTYING = "Emptying"
+    REPAIRING = "Repairing"
+    TESTING = "Testing"
+    RESOLVED = "Resolved"
+    RETIRED = "Retired"
+
+
+class IncidentEnding(StrEnum):
+    """How an incident ended."""
+
+    REOPENED = "Reopened"  # the node is back in service
+    LEFT_POOL = "LeftPool"  # no pool keeps it closed any more, whether or not it passes
+    NODE_DELETED = "NodeDeleted"
+
+
+class EvictionRoute(StrEnum):
+    """How nodeward took a pod off a node."""
+
+    NO_EXECUTE = "NoExecute"
+    DRAIN = "Drain"
+    DEADLINE = "Deadline"
+
+
+class _Stored(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel", gc=False):
+    pass
+
+
+class FaultyGpu(_Stored, frozen=True):
+    """As last seen, if it has gone."""
+
+    address: str = ""
+    uuid: str = ""
+    serial: str = ""
+    product: str = ""
+
+
+class EvictedPod(_Stored, frozen=True):
+    namespace: str
+    name: str
+    uid: str
+    time: datetime
+    by: EvictionRoute
+    owner: str = ""  # Kind/name
+
+
+class TimelineEntry(_Stored, frozen=True):
+    time: datetime
+    reason: str
+    message: str = ""
+
+
+class RepairAttempt(_Stored, frozen=True):
+    id: str
+    remedy: str
+    started: datetime
+    result: str  # a RepairResult
+    ended: datetime | None = None
+    message: str = ""
+
+
+class BurnInRun(_Stored, frozen=True):
+    template: str
+    started: datetime
+    result: str  # a BurnInState, or Withdrawn
+    ended: datetime | None = None
+    score: float | None = None
+    message: str = ""
+
+
+class IncidentSpec(_Stored, frozen=True):
+    """The node, and when the episode began."""
+
+    node: str
+    node_uid: str = msgspec.field(name="nodeUID")
+    started: datetime
+    provider_id: str = msgspec.field(default="", name="providerID")
+    serial: str = ""
+    product: str = ""
+    gpus: int = 0
+    driver_version: str = ""
+
+
+class IncidentStatus(_Stored, frozen=True):
+    """What happened. The check, reason and message are those of the first failure."""
+
+    phase: IncidentPhase
+    pools: tuple[str, ...] = ()
+    check: str = ""
+    reason: str = ""
+    message: str = ""
+    devices: tuple[FaultyGpu, ...] = ()
+    kernel_lines: tuple[str, ...] = ()
+    evicted: int = 0  # all of them; `pods` has the first MAX_PODS
+    pods: tuple[EvictedPod, ...] = ()
+    timeline: tuple[TimelineEntry, ...] = ()
+    repairs: tuple[RepairAttempt, ...] = ()
+    burn_ins: tuple[BurnInRun, ...] = ()
+    ended: datetime | None = None
+    ending: IncidentEnding | None = None
+    lasted: str = ""  # for kubectl's column
+
+
+class Incident(_Stored, frozen=True):
+    spec: IncidentSpec
+    status: IncidentStatus
+
+    @property
+    def name(self) -> str:
+        return incident_name(self.spec.node, self.spec.node_uid, self.spec.started)
+
+    @property
+    def is_fault(self) -> bool:
+        """False for a repair that somebody asked for on a healthy node."""
+        return self.status.reason != MANUAL_REPAIR
+
+
+def incident_name(node: str, uid: str, started: datetime) -> str:
+    """The same whichever operator works it out, so that no episode is stored twice."""
+    return f"{node[:200].rstrip('.-')}-{started.astimezone(UTC):%Y%m%d-%H%M%S}-{_digest(uid)[:4]}"
+
+
+def node_label(node: str) -> str:
+    """The node's name. One that is too long for a label is cut, and ends in a digest."""
+    return node if len(node) <= _MAX_LABEL else f"{node[: _MAX_LABEL - 11]}-{_digest(node)[:10]}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def incident_to_json(incident: Incident) -> Json:
+    """The whole object. `schema.nodeincident.within_bounds` makes it fit to store."""
+    labels = {NODE_LABEL: node_label(incident.spec.node)}
+    if incident.status.ended is None:
+        labels[OPEN_LABEL] = "true"
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "NodeIncident",
+        "metadata": {"name": incident.name, "labels": labels},
+        **msgspec.json.decode(msgspec.json.encode(incident)),
+    }
+
+
+def incident_from_json(body: Json) -> Incident | None:
+    """None for one that this version cannot read."""
+    try:
+        return msgspec.convert(body, Incident)
+    except msgspec.ValidationError:
+        return None
+
+
+class _IncidentPage(msgspec.Struct):
+    metadata: dict[str, Any]
+    items: list[msgspec.Raw]
+
+
+_decode_page = msgspec.json.Decoder(_IncidentPage).decode
+_decode_incident = msgspec.json.Decoder(Incident).decode
+
+
+async def read_incidents(cluster: Cluster, *, node: str = "") -> AsyncIterator[Incident]:
+    """Every incident that this version can read, or those of one node, in the order of names."""
+
+    def decode(raw: bytes) -> Json:
+        return msgspec.structs.asdict(_decode_page(raw))
+
+    query = {"labelSelector": f"{NODE_LABEL}={node_label(node)}"} if node else {}
+    async for page in cluster.pages(INCIDENTS_PATH, decode=decode, limit=_PAGE_SIZE, **query):
+        for item in page["items"]:
+            try:
+                incident = _decode_incident(item)
+            except msgspec.ValidationError:
+                continue
+            yield incident
