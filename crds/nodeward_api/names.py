@@ -30,6 +30,7 @@ RELEASE_ANNOTATION = f"{GROUP}/release"  # "true", or "now"; likewise
 REQUEST_ANNOTATION = f"{GROUP}/repair-request"  # on a report: the agent is to look at its Node
 CORDON_ANNOTATION = f"{GROUP}/cordoned"  # present while the cordon is nodeward's own
 HOLD_ANNOTATION = f"{GROUP}/hold"
+HOLD_REASON_ANNOTATION = f"{GROUP}/hold-reason"
 DO_NOT_EVICT_ANNOTATION = f"{GROUP}/do-not-evict"
 FACT_ANNOTATION_PREFIX = f"facts.{GROUP}/"
 POOL_LABEL = f"{GROUP}/pool"  # with which a pod names its pool; it may also be an annotation

@@ -121,7 +121,7 @@ def test_a_large_pool_is_one_canvas_on_which_each_node_can_be_reached(lab, page)
     fleet.fill(lab, 60)
     lab.api.delete(f"{REPORTS_PATH}/{fleet.node_name(47)}")
     lab.apply(pool("amd64", match=[{"fact": "arch", "operator": "In", "values": ["amd64"]}]))
-    _, url = start_dashboard(lab, *set(EVERYTHING_READ) - {"pods"}, "leases")
+    _, url = start_dashboard(lab, *set(EVERYTHING_READ) - {"pods", "daemonsets"}, "leases")
     page.goto(url)
 
     expect(page.locator(".tile")).to_have_text([fleet.node_name(47)])

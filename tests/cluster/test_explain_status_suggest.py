@@ -113,6 +113,8 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     viewer = reader(lab, "viewer", "nodes", "nodepools", "nodereports")
     partial = ask(lab, "explain", "gpu-1", kubeconfig=viewer)
     assert (partial.status, "not taken into account: the pods" in partial.out) == (1, True)
+    assert "Drifted" in ask(lab, "status", "--nodes", kubeconfig=viewer).out
+    assert ask(lab, "suggest", kubeconfig=viewer).err == ""
 
 
 def test_status_shows_members_that_take_no_pod_a_pause_and_an_empty_pool(lab):

@@ -4,10 +4,9 @@ import time
 
 import pytest
 
-from nodeward_api.names import HOLD_ANNOTATION, NODES_PATH, POOLS_PATH
+from nodeward_api.names import HOLD_ANNOTATION, HOLD_REASON_ANNOTATION, NODES_PATH, POOLS_PATH
 from nodeward_api.pool import pool_from_json
 from nodeward_api.units import parse_time
-from nodeward_cli.cluster.holds import HOLD_REASON_ANNOTATION
 from tests.cluster.callers import ask
 from tests.support.builders import gpu_pool
 

@@ -6,12 +6,11 @@ import sys
 from pathlib import Path
 
 from tests.cluster.callers import kubectl_apply
-from tests.cluster.conftest import lab, shared_lab  # noqa: F401
 from tests.support.builders import gpu_pool, pod
 from tests.support.lab import PODS
 
 
-def test_bash_and_kubectl_complete_the_names_in_the_cluster(lab):  # noqa: F811
+def test_bash_and_kubectl_complete_the_names_in_the_cluster(lab):
     lab.add_silent_node("gpu-1")
     lab.add_silent_node("cpu-1")
     kubectl_apply(lab, gpu_pool())

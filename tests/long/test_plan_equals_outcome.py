@@ -4,14 +4,13 @@ import os
 
 import pytest
 
-from tests.cluster.conftest import lab, shared_lab  # noqa: F401
 from tests.cluster.random_plans import try_plans
 
 EVERY_PART = {"nodes", "refused", "conflicts", "drifting", "evicted", "stranded", "daemonSets"}
 
 
 @pytest.mark.parametrize("seed", os.environ.get("PLAN_SEEDS", "1").split(","))
-def test_random_plans_come_true(lab, seed):  # noqa: F811
+def test_random_plans_come_true(lab, seed):
     seen = try_plans(lab, seed, plans=16)
 
     if "PLAN_SEEDS" not in os.environ:

@@ -4,12 +4,16 @@ import re
 from dataclasses import dataclass
 
 from nodeward_api.cluster import ApiError, Cluster
-from nodeward_api.names import GROUP, LEASE, LEASES_PATH, NAMESPACE
+from nodeward_api.names import (
+    CLOCK_SKEW_ANNOTATION,
+    LEASE,
+    LEASES_PATH,
+    NAMESPACE,
+    TROUBLE_ANNOTATION,
+)
 from nodeward_api.units import parse_time
 
 _SILENT_AFTER = 60  # generous, because an operator of 0.1.0 stamps the Lease with its own clock
-_TROUBLE_ANNOTATION = f"{GROUP}/trouble"
-_CLOCK_SKEW_ANNOTATION = f"{GROUP}/clock-skew"
 
 FIND_THE_OPERATOR = f'see "kubectl get pods -n {NAMESPACE}"'
 
@@ -35,6 +39,6 @@ async def read_leader(cluster: Cluster) -> Leader:
     )
     running = bool(spec.get("holderIdentity")) and cluster.clock.now() - renewed < _SILENT_AFTER
     said = lease["metadata"].get("annotations", {}) if lease and running else {}
-    skew = said.get(_CLOCK_SKEW_ANNOTATION, "")
+    skew = said.get(CLOCK_SKEW_ANNOTATION, "")
     seconds = int(skew) if re.fullmatch(r"-?[0-9]{1,12}", skew) else 0
-    return Leader(running, acquired, said.get(_TROUBLE_ANNOTATION, ""), seconds)
+    return Leader(running, acquired, said.get(TROUBLE_ANNOTATION, ""), seconds)

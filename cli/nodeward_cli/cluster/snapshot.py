@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,10 @@ from nodeward_operator.policy import (
 
 Visit = Callable[[Json], object]
 
+# Values for `may_lack`. Without the first, states are right, but marks and actions may not be.
+ACTION_INPUTS = ("DaemonSets", "limits")
+ALL_BUT_NODES = ("pools", "reports", *ACTION_INPUTS)
+
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
@@ -42,7 +46,7 @@ class Snapshot:
     reports: Mapping[str, FiledReport]
     now: float
     leader: Leader = field(default_factory=Leader)
-    unread: Mapping[str, str] = field(default_factory=dict)  # what `lenient` went without, and why
+    unread: Mapping[str, str] = field(default_factory=dict)  # what could not be read, and why
 
     @property
     def operator_running(self) -> bool | None:
@@ -109,12 +113,12 @@ async def read_snapshot(
     on_pod: Visit | None = None,
     on_daemon_set: Visit | None = None,
     only_node: str = "",
-    lenient: bool = False,
+    may_lack: Collection[str] = (),
     advance: Advance = unseen,
 ) -> Snapshot:
     """Reads the cluster. Each `on_` callback sees every such object; only `on_pod` reads pods.
 
-    With `lenient`, only nodes and pods must be readable, and nodeward need not be installed.
+    The parts in `may_lack` may be forbidden or not installed. They are then noted in `unread`.
     """
     expect_many_objects()
     read, unread = _Reading(), dict[str, str]()
@@ -124,7 +128,8 @@ async def read_snapshot(
         try:
             await reading
         except ApiError as error:
-            if not lenient or not (error.status == 403 or isinstance(error, NotInstalledError)):
+            out_of_reach = error.status == 403 or isinstance(error, NotInstalledError)
+            if what not in may_lack or not out_of_reach:
                 raise
             unread[what] = str(error)
 

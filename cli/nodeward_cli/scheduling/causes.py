@@ -37,7 +37,7 @@ class Cause:
 
 
 @dataclass(frozen=True, slots=True)
-class _Link:
+class _CauseKey:
     """What nodes must have in common to share one sentence."""
 
     pool: str
@@ -51,11 +51,11 @@ def find_causes(
 ) -> tuple[Cause, ...]:
     """The pools and checks that keep the pod off nodes, those with the most nodes first."""
     promising = {each: offers.providers(each) for each in pod.required_expressions}
-    groups: dict[_Link, dict[str, str]] = defaultdict(dict)
+    groups: dict[_CauseKey, dict[str, str]] = defaultdict(dict)
     for node in fleet.nodes.values():
         if not _could_fit(pod, node, promising):
             continue
-        for link, why in _links(pod, node, pools, promising):
+        for link, why in _causes_on(pod, node, pools, promising):
             groups[link][node.name] = why
     causes = [
         Cause(
@@ -95,19 +95,19 @@ def _sentence(effect: str, whys: Mapping[str, str]) -> str:
     return f"{count_of(len(whys), 'node')} {effect}: {why}"
 
 
-def _links(
+def _causes_on(
     pod: SchedulerPod,
     node: SchedulerNode,
     pools: PoolStates,
     promising: Mapping[Expression, list[Pool]],
-) -> Iterator[tuple[_Link, str]]:
+) -> Iterator[tuple[_CauseKey, str]]:
     standings = pools.standings.get(node.name, {})
     selected = selects_node(pod, node)
     for pool in pools.pools:
         standing = standings.get(pool.name)
         if standing is None or standing.state is None:
             continue
-        link = _Link(pool.name, standing.state, standing.reason, "")
+        link = _CauseKey(pool.name, standing.state, standing.reason, "")
         place = f"{standing.state} in pool {pool.name}"
         if selected:
             if taints := _closing_taints(pod, node, pool, standing):

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import PODS_PATH
 from nodeward_cli.cluster.lookup import get_node, no_such_node
 from nodeward_cli.cluster.pool_standings import pools_of
 from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
@@ -45,7 +44,7 @@ class Board:
         key = (self._decided, pools, snapshot.operator_running)
         if key != self._map[0]:
             self._map = (key, await asyncio.to_thread(fleet_map, snapshot, decisions, pools))
-        problems = [text for path, text in self._mirror.problems.items() if path != PODS_PATH]
+        problems = self._mirror.problems.values()
         server = self._mirror.cluster.configuration.host
         trouble = snapshot.leader.trouble
         return {
@@ -67,7 +66,7 @@ class Board:
 
     async def pending(self) -> Json:
         mirror = self._mirror
-        self._need_pods()
+        self._need("pods")
         async with self._explaining:
             if self._pending_as_of != mirror.revision and time.monotonic() > self._pending_due:
                 revision, pools = mirror.revision, pools_of(*await self._decide())
@@ -85,7 +84,7 @@ class Board:
 
     async def plan(self, text: str, deletions: Sequence[str]) -> Json:
         mirror = self._mirror
-        self._need_pods()
+        self._need("pods", "DaemonSets")
         documents = documents_from_text(text, _PASTED)
         written = [] if deletions else pools_in(documents, _PASTED)
         async with self._planning:
@@ -100,9 +99,10 @@ class Board:
         notes = (*skipped_notes(documents), *plan.notes)
         return {"headline": headline(plan), "sections": sections(plan), "notes": notes}
 
-    def _need_pods(self) -> None:
-        if problem := self._mirror.problems.get(PODS_PATH):
-            raise NodewardError(problem)
+    def _need(self, *kinds: str) -> None:
+        for kind in kinds:
+            if error := self._mirror.forbidden.get(kind):
+                raise NodewardError(error)
 
     async def _decide(self) -> tuple[Snapshot, Mapping[str, Decision]]:
         """Decides again the nodes that have changed or whose timer is due, and returns all."""

@@ -1,7 +1,6 @@
 """A copy of the cluster that watches keep current, through the operator's own informer."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from nodeward_api.limits import Limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_cli.cluster.leader import Leader, read_leader
 from nodeward_cli.cluster.snapshot import (
+    ACTION_INPUTS,
     Snapshot,
     expect_many_objects,
     read_limits,
@@ -42,7 +42,7 @@ class Mirror:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.revision = 0
-        self.heard_at = time.monotonic()  # when the API server last answered
+        self.forbidden: dict[str, str] = {}  # what the caller may not list, and the error
         self.pools = Store(names.POOLS_PATH, _pool, self._changed)
         self.nodes = Store(names.NODES_PATH, _node, self._node_changed)
         self.reports = Store(
@@ -58,25 +58,28 @@ class Mirror:
 
     @property
     def problems(self) -> dict[str, str]:
-        """By path: why that part is out of date, or missing."""
+        """By path: why that part is out of date."""
         broken = {each.store.path: each.problem for each in self._informers if each.problem}
         return self._problems | broken
 
     async def fill(self, advance: Advance) -> None:
-        """Pods and namespaces may be forbidden. The map needs neither."""
+        """Lists everything once. The map can do without DaemonSets, pods and namespaces."""
         expect_many_objects()
-        stores: list[Store[Any]] = [self.pools, self.nodes, self.reports, self.daemon_sets]
-        stores += [self.pods, self.namespaces]
+        optional: dict[Store[Any], str] = {
+            self.daemon_sets: "DaemonSets",
+            self.pods: "pods",
+            self.namespaces: "namespaces",
+        }
+        stores: list[Store[Any]] = [self.pools, self.nodes, self.reports, *optional]
 
         async def listing(store: Store[Any]) -> None:
             informer = Informer(self.cluster, self.cluster.clock, store)
             try:
                 await informer.start()
             except ApiError as error:
-                if error.status != 403 or store not in (self.pods, self.namespaces):
+                if error.status != 403 or store not in optional:
                     raise
-                if store is self.pods:
-                    self._problems[store.path] = str(error)
+                self.forbidden[optional[store]] = str(error)
             else:
                 self._informers.append(informer)
 
@@ -95,7 +98,7 @@ class Mirror:
         await together(self._poll(), *(informer.run() for informer in self._informers))
 
     def snapshot(self) -> Snapshot:
-        """Shares nothing that a watch changes, so a thread may read it."""
+        """The cluster now. It shares nothing that a watch changes, so a thread may read it."""
         nodes = {name: node for name, (node, _) in sorted(self.nodes.items.items())}
         pools = (each.pool for each in self.pools.items.values())
         daemon_sets = (each for each, _ in self.daemon_sets.items.values())
@@ -107,8 +110,9 @@ class Mirror:
         seen = world_of(
             pools, nodes.values(), daemon_sets, self._limits, self._leader, pod_security
         )
+        unread = {what: why for what, why in self.forbidden.items() if what in ACTION_INPUTS}
         return Snapshot(
-            seen, nodes, dict(self.reports.items), self.cluster.clock.now(), self._leader
+            seen, nodes, dict(self.reports.items), self.cluster.clock.now(), self._leader, unread
         )
 
     def take_stale_nodes(self) -> set[str]:
@@ -132,7 +136,6 @@ class Mirror:
         settings = await read_limits(self.cluster), await read_leader(self.cluster)
         self.revision += settings != (self._limits, self._leader)
         self._limits, self._leader = settings
-        self.heard_at = time.monotonic()
 
     def _changed(self, *_: object) -> None:
         self.revision += 1

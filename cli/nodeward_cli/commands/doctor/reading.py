@@ -8,7 +8,7 @@ from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
 from nodeward_cli.cluster.installation import has_karpenter
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
 from nodeward_cli.cluster.pod_history import history_from_json
-from nodeward_cli.cluster.snapshot import decide_all, read_snapshot
+from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, decide_all, read_snapshot
 from nodeward_cli.cluster.workloads import daemon_from_json
 from nodeward_cli.commands.doctor.observations import Observations, OwnPod, Right
 from nodeward_cli.commands.doctor.rights import expected_rights, wrong_rights
@@ -40,7 +40,7 @@ async def observe(cluster: Cluster, advance: Advance) -> Observations:
         cluster,
         on_pod=on_pod,
         on_daemon_set=lambda body: daemon_sets.append(daemon_from_json(body)),
-        lenient=not installed,
+        may_lack=() if installed else ALL_BUT_NODES,
         advance=advance,
     )
     shipped = shipped_objects()

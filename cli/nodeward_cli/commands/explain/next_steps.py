@@ -25,7 +25,7 @@ def next_steps(
         yield f"the operator is failing to act, so this may be late: {snapshot.leader.trouble}"
     for pool in sorted(snapshot.world.deleted & evidence.record.pools.keys()):
         yield f"pool {pool} is deleted, so the node is released after a short grace"
-    if change := decision.marking.describe(node):
+    if not snapshot.unread and (change := decision.marking.describe(node)):
         yield f"the operator's next patch: {change}"
     yield from _in_pools(decision, outcome)
     yield from _hold_and_cordon(node, snapshot.now, hold_reason)

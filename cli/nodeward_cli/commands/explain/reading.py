@@ -1,11 +1,10 @@
 """Reads what `explain` needs from the cluster."""
 
 from nodeward_api.cluster import ApiError, Cluster, Json
-from nodeward_api.errors import NodewardError
 from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, PODS_PATH
 from nodeward_cli.cluster.holds import hold_reason
 from nodeward_cli.cluster.lookup import no_such_node
-from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot, read_snapshot
+from nodeward_cli.cluster.snapshot import ACTION_INPUTS, FleetDecisions, Snapshot, read_snapshot
 from nodeward_cli.commands.explain.account import (
     HistoryEntry,
     NodeDetails,
@@ -21,13 +20,12 @@ _BUDGETS = "/apis/policy/v1/namespaces/{}/poddisruptionbudgets"
 
 async def read_explanation(cluster: Cluster, name: str, advance: Advance) -> NodeExplanation:
     bodies: list[Json] = []
-    snapshot = await read_snapshot(cluster, only_node=name, on_node=bodies.append, lenient=True)
-    for essential in ("pools", "reports"):
-        if why := snapshot.unread.get(essential):
-            raise NodewardError(why)
+    snapshot = await read_snapshot(
+        cluster, only_node=name, on_node=bodies.append, may_lack=ACTION_INPUTS
+    )
     fleet = _decided(snapshot, name, advance)
     if _is_failing(fleet.decisions[name]):  # the budget depends on every other node
-        snapshot = await read_snapshot(cluster, lenient=True, advance=advance)
+        snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
         fleet = _decided(snapshot, name, advance)
     details = await read_details(cluster, bodies[0], fleet.decisions[name])
     return explain_node(snapshot, name, fleet.ledger_without(name), details)

@@ -6,7 +6,7 @@ from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
 from nodeward_cli.cluster.namespaces import read_namespaces
-from nodeward_cli.cluster.snapshot import read_snapshot
+from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, read_snapshot
 from nodeward_cli.commands.lint.context import LintContext, RuntimeClass, runtime_class_from_json
 from nodeward_cli.scheduling.model import SchedulerNode
 from nodeward_cli.scheduling.parse import node_from_json
@@ -17,7 +17,10 @@ from nodeward_operator.policy import labels_without_nodeward
 async def read_context(cluster: Cluster, advance: Advance) -> LintContext:
     nodes: list[SchedulerNode] = []
     snapshot = await read_snapshot(
-        cluster, on_node=lambda b: nodes.append(node_from_json(b)), lenient=True, advance=advance
+        cluster,
+        on_node=lambda b: nodes.append(node_from_json(b)),
+        may_lack=ALL_BUT_NODES,
+        advance=advance,
     )
 
     def bare(node: SchedulerNode) -> SchedulerNode:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from nodeward_cli.cluster.forecast import PodEviction, When
 from nodeward_cli.cluster.workloads import Workloads
 from nodeward_cli.scheduling.fleet import Fleet, fleet_of
-from nodeward_cli.scheduling.model import SchedulerNode, SchedulerPod
+from nodeward_cli.scheduling.model import PodTerm, SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.neighbours import find_neighbours
 from nodeward_cli.scheduling.node_rules import (
     label_obstacles,
@@ -83,7 +83,11 @@ class _OtherNodes:
     def __init__(self, nodes: Mapping[str, SchedulerNode], workloads: Workloads) -> None:
         self._nodes = nodes
         self._pods = [each.placement for pods in workloads.by_node.values() for each in pods]
-        self._repelling = [pod for pod in self._pods if pod.pod_anti_affinity]
+        self._repelling: dict[PodTerm, list[SchedulerPod]] = defaultdict(list)
+        for pod in self._pods:
+            for term in pod.pod_anti_affinity:
+                self._repelling[term].append(pod)
+        self._selected: dict[PodTerm, list[SchedulerPod]] = {}
         self._empty = fleet_of(nodes.values(), ())
         self._open: dict[object, list[SchedulerNode]] = {}
         self._neighbourhoods: dict[object, Fleet] = {}
@@ -103,15 +107,21 @@ class _OtherNodes:
         key = (terms, pod.namespace, frozenset(pod.labels.items()))
         if key not in self._neighbourhoods:
             residents = defaultdict(list)
-            for other in self._pods if terms else self._repelling:
-                concerns = any(selects(term, other) for term in terms) or any(
-                    selects(term, pod) for term in other.pod_anti_affinity
-                )
-                if concerns and other.node in self._nodes:
+            concerned = [other for term in terms for other in self._selected_by(term)]
+            for term, others in self._repelling.items():
+                if selects(term, pod):
+                    concerned += others
+            for other in concerned:
+                if other.node in self._nodes:
                     residents[other.node].append(other)
             placed = {node: tuple(pods) for node, pods in residents.items()}
             self._neighbourhoods[key] = replace(self._empty, residents=placed)
         return self._neighbourhoods[key]
+
+    def _selected_by(self, term: PodTerm) -> list[SchedulerPod]:
+        if term not in self._selected:
+            self._selected[term] = [p for p in self._pods if self._empty.term_selects(term, p)]
+        return self._selected[term]
 
 
 def _rules(pod: SchedulerPod, node: SchedulerNode) -> list[str]:

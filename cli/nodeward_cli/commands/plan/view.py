@@ -22,7 +22,7 @@ Row = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class PlanTable:
     title: str
     header: Row
     rows: tuple[Row, ...]
@@ -30,24 +30,24 @@ class Section:
     shown: int = _MOST_ROWS  # the rows after these are shown only on request
 
 
-def sections(plan: Plan, *, everything: bool = False) -> list[Section]:
-    def section(title: str, header: Row, entries: Iterable[tuple[str, Row]]) -> Section:
+def sections(plan: Plan, *, everything: bool = False) -> list[PlanTable]:
+    def section(title: str, header: Row, entries: Iterable[tuple[str, Row]]) -> PlanTable:
         """Makes a table from names, each with its cells. A cell may have several lines."""
         if everything:
             rows = tuple((name, *cells) for name, cells in entries)
-            return Section(title, header, rows, shown=len(rows))
+            return PlanTable(title, header, rows, shown=len(rows))
         groups: dict[Row, list[str]] = defaultdict(list)
         for name, cells in entries:
             groups[cells].append(name)
         largest_first = sorted(groups, key=lambda cells: -len(groups[cells]))
-        return Section(
+        return PlanTable(
             title,
             header,
             tuple((_a_few(sorted(groups[cells])), *cells) for cells in largest_first),
             tuple(tuple(sorted(groups[cells])) for cells in largest_first),
         )
 
-    def remarks(title: str, column: str, found: Iterable[NodeNote]) -> Section:
+    def remarks(title: str, column: str, found: Iterable[NodeNote]) -> PlanTable:
         return section(
             title, ("NODES", "POOL", column), ((r.node, (r.pool, r.message)) for r in found)
         )
@@ -102,7 +102,7 @@ def _a_few(names: list[str]) -> str:
     return text
 
 
-def _pools(plan: Plan) -> Section:
+def _pools(plan: Plan) -> PlanTable:
     header = ("POOL", "ACTION", "NODES", "READY", "PENDING", "REFUSED", "SUSPECT", "DRIFTED")
     rows = tuple(
         (
@@ -115,7 +115,7 @@ def _pools(plan: Plan) -> Section:
         )
         for each in plan.pools
     )
-    return Section("Pools", header, rows, shown=len(rows))
+    return PlanTable("Pools", header, rows, shown=len(rows))
 
 
 def _lines(sign: str, marks: Marks) -> Iterator[str]:

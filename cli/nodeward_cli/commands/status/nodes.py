@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nodeward_api.cluster import Cluster
 from nodeward_api.status import State
 from nodeward_cli.cluster.availability import caveat
-from nodeward_cli.cluster.snapshot import Snapshot, decide_all, read_snapshot
+from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, decide_all, read_snapshot
 from nodeward_cli.terminal.output import print_table
 from nodeward_cli.terminal.progress import progress
 from nodeward_operator.policy import Decision
@@ -26,7 +26,7 @@ class NodeRow:
 
 async def read_node_rows(cluster: Cluster, only: Collection[str]) -> list[NodeRow]:
     with progress() as advance:
-        snapshot = await read_snapshot(cluster, advance=advance)
+        snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
         return node_rows(snapshot, decide_all(snapshot, advance=advance), only)
 
 

@@ -34,7 +34,7 @@ def suggest(pool: str | None, output: str | None) -> int:
 
     It changes nothing. The exit status is 1 if the hardware contradicts a label.
     """
-    from nodeward_cli.cluster.snapshot import read_snapshot
+    from nodeward_cli.cluster.snapshot import ACTION_INPUTS, read_snapshot
     from nodeward_cli.commands.suggest.node_group import read_node_group
     from nodeward_cli.commands.suggest.suggestion import suggest_pools
     from nodeward_cli.commands.suggest.view import as_data, print_suggestion
@@ -46,7 +46,9 @@ def suggest(pool: str | None, output: str | None) -> int:
         print_data(on_cluster(lambda cluster: read_node_group(cluster, name)), output or "yaml")
         return 0
     with progress() as advance:
-        snapshot = on_cluster(lambda cluster: read_snapshot(cluster, advance=advance))
+        snapshot = on_cluster(
+            lambda cluster: read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
+        )
     suggestion = suggest_pools(snapshot)
     if output:
         print_data(as_data(suggestion), output)

@@ -8,7 +8,13 @@ from nodeward_api.names import NAMESPACES_PATH, PODS_PATH
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.cluster.pool_standings import pools_of
-from nodeward_cli.cluster.snapshot import decide_all, read_snapshot, together, visit_all
+from nodeward_cli.cluster.snapshot import (
+    ALL_BUT_NODES,
+    decide_all,
+    read_snapshot,
+    together,
+    visit_all,
+)
 from nodeward_cli.commands.why.answer import NODES, Answer
 from nodeward_cli.commands.why.subject import PodSubject
 from nodeward_cli.scheduling.causes import PoolStates
@@ -50,7 +56,7 @@ class _Surroundings:
             snapshot = await read_snapshot(
                 self._cluster,
                 on_node=lambda body: self.nodes.append(node_from_json(body)),
-                lenient=True,
+                may_lack=ALL_BUT_NODES,
                 advance=self._advance,
             )
         except ApiError as error:
