@@ -9,5 +9,6 @@ resources:
 - manifests/16-webhook.yaml
 - manifests/20-rbac.yaml
 - manifests/21-viewer.yaml
+- manifests/22-repair.yaml
 - manifests/30-operator.yaml
 - manifests/31-agent.yaml

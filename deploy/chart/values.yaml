@@ -15,6 +15,14 @@ logFormat: json # or text
 # Keep the condition NodewardReady on member Nodes, for remediation tools.
 nodeCondition: false
 
+# Incidents that have ended are deleted after this long, or above this many.
+incidents: {}
+#  keep: 90d
+#  max: 10000
+
+# Let the operator use the installed medik8s remediators, for a pool's repair.handOff.
+handOff: false
+
 # The ConfigMap nodeward-limits. Helm owns only the keys that you set here, so an upgrade keeps
 # any other key that was set in the cluster, such as `paused`.
 limits: {}
@@ -46,6 +54,7 @@ operator:
 agent:
   interval: 10 # seconds between probes
   config: {} # the agent's config file, as in docs/agent.md
+  #  repair: {allow: [RestartRuntime, ResetGPU, Reboot]} # none is allowed by default
   # The request is from docs/figures.md. The limit leaves room for the short-lived CUDA trial.
   resources:
     requests: {cpu: 10m, memory: 64Mi}

@@ -22,7 +22,7 @@ from tests.cluster.containers import (
     start_agent,
     start_operator,
 )
-from tests.cluster.traces import traces
+from tests.cluster.traces import traces, wait_for_namespaces_to_go
 from tests.deploy.programs import (
     CHART,
     HELM_4,
@@ -122,7 +122,7 @@ def install_upgrade_and_remove(lab, release, stored_in, keep_labels):
     else:
         assert marks(lab) == untouched
     assert NODE_CONDITION not in json.dumps([node["status"] for node in lab.list(NODES_PATH)])
-    wait(lambda: not lab.api.find(f"/api/v1/namespaces/{NAMESPACE}"))
+    wait_for_namespaces_to_go(lab)
     assert traces(lab) == []
 
 

@@ -62,7 +62,9 @@ def test_api_server_accepts_what_each_preset_changes(lab):
     usual = render()
     variants = [render(f"--values={preset}") for preset in PRESETS]
     variants.append(render(webhook={"enabled": False}, nodeCondition=True))
-    variants.append(render(networkPolicy={"enabled": True}, commonLabels={"team": "a"}))
+    variants.append(
+        render(networkPolicy={"enabled": True}, commonLabels={"team": "a"}, handOff=True)
+    )
     variants.append(render(agent={"unprivilegedOn": {"key": "cpu", "operator": "Exists"}}))
     changed = [body for each in variants for name, body in each.items() if usual.get(name) != body]
     as_install = ("--server-side", "--force-conflicts", "--field-manager=nodeward")

@@ -6,20 +6,23 @@ import pty
 
 import pytest
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.cluster import MERGE_PATCH, ApiError
 from nodeward_api.names import (
     CONFIG_MAPS_PATH,
     CORDON_ANNOTATION,
     CRDS_PATH,
+    EVENT_SOURCE,
     NODE_CONDITION,
     NODES_PATH,
+    REPORTS_PATH,
+    REQUEST_ANNOTATION,
 )
 from nodeward_cli.cluster.installation import replica_failure
-from nodeward_cli.cluster.manifests import DEPLOY, object_path, shipped_objects
+from nodeward_cli.cluster.manifests import DEPLOY, object_path, read_objects, shipped_objects
 from nodeward_cli.sandbox import control_plane
 from nodeward_operator.webhook.registration import CONFIGURATION_PATH, SECRET_PATH
 from tests.cluster.containers import AGENT, OPERATOR, OWN_PODS
-from tests.cluster.traces import traces
+from tests.cluster.traces import traces, wait_for_namespaces_to_go
 from tests.deploy.programs import pod_spec, render, succeeded
 from tests.support.builders import STARTUP, gpu_pool, karpenters_crd
 from tests.support.lab import LIMITS, open_lab, run_nodeward, wait
@@ -243,10 +246,51 @@ def test_karpenters_claim_on_the_name_is_pointed_out(still):
     assert 'use "kubectl get nwp"' in still.nodeward("install", "--wait=0").stderr
 
 
+def as_operator(lab):
+    path = lab.sandbox.folder.state / "operator.kubeconfig"
+    user = {"token": lab.sandbox.token("nodeward-operator")}
+    return lab.client(lab.sandbox.plane.write_kubeconfig(path, user))
+
+
+def test_operator_can_change_nothing_on_a_report_but_the_repair_request(still):
+    still.add_node("n1")
+    operator, report = as_operator(still), f"{REPORTS_PATH}/n1"
+
+    def refusal(path=report, **patch):
+        try:
+            operator.call("PATCH", path, patch, content_type=MERGE_PATCH, query={"dryRun": "All"})
+        except ApiError as error:
+            return str(error)
+        return ""
+
+    wait(lambda: "may change only" in refusal(metadata={"annotations": {"other": "a"}}))
+    assert refusal(metadata={"annotations": {REQUEST_ANNOTATION: "1"}}) == ""
+    for metadata in ({"labels": {"a": "b"}}, {"ownerReferences": None}, {"finalizers": ["a.io/b"]}):
+        assert "may change only" in refusal(metadata=metadata)
+    assert "cannot patch" in refusal(f"{report}/status", status={"checks": []})
+
+
+def test_burn_in_examples_are_admitted_and_a_privileged_pod_is_not(lab):
+    operator, inside = as_operator(lab), "/api/v1/namespaces/nodeward-burn-in"
+    wait(lambda: lab.api.find(f"{inside}/serviceaccounts/default"))
+
+    def admit(spec):
+        pod = {"metadata": {"name": "trial"}, "spec": spec}
+        operator.call("POST", f"{inside}/pods", pod, query={"dryRun": "All"})
+
+    succeeded(
+        lab.kubectl("apply", "--dry-run=server", "--validate=strict", "-f", DEPLOY / "burn-in")
+    )
+    for name in ("dcgm-level-2", "amd-matmul"):
+        spec = read_objects(DEPLOY / f"burn-in/{name}.yaml")[0]["template"]["spec"]
+        admit(spec)
+    spec["containers"][0]["securityContext"] = {"privileged": True}
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        admit(spec)
+
+
 def test_operator_cannot_widen_its_webhook(still):
-    path = still.sandbox.folder.state / "operator.kubeconfig"
-    user = {"token": still.sandbox.token("nodeward-operator")}
-    operator = still.client(still.sandbox.plane.write_kubeconfig(path, user))
+    operator = as_operator(still)
 
     def refusal(**changes):
         body = {**operator.get(CONFIGURATION_PATH), "webhooks": [WEBHOOK | changes]}
@@ -292,7 +336,12 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
     failed_hook = [render()[f"ClusterRole{end}/nodeward-uninstall"] for end in ("", "Binding")]
     for body in failed_hook:
         lab.api.apply(object_path(body), body)
-    assert {"Node/n1", "ClusterRole/nodeward-uninstall"} <= set(traces(lab))
+    about = {"kind": "Pod", "namespace": "kube-public", "name": "evicted"}
+    event = {"metadata": {"name": "why"}, "involvedObject": about}
+    lab.api.create(
+        "/api/v1/namespaces/kube-public/events", event | {"reportingComponent": EVENT_SOURCE}
+    )
+    assert {"Node/n1", "ClusterRole/nodeward-uninstall", "Event/why"} <= set(traces(lab))
 
     result = answering(lab, b"", "uninstall", "--yes", "-o", "json")
 
@@ -303,7 +352,7 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
     assert [node["metadata"]["name"] for node in cordoned] == ["theirs"]
     conditions = lab.api.get(f"{NODES_PATH}/n1")["status"]["conditions"]
     assert [each["type"] for each in conditions] == ["Ready"]
-    wait(lambda: not lab.api.find("/api/v1/namespaces/nodeward-system"))
+    wait_for_namespaces_to_go(lab)
     assert traces(lab) == []
 
     succeeded(lab.kubectl("apply", "-f", DEPLOY / "manifests"))

@@ -2,7 +2,14 @@
 
 import json
 
+from nodeward_api.names import BURN_IN_NAMESPACE, NAMESPACE, NAMESPACES_PATH
 from tests.deploy.programs import succeeded
+from tests.support.lab import wait
+
+
+def wait_for_namespaces_to_go(lab):
+    for name in (NAMESPACE, BURN_IN_NAMESPACE):
+        wait(lambda name=name: not lab.api.find(f"{NAMESPACES_PATH}/{name}"))
 
 
 def traces(lab):

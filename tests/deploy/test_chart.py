@@ -322,6 +322,7 @@ def test_common_labels_reach_every_object_and_pod_and_no_selector():
         "networkPolicy": {"enabled": True},
         "criticalPodsQuota": True,
         "openshift": True,
+        "handOff": True,
         "agent": {"unprivilegedOn": {"key": "cpu", "operator": "Exists"}},
     }
     plain, labelled = render(**values), render(**values, commonLabels={"owner": "true"})
@@ -397,3 +398,8 @@ def test_schema_lets_every_setting_of_the_agent_through():
                 compare(each.default, allowed["properties"][name])
 
     compare(read_config(None), schema["properties"]["agent"]["properties"]["config"])
+
+
+def test_retention_of_incidents_reaches_the_operator():
+    arguments = container(render(incidents={"keep": "30d", "max": 1000000}), OPERATOR)["args"]
+    assert {"--keep-incidents=30d", "--max-incidents=1000000"} <= set(arguments)

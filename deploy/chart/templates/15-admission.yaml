@@ -38,6 +38,47 @@ spec:
   policyName: nodeward-own-report
   validationActions: [Deny]
 ---
+# The operator may set one annotation on a report, and nothing else.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: nodeward-repair-request
+  {{- include "nodeward.commonLabels" $ }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [nodeward.io]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: [nodereports]
+  matchConditions:
+    - name: from-the-operator
+      expression: request.userInfo.username == 'system:serviceaccount:nodeward-system:nodeward-operator'
+  variables:
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+  validations:
+    - expression: >-
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        [variables.before, variables.after].all(annotations, annotations.all(key,
+          key == 'nodeward.io/repair-request' || variables.before[?key] == variables.after[?key]))
+      message: the operator may change only a report's annotation nodeward.io/repair-request
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: nodeward-repair-request
+  {{- include "nodeward.commonLabels" $ }}
+spec:
+  policyName: nodeward-repair-request
+  validationActions: [Deny]
+---
 # NodeRestriction lets a kubelet write any annotation on its own Node, also through the status.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -20,6 +20,27 @@ rules:
   - apiGroups: [nodeward.io]
     resources: [nodepools/status]
     verbs: [patch]
+  # To tell an agent of a repair request. The policy nodeward-repair-request narrows this.
+  - apiGroups: [nodeward.io]
+    resources: [nodereports]
+    verbs: [patch]
+  - apiGroups: [nodeward.io]
+    resources: [nodeincidents]
+    verbs: [get, list, create, patch, delete]
+  # To count the GPUs that DRA offers, and to see which of them a pod holds.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
+  # To tell an evicted pod and its owner why, in their own namespace.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
   # To see whether a drifted node is empty yet, to drain it, and to enforce onDrift.deadline.
   - apiGroups: [""]
     resources: [pods]

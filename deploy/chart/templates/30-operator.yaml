@@ -40,6 +40,12 @@ spec:
             {{- if .Values.nodeCondition }}
             - --node-condition
             {{- end }}
+            {{- with (.Values.incidents).keep }}
+            - --keep-incidents={{ . }}
+            {{- end }}
+            {{- with (.Values.incidents).max }}
+            - --max-incidents={{ int . }}
+            {{- end }}
           ports:
             - {name: http, containerPort: 8080}
             {{- if .Values.webhook.enabled }}

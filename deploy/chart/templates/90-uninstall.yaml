@@ -35,7 +35,7 @@ rules:
     verbs: [delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings]
-    resourceNames: [nodeward-operator, nodeward-agent, nodeward-events]
+    resourceNames: [nodeward-operator, nodeward-agent, nodeward-events, nodeward-burn-in]
     verbs: [delete]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -58,7 +58,7 @@ rules:
     verbs: [delete]
   - apiGroups: [""]
     resources: [events]
-    verbs: [deletecollection]
+    verbs: [list, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

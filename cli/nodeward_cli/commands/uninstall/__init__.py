@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from nodeward_cli.commands.uninstall.preview import RemovalPreview
     from nodeward_cli.commands.uninstall.removal import Removal
 
+_HISTORY_GOES = (
+    'The burn-in templates and the incidents go too; "nodeward incidents -o json" saves them.'
+)
+
 
 @click.command()
 @click.option("--keep-labels", is_flag=True, help="Leave labels and dedicated taints, unowned.")
@@ -58,6 +62,7 @@ def _show(preview: "RemovalPreview", target: str, *, to_stderr: bool) -> None:
     nodes = count_of(len(preview.removal.restored), "node")
     click.echo(printable(f"Removing nodeward from {target}"), err=to_stderr)
     click.echo(printable(f"This deletes {pools}, and puts back {nodes}."), err=to_stderr)
+    click.echo(_HISTORY_GOES, err=to_stderr)
     for warning in preview.warnings():
         click.echo(printable(f"warning: {warning}"), err=True)
 

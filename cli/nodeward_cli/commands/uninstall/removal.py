@@ -26,6 +26,8 @@ _ANNOTATIONS = {
     names.ACCEPT_ANNOTATION,
     names.ACCEPT_LINKS_ANNOTATION,
     names.CORDON_ANNOTATION,
+    names.REPAIR_ANNOTATION,
+    names.RELEASE_ANNOTATION,
 }
 _UNPRIVILEGED_AGENT = (
     f"/apis/apps/v1/namespaces/{names.NAMESPACE}/daemonsets/nodeward-agent-unprivileged"
@@ -50,8 +52,7 @@ async def stop_and_restore(cluster: Cluster, *, keep_labels: bool) -> Removal:
     for _ in range(_ROUNDS):
         if not await _restore_nodes(cluster, removal, keep_labels):
             break
-    selector = {"fieldSelector": f"reportingComponent={names.EVENT_SOURCE}"}
-    await cluster.call("DELETE", names.EVENTS_PATH, query=selector)
+    await _delete_events(cluster)
     await cluster.delete(f"{names.LEASES_PATH}/{names.LEASE}")
     return removal
 
@@ -59,8 +60,10 @@ async def stop_and_restore(cluster: Cluster, *, keep_labels: bool) -> Removal:
 async def delete_remains(cluster: Cluster) -> None:
     """Deletes the objects that `stop_and_restore` leaves, which do nothing by themselves."""
     await _delete(cluster, [b for b in shipped_objects() if b["kind"] not in _FIRST][::-1])
-    for kind in ("clusterrolebindings", "clusterroles"):  # Helm keeps those of a hook that failed
-        await cluster.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}/nodeward-uninstall")
+    # Not in the plain manifests: what a Helm hook that failed leaves, and the chart's `handOff`.
+    for name in ("nodeward-uninstall", "nodeward-hand-off"):
+        for kind in ("clusterrolebindings", "clusterroles"):
+            await cluster.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}/{name}")
 
 
 def plan_node(node: Node, body: Json, removal: Removal, keep_labels: bool) -> Marking:
@@ -82,6 +85,14 @@ async def _delete(cluster: Cluster, objects: list[Json]) -> None:
         except ApiError as error:
             if error.status != 409:  # it is already on its way out
                 raise
+
+
+async def _delete_events(cluster: Cluster) -> None:
+    """Deletes the operator's Events. The API deletes a collection only within one namespace."""
+    query = {"fieldSelector": f"reportingComponent={names.EVENT_SOURCE}"}
+    events = cluster.items("/api/v1/events", **query)
+    for namespace in {event["metadata"]["namespace"] async for event in events}:
+        await cluster.call("DELETE", f"/api/v1/namespaces/{namespace}/events", query=query)
 
 
 async def _are_gone(cluster: Cluster, objects: list[Json]) -> bool:
