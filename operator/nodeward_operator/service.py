@@ -25,6 +25,7 @@ _CALL_TIMEOUT = 15  # above an admission webhook's default of 10 s, so that its 
 
 def run_operator(target: Target, options: OperatorOptions) -> None:
     logging.getLogger("kopf").setLevel(logging.CRITICAL)  # the cache reports an outage once
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # never shown
     # A full collection stops the world for as long as it takes to walk every cached node.
     gc.freeze()
     gc.set_threshold(10_000, 20, 20)

@@ -1,6 +1,8 @@
 """The API server's JSON, cut down to the frozen values that the policy reads."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from math import inf
 from sys import intern
 from typing import Any
@@ -17,7 +19,7 @@ from nodeward_api.names import (
     STATE_ANNOTATION,
 )
 from nodeward_api.pool import Expression, Operator
-from nodeward_api.record import record_from_text
+from nodeward_api.record import NO_RECORD, Mark, Record, UnreadableRecord, record_from_text
 from nodeward_api.report import report_from_json
 from nodeward_api.sharing import shared
 from nodeward_api.units import parse_quantity, parse_time
@@ -34,7 +36,8 @@ from nodeward_operator.policy.world import (
 )
 
 
-def node_from_json(body: Json) -> Node:
+def node_from_json(body: Json, record: Record | None = None) -> Node:
+    """`record` spares the parsing of the annotation, where the caller has just written it."""
     metadata, spec, status = body["metadata"], body.get("spec", {}), body.get("status", {})
     annotations = metadata.get("annotations", {})
     accepted = annotations.get(ACCEPT_ANNOTATION, "").strip()
@@ -49,7 +52,7 @@ def node_from_json(body: Json) -> Node:
             Taint(t["key"], t.get("value", ""), t["effect"], t.get("timeAdded") or "")
             for t in spec.get("taints", ())
         ),
-        record=record_from_text(annotations.get(STATE_ANNOTATION)),
+        record=_shared_record(record or record_from_text(annotations.get(STATE_ANNOTATION))),
         boot_id=status.get("nodeInfo", {}).get("bootID", ""),
         cordoned=spec.get("unschedulable", False),
         held_until=_held_until(annotations.get(HOLD_ANNOTATION)),
@@ -72,6 +75,23 @@ def node_from_json(body: Json) -> Node:
     )
 
 
+def _shared_record(record: Record | UnreadableRecord) -> Record | UnreadableRecord:
+    """The same record, made of parts that like nodes have in common. That halves its memory."""
+    if record is NO_RECORD or not isinstance(record, Record):
+        return record
+    return replace(
+        record,
+        pools={name: shared(entry) for name, entry in record.pools.items()},
+        labels=_shared_marks(tuple(record.labels.items())),
+        taints=_shared_marks(tuple(record.taints.items())),
+    )
+
+
+@lru_cache(maxsize=256)
+def _shared_marks(marks: tuple[tuple[str, Mark], ...]) -> dict[str, Mark]:
+    return {key: shared(mark) for key, mark in marks}
+
+
 def _is_on(annotation: str | None) -> bool:
     return annotation is not None and annotation.strip().lower() != "false"
 
@@ -86,6 +106,7 @@ def _held_until(text: str | None) -> float:
         return inf
 
 
+@lru_cache(maxsize=256)
 def _count(quantity: str) -> int:
     return int(parse_quantity(quantity) or 0)
 

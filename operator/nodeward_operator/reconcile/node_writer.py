@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from nodeward_api.cluster import MERGE_PATCH, Cluster, Json
-from nodeward_api.names import NODES_PATH
+from nodeward_api.names import NODES_PATH, STATE_ANNOTATION
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.leader.gate import Gate
@@ -19,25 +19,32 @@ class NodeWriter:
 
     async def write(self, node: Node, marking: Marking) -> Node:
         """Returns the node as the API server stored it. The caller holds a turn of the gate."""
+        patch = node_patch(node, marking)
         self._gate.check()
         with self._cache.node_informer.holding_events(node.name):
             with measured_patch():
-                answer = await self._send(node, marking, {})
-            written = node_from_json(answer)
+                answer = await self._send(node, patch, {})
+            sent = _record_text(patch)
+            stored_as_sent = sent is not None and sent == _record_text(answer)
+            written = node_from_json(answer, marking.record if stored_as_sent else None)
             self._cache.nodes.confirm(node.name, int(written.version), written)
         return written
 
     async def dry_run(self, node: Node, marking: Marking) -> None:
         """Raises what `write` would raise, and changes nothing."""
         self._gate.check()
-        await self._send(node, marking, {"dryRun": "All"})
+        await self._send(node, node_patch(node, marking), {"dryRun": "All"})
 
-    async def _send(self, node: Node, marking: Marking, query: Mapping[str, str]) -> Json:
+    async def _send(self, node: Node, patch: Json, query: Mapping[str, str]) -> Json:
         return await self._cluster.call(
             "PATCH",
             f"{NODES_PATH}/{node.name}",
-            node_patch(node, marking),
+            patch,
             content_type=MERGE_PATCH,
             query=query,
             decode=self._cache.node_informer.decode,
         )
+
+
+def _record_text(body: Json) -> object:
+    return body["metadata"].get("annotations", {}).get(STATE_ANNOTATION)
