@@ -13,10 +13,11 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_operator.cache.informer import Informer
-from nodeward_operator.cache.parse import daemon_set_from_json, node_from_json
+from nodeward_operator.cache.parse import daemon_set_from_json, held_since, node_from_json
 from nodeward_operator.cache.pool_informer import PoolInformer, PoolWatcher
 from nodeward_operator.cache.report_times import ReportTimes
 from nodeward_operator.cache.shapes import MetadataShape, NodeShape, ReportShape
+from nodeward_operator.cache.slices import SLICES_PATH, GpuSlice, SliceIndex, slice_from_json
 from nodeward_operator.cache.store import Store
 from nodeward_operator.policy import POD_SECURITY_LABEL, installers_among, privileged_namespaces
 from nodeward_operator.policy.world import FiledReport, Node, World
@@ -52,12 +53,14 @@ class Cache:
         self._clock, self._queue, self._changed = clock, queue, changed
         self.world = World({}, limits=missing_limits(Limits()))
         self.vanished: dict[str, frozenset[str]] = {}  # the startup taints of absent pools
+        self.slices = SliceIndex()
+        self.held_since: dict[str, float] = {}  # by node
         self._report_times = ReportTimes(clock)
         self._installers_timer: asyncio.TimerHandle | None = None
         self._privileged: set[str] = set()  # the namespaces seen to run privileged pods
         self._down: set[str] = set()  # the paths whose last request failed
 
-        self.nodes = Store(names.NODES_PATH, node_from_json, self._node_changed)
+        self.nodes = Store(names.NODES_PATH, self._parse_node, self._node_changed)
         self.reports = Store(names.REPORTS_PATH, self._report_times.parse, self._report_changed)
         self.pools = Store(names.POOLS_PATH, _stored_pool, self._pool_changed)
         self._limits = Store(names.CONFIG_MAPS_PATH, _limits, self._limits_changed)
@@ -85,6 +88,7 @@ class Cache:
             self._limits_informer,
             informer(self._daemon_sets, on_gap=self._choose_installers),
             informer(self._namespaces, shape=MetadataShape, on_gap=self._choose_installers),
+            informer(Store(SLICES_PATH, slice_from_json, self._slice_changed), optional=True),
             self._report_informer,
             self.node_informer,
         )
@@ -104,6 +108,11 @@ class Cache:
         if self.watching and not self.trusted:
             return 'one of nodeward\'s CRDs is being deleted; run "nodeward install"'
         return ""
+
+    def node(self, name: str) -> Node:
+        """The node, with what its ResourceSlices add."""
+        node, sliced = self.nodes.items[name], self.slices.count(name)
+        return replace(node, sliced_gpus=sliced) if sliced else node
 
     async def refresh(self, node: str, pools: Iterable[str]) -> bool:
         """Reads anew all that an eviction from this node rests on. False if the cache is behind."""
@@ -182,7 +191,24 @@ class Cache:
         )
         self._update(repair_daemon_sets=installers)
 
+    def _parse_node(self, body: Json) -> Node:
+        node = node_from_json(body)
+        if node.held_until:
+            known = self.held_since.get(node.name)
+            self.held_since[node.name] = known or held_since(body) or self._clock.now()
+        return node
+
+    def _slice_changed(self, _name: str, old: GpuSlice | None, new: GpuSlice | None) -> None:
+        if old:
+            self.slices.remove(old)
+            self._queue.add(old.node, Urgency.FAULT)
+        if new:
+            self.slices.add(new)
+            self._queue.add(new.node, Urgency.SINGLE)
+
     def _node_changed(self, name: str, old: Node | None, new: Node | None) -> None:
+        if not (new and new.held_until):
+            self.held_since.pop(name, None)
         urgent = old and new and _health_signs(old) != _health_signs(new)
         self._queue.add(name, Urgency.FAULT if urgent else Urgency.SINGLE)
 

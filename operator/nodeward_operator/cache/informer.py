@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import Any, Generic, NotRequired, TypedDict, TypeVar
 
 import msgspec
@@ -26,6 +27,8 @@ from nodeward_operator.work.backoff import Backoff
 T = TypeVar("T")
 
 WATCH_SECONDS = 20  # each watch is renewed this often, so a silent connection cannot hide
+_CHECK_VERSION_EVERY = 60.0
+_ASK_FOR_AN_ABSENT_KIND_EVERY = 300.0
 _PAGE_SIZE = "100"  # a decoded page sets the operator's peak of memory
 
 
@@ -55,7 +58,8 @@ class Informer(Generic[T]):
     """Fills one store, and says whether it can be trusted.
 
     `shape` names the fields to decode. `on_state` is called when `current` or `problem` changes.
-    `on_gap` is called after a list that made up for events which no watch could deliver.
+    `on_gap` is called after a list that made up for events which no watch could deliver. An
+    `optional` kind, which older API servers lack, counts as current while it is not served.
     """
 
     def __init__(
@@ -65,20 +69,23 @@ class Informer(Generic[T]):
         store: Store[T],
         *,
         shape: Any = Json,
+        optional: bool = False,
         on_state: Callable[[], None] = _nothing,
         on_gap: Callable[[], None] = _nothing,
     ) -> None:
         self.store = store
         self.current = False  # it is listed in full, and changes are arriving
         self.problem = ""  # why not, once a request has failed
-        self.listed_at = float("-inf")  # when the last complete list began, on the monotonic clock
+        self.listed_at = -inf  # when the last complete list began, on the monotonic clock
         self.decode: Decode = msgspec.json.Decoder(shape).decode
         self._decode_page: Decode = msgspec.json.Decoder(_Page[shape]).decode
         self._cluster, self._clock = cluster, clock
         self._metadata_only = shape is MetadataShape
+        self._optional = optional
         self._on_state, self._on_gap = on_state, on_gap
         self._version = 0  # where the next watch starts; 0 while a list is needed
         self._went_back = False
+        self._checked_at = -inf  # when the API server was last known to have that version
         self._one_list = asyncio.Lock()
         self._held: dict[str, list[WatchEvent]] = {}
 
@@ -90,6 +97,11 @@ class Informer(Generic[T]):
                 backoff.failures = 0
             except NodewardError as error:
                 answer = error if isinstance(error, ApiError) else None
+                if answer and answer.status == 404 and self._optional:
+                    self._version = 0
+                    self._set_state(current=True)
+                    await asyncio.sleep(_ASK_FOR_AN_ABSENT_KIND_EVERY)
+                    continue
                 if answer and answer.status == 410:  # the version is too old to watch from
                     self._version = 0
                     self._set_state(current=False, problem=self.problem)
@@ -143,18 +155,24 @@ class Informer(Generic[T]):
                 self._take(event)
 
     async def _follow(self) -> None:
-        if self._version and await self._server_is_behind(self._version):
-            self._start_over()
+        checked_at, self._checked_at = self._checked_at, -inf  # a broken watch calls for a check
+        if not self._version or self._clock.monotonic() - checked_at > _CHECK_VERSION_EVERY:
+            if self._version and await self._server_is_behind(self._version):
+                self._start_over()
+            checked_at = self._clock.monotonic()
         if self._went_back or not self._version:
             await self.start()
         query = {"resourceVersion": str(self._version), "allowWatchBookmarks": "true"}
         accept = METADATA if self._metadata_only else JSON
+        began = self._clock.monotonic()
         async with self._cluster.watching(
             self.store.path, seconds=WATCH_SECONDS, query=query, accept=accept
         ) as events:
             self._set_state(current=not self._went_back)
             async for event in events:
                 self._version = self._take(event)
+        if self._clock.monotonic() - began > WATCH_SECONDS - 1:
+            self._checked_at = checked_at
 
     async def _server_is_behind(self, version: int) -> bool:
         """True after an etcd restore. A watch from a future version would just stay silent."""

@@ -7,6 +7,8 @@ from math import inf
 from sys import intern
 from typing import Any
 
+import msgspec
+
 from nodeward_api.cluster import Json
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
@@ -104,6 +106,15 @@ def _held_until(text: str | None) -> float:
         return parse_time(text.strip()) if "T" in text else inf
     except (ValueError, OverflowError):
         return inf
+
+
+def held_since(body: Json) -> float | None:
+    """When the writer of the hold last changed the Node. It takes managedFields undecoded."""
+    for entry in msgspec.json.decode(body["metadata"].get("managedFields", b"[]")):
+        owned = entry.get("fieldsV1", {}).get("f:metadata", {}).get("f:annotations", {})
+        if f"f:{HOLD_ANNOTATION}" in owned and entry.get("time"):
+            return parse_time(entry["time"])
+    return None
 
 
 @lru_cache(maxsize=256)

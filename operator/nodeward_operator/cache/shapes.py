@@ -5,6 +5,8 @@ Most of a Node is its list of images and its managedFields.
 
 from typing import Any, TypedDict
 
+import msgspec
+
 from nodeward_api.cluster import Json
 
 
@@ -20,6 +22,7 @@ class _Metadata(TypedDict, total=False):
 
 class _AnnotatedMetadata(_Metadata, total=False):
     annotations: dict[str, str]
+    managedFields: msgspec.Raw  # decoded only for a node that is held
 
 
 class _NodeCondition(TypedDict, total=False):

@@ -3,11 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 
 from prometheus_client import Counter, Histogram, disable_created_metrics
 
+from nodeward_api.checks import Remedy
 from nodeward_api.cluster import ApiError
 from nodeward_api.errors import NodewardError
+from nodeward_api.repair import HAND_OFF, RepairResult
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -15,12 +18,17 @@ NODE_EVICTIONS = Counter(
     "nodeward_node_evictions", "Nodes on which a drift action began.", ["pool", "action"]
 )
 POD_EVICTIONS = Counter("nodeward_pod_evictions", "Attempts to evict a pod.", ["result"])
+FAULTS = Counter("nodeward_faults", "Checks that began to keep a node closed.", ["check", "reason"])
+REPAIRS = Counter("nodeward_repairs", "Repair attempts that have ended.", ["remedy", "result"])
 _PATCH_SECONDS = Histogram("nodeward_node_patch_duration_seconds", "Time to patch a Node.")
 _CONFLICTS = Counter("nodeward_node_patch_conflicts", "Patches that met a newer Node.")
 _ERRORS = Counter("nodeward_node_patch_errors", "Patches that failed in another way.")
 
 for _result in ("evicted", "blocked", "deleted"):
     POD_EVICTIONS.labels(_result)  # a series that begins at 1 shows no increase
+for _remedy, _outcome in product((*Remedy, HAND_OFF), RepairResult):
+    if _remedy is not Remedy.REPLACE and _outcome is not RepairResult.RUNNING:
+        REPAIRS.labels(_remedy, _outcome)
 
 
 @contextmanager

@@ -10,12 +10,14 @@ from prometheus_client.registry import Collector
 from nodeward_api.checks import Status
 from nodeward_api.clock import Clock
 from nodeward_api.pool import Action
+from nodeward_api.record import Record
 from nodeward_api.status import State
 from nodeward_api.text import printable
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.counters import NODE_EVICTIONS
 from nodeward_operator.policy.evidence import staleness
+from nodeward_operator.policy.states import FLAP_WINDOW
 from nodeward_operator.status.pools import Statuses
 from nodeward_operator.work.queue import WorkQueue
 
@@ -47,32 +49,61 @@ class Gauges(Collector):
             yield _gauge("evictions_paused", "1 while the pause switch is on.", (), {(): paused})
             yield from self._pools()
             yield from self._reports()
+            yield from self._records()
 
     def _pools(self) -> Iterator[GaugeMetricFamily]:
         nodes: dict[tuple[str, ...], float] = {}
         problems: dict[tuple[str, ...], float] = {}
         conditions: dict[tuple[str, ...], float] = {}
+        gpus: dict[tuple[str, ...], float] = {}
         available: dict[tuple[str, ...], float] = {}
         held: dict[tuple[str, ...], float] = {}
         for pool, stored in self.cache.pools.items.items():
             available[pool,] = stored.status.get("available", 0)
             held[pool,] = stored.status.get("held", 0)
             nodes |= {(pool, state): 0 for state in State}
+            gpus |= {(pool, state): 0 for state in State}
             for action in Action:
                 NODE_EVICTIONS.labels(pool, action)  # a series that begins at 1 shows no increase
             for node, standing in self.statuses.standings(pool).items():
                 if standing.state:
                     nodes[pool, standing.state] += 1
+                    gpus[pool, standing.state] += standing.gpus
                 if standing.state not in (None, State.READY):
                     problems[pool, node, str(standing.state), standing.reason] = 1
             for condition in stored.status.get("conditions", ()):
                 conditions[pool, condition["type"]] = condition["status"] == "True"
         yield _gauge("pool_nodes", "Nodes in each state.", ("pool", "state"), nodes)
+        yield _gauge("gpus", "GPUs by the state of their node.", ("pool", "state"), gpus)
         yield _gauge("pool_available_nodes", "Nodes that can take a pod.", ("pool",), available)
         yield _gauge("pool_held_nodes", "Nodes that are held.", ("pool",), held)
         yield _gauge("pool_condition", "1 where it is True.", ("pool", "type"), conditions)
         about_a_node = ("pool", "node", "state", "reason")
         yield _gauge("node_problem", "1 for each node that is not Ready.", about_a_node, problems)
+
+    def _records(self) -> Iterator[GaugeMetricFamily]:
+        retired: dict[tuple[str, ...], float] = {}
+        repairing: dict[tuple[str, ...], float] = {}
+        flaps: dict[tuple[str, ...], float] = {}
+        held: dict[tuple[str, ...], float] = {}
+        now = self.clock.now()
+        for name, node in self.cache.nodes.items.items():
+            if now < node.held_until:
+                held[name,] = self.cache.held_since.get(name, now)
+            if not isinstance(record := node.record, Record):
+                continue
+            if record.retired:
+                retired[name,] = 1
+            if record.repair:
+                repairing[name, record.repair.phase] = 1
+            for pool, entry in record.pools.items():
+                calm = entry.state is State.READY and now - entry.since >= FLAP_WINDOW
+                if entry.failures > 1 and not calm:
+                    flaps[pool, name] = entry.failures
+        yield _gauge("node_retired", "1 for each retired node.", ("node",), retired)
+        yield _gauge("node_repairing", "1 for each repair.", ("node", "phase"), repairing)
+        yield _gauge("node_flaps", "Failures in quick succession.", ("pool", "node"), flaps)
+        yield _gauge("node_held_since_seconds", "When each hold began.", ("node",), held)
 
     def _reports(self) -> Iterator[GaugeMetricFamily]:
         now, oldest = self.clock.now(), 0.0

@@ -3,11 +3,11 @@
 from nodeward_api.checks import CONDITION_PREFIX, REQUIRE, Check, Status
 from nodeward_api.names import FACT_ANNOTATION_PREFIX
 from nodeward_api.pool import Requirement
-from nodeward_api.report import Report
+from nodeward_api.report import Gpu, Report
 from nodeward_api.status import Reason
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.matching import as_text, holds
-from nodeward_operator.policy.vendors import NVIDIA
+from nodeward_operator.policy.vendors import AMD, NVIDIA
 from nodeward_operator.policy.world import Node
 
 ADVERTISED = "gpu.advertised"
@@ -122,24 +122,42 @@ def _condition(name: str, node: Node) -> Check:
 
 
 def _advertised(node: Node, report: Report) -> Check:
-    gpus = [gpu for gpu in report.gpus if gpu.vendor == NVIDIA.name]
+    """Passes if a DRA driver offers every GPU, or the device plugin every device."""
+    vendor = NVIDIA if any(gpu.vendor == NVIDIA.name for gpu in report.gpus) else AMD
+    gpus = [gpu for gpu in report.gpus if gpu.vendor == vendor.name]
     if not gpus:
         if "gpu.count" in report.facts:
             return Check(ADVERTISED, Status.SKIPPED)
         return Check(ADVERTISED, Status.UNKNOWN, Reason.FACT_UNKNOWN, "the GPUs are not known")
-    resources = [each for each in node.gpu_resources if each[0].startswith(NVIDIA.resources)]
-    whole_only = node.labels.get("nvidia.com/mig.strategy") == "none"
-    devices = sum(1 if whole_only or gpu.mig_devices is None else gpu.mig_devices for gpu in gpus)
+    if node.sliced_gpus >= len(gpus):
+        return Check(ADVERTISED, Status.PASS)
+    resources = [each for each in node.gpu_resources if each[0].startswith(vendor.resources)]
+    devices = sum(_devices_of(gpu, node) for gpu in gpus)
     offered = sum(count // _replicas(node, name) for name, count, _ in resources)
     unhealthy = [name for name, count, capacity in resources if count < capacity]
-    if offered < devices:
+    source = "device plugin"
+    if node.sliced_gpus and not offered:
+        source = "DRA driver"
+        message = f"the ResourceSlices offer {node.sliced_gpus} of the node's {len(gpus)} GPUs"
+    elif offered < devices:
         message = f"the kubelet offers {offered} of the node's {devices} GPU devices"
     elif unhealthy:
         message = f"the device plugin marks some of {unhealthy[0]} unhealthy"
     else:
         return Check(ADVERTISED, Status.PASS)
-    hint = "check the NVIDIA device plugin's pod on this node"
-    return Check(ADVERTISED, Status.FAIL, Reason.NOT_ADVERTISED, message, hint)
+    hint = f"check the {vendor.name.upper()} {source}'s pod on this node"
+    # 0.1.0 skipped this check for AMD, and an upgrade must evict nothing new.
+    close_only = vendor is AMD
+    return Check(
+        ADVERTISED, Status.FAIL, Reason.NOT_ADVERTISED, message, hint, close_only=close_only
+    )
+
+
+def _devices_of(gpu: Gpu, node: Node) -> int:
+    """How many devices the device plugin should make of this GPU."""
+    if gpu.mig_devices is None or node.labels.get("nvidia.com/mig.strategy") == "none":
+        return gpu.partitions or 1
+    return gpu.mig_devices
 
 
 def _replicas(node: Node, resource: str) -> int:

@@ -34,13 +34,14 @@ NVIDIA = Vendor(
     upgrade_label="nvidia.com/gpu-driver-upgrade-state",
     upgrade_idle=("upgrade-required", "upgrade-done", "upgrade-failed"),
 )
+AMD = Vendor(
+    "amd",
+    resources=("amd.com/gpu", *(f"amd.com/{size}px_nps" for size in "sdtqc")),
+    support=("*amdgpu*", "*amd-gpu*", "kube-amd-gpu/*-device-plugin"),
+)
 VENDORS = (
     NVIDIA,
-    Vendor(
-        "amd",
-        resources=("amd.com/gpu", *(f"amd.com/{size}px_nps" for size in "sdtqc")),
-        support=("*amdgpu*", "*amd-gpu*", "kube-amd-gpu/*-device-plugin"),
-    ),
+    AMD,
     Vendor("intel", resources=("gpu.intel.com/", "habana.ai/gaudi")),
 )
 GPU_RESOURCES = tuple(prefix for vendor in VENDORS for prefix in vendor.resources)

@@ -56,6 +56,7 @@ class Node:
     conditions: tuple[tuple[str, str], ...] = ()
     shown_ready: str = ""  # the status of nodeward's own condition, which is never evidence
     gpu_resources: tuple[tuple[str, int, int], ...] = ()  # name, allocatable, capacity
+    sliced_gpus: int = 0  # how many of its GPUs a DRA driver offers
     created: float = 0.0
     accepts_links: bool = False  # its ports and links are to count as they are now
     own_cordon: bool = False  # it has the annotation that says that nodeward set the cordon

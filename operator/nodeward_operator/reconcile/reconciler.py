@@ -139,7 +139,7 @@ class Reconciler:
 
     def _step(self, name: str, pods: tuple[Pod, ...] | None) -> tuple[Node, Decision]:
         """Decides from the cache, and enters the result in the ledger."""
-        node, filed = self.cache.nodes.items[name], self.cache.reports.items.get(name)
+        node, filed = self.cache.node(name), self.cache.reports.items.get(name)
         decision = step(
             self.cache.world,
             node,
