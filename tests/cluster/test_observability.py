@@ -43,6 +43,8 @@ def test_metrics_and_log_follow_the_decisions(lab):
         ("reports fresh", 2),
         ("reports absent", 1),
         ("node_evictions_total Evict gpu", 1),
+        ("faults_total gpu.driver Broken", 1),
+        ("gpus gpu Drifted", 4),
         ("node_patch_errors_total", 0),
     }
     assert 0 < seen["oldest_report_age_seconds"] < 900

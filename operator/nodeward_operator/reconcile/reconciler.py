@@ -124,9 +124,8 @@ class Reconciler:
         if setback and urgency in (Urgency.SINGLE, Urgency.SWEEP):
             self._await_the_retry(attempt, setback)
             return
-        if attempt.decision.needs_pods and not attempt.changes:
-            attempt.pods = await pods_on(self.cluster, name)
-            self._step_again(attempt)
+        if attempt.decision.needs_pods:
+            await self._read_pods(attempt, urgency)
         if attempt.decision.evicts and attempt.changes:
             await self._check_live(attempt)
         before = attempt.node
@@ -159,6 +158,17 @@ class Reconciler:
             raise _OutdatedError
         attempt.node, attempt.decision = self._step(attempt.node.name, attempt.pods)
 
+    async def _read_pods(self, attempt: _Attempt, urgency: Urgency) -> None:
+        """Decides again with the pods. If they cannot be read, what needs none is still written."""
+        try:
+            attempt.pods = await pods_on(self.cluster, attempt.node.name)
+        except NodewardError:
+            self._step_again(attempt)
+            if attempt.changes and not attempt.decision.evicts:
+                await self._patch(attempt, urgency)
+            raise
+        self._step_again(attempt)
+
     async def _check_live(self, attempt: _Attempt) -> None:
         """Decides again from the API server's own answers, since a watch may be lagging."""
         pools = [pool for pool, each in attempt.decision.standings.items() if each.closed]
@@ -180,7 +190,7 @@ class Reconciler:
         if written is node:
             self.queue.add(node.name, urgency)
             return False
-        note_decision(node, decision)
+        note_decision(node, self.cache.reports.items.get(node.name), decision)
         if decision.reopened:
             self.publisher.announce_reopening(node, decision.reopened)
         self.ledger.enter(written, decision.share)

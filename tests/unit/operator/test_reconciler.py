@@ -262,6 +262,22 @@ def test_blocked_evictions_back_off_for_each_pod(rig):
     rig.until(lambda: rig.server.sent("POST", f"{EVICTIONS}late"), within=11)
 
 
+def test_pool_edit_reaches_a_failing_node_in_one_patch(rig):
+    def revision(value):
+        taint = {"key": "revision", "value": value, "effect": "PreferNoSchedule"}
+        return pool("team", labels={"revision": value}, taints=[taint])
+
+    rig.apply(revision("1"))
+    rig.running("a", after="1h")
+    rig.break_node("a")
+    rig.run(5)
+    began = rig.now
+    rig.apply(revision("2"))
+    rig.run(5)
+    assert rig.node("a").labels["revision"] == "2"
+    assert len(rig.node_patches(began)) == 1
+
+
 def test_pods_that_cannot_be_listed_show_in_status(rig):
     operator = rig.running("a")
     rig.server.intercept = fail(ApiError(403, "pods is forbidden"), lambda r: r.path == PODS_PATH)
@@ -281,6 +297,35 @@ def test_status_that_cannot_be_written_backs_off_and_is_trouble(rig):
 
     rig.server.intercept = lambda request: None
     rig.until(lambda: rig.status()["suspect"] == 1 and not operator.health.trouble)
+
+
+def test_gauges_show_gpus_flapping_and_the_age_of_a_hold(rig):
+    operator = rig.running("a", "b", after="1h")
+    for _ in range(2):
+        rig.report("b")
+        rig.run(5)
+        rig.break_node("b")
+        rig.run(5)
+    fields = {"f:metadata": {"f:annotations": {f"f:{names.HOLD_ANNOTATION}": {}}}}
+    hold_set = [{"time": "2027-01-01T00:00:00Z", "fieldsV1": fields}]
+    metadata = {"annotations": {names.HOLD_ANNOTATION: "RMA"}, "managedFields": hold_set}
+    rig.server.edit(NODES_PATH, "a", metadata=metadata)
+    rig.run(5)
+
+    seen = {
+        (sample.name.removeprefix("nodeward_"), *sample.labels.values()): sample.value
+        for family in operator.gauges.collect()
+        for sample in family.samples
+    }
+
+    assert seen.items() >= {
+        (("gpus", "gpu", "Drifted"), 0),
+        (("pool_held_nodes", "gpu"), 1),
+        (("pool_available_nodes", "gpu"), 0),
+        (("node_flaps", "gpu", "b"), 2),
+        (("node_held_since_seconds", "a"), 1_798_761_600),
+    }
+    assert seen["gpus", "gpu", "Ready"] + seen["gpus", "gpu", "Suspect"] == 8
 
 
 def test_control_characters_in_a_report_reach_no_event_or_metric(rig):
