@@ -112,7 +112,7 @@ CASES = {
     "--kubeconfig beats the variable": Case([A, B], [call("b")], flag=1),
     "--kubeconfig is not merged": Case([A, B], [], flag=1, context="a", error="no context a"),
     "empty variable": Case([B, A], [call("b")], env={"KUBECONFIG": ""}),
-    "broken file among good ones": Case([A, "{"], [], error="1/config"),
+    "broken file among good ones": Case([A, "{"], [], error="1/config: line"),
     "name used twice": Case([A | {"users": A["users"] * 2}], [], error="two users named a"),
     "path under the server": Case([at("https://127.0.0.1:$a/k8s/")], [call(prefix="/k8s")]),
     "no secret over http": Case([at("http://127.0.0.1:$plain")], [{"server": "plain"}]),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
 from nodeward_api.connection import context_name
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import CRDS_PATH, NAMESPACE, POOLS_PATH, REPORTS_PATH
+from nodeward_api.names import API_VERSION, CRDS_PATH, NAMESPACE
 from nodeward_api.retry import retrying
 from nodeward_api.units import parse_version
 from nodeward_cli.cluster.manifests import collection_path, object_path, shipped_objects
@@ -50,12 +50,14 @@ async def apply_objects(cluster: Cluster, objects: list[Json]) -> None:
                 await cluster.create(collection_path(body), body)
         else:
             await retrying()(cluster.apply, object_path(body), body)
-    await until(lambda: _served(cluster), "the API server to serve nodeward's CRDs")
+    await until(lambda: _served(cluster, objects), "the API server to serve nodeward's CRDs")
 
 
-async def _served(cluster: Cluster) -> bool:
+async def _served(cluster: Cluster, objects: list[Json]) -> bool:
+    crds = (body for body in objects if body["kind"] == "CustomResourceDefinition")
     try:
-        for path in (POOLS_PATH, REPORTS_PATH):
+        for crd in crds:
+            path = f"/apis/{API_VERSION}/{crd['spec']['names']['plural']}"
             await retrying()(cluster.get, path, limit="1")
     except NotInstalledError:
         return False

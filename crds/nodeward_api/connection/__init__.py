@@ -4,7 +4,6 @@ import os
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
 
 from kubernetes.aio import config as kube_config
 from kubernetes.aio.client.api_client import ApiClient
@@ -23,17 +22,6 @@ __all__ = ["Target", "connect", "context_name", "default_namespace"]
 
 class _NamedConfiguration(Configuration):
     context_name = ""
-
-
-class _Client(ApiClient):
-    """Sends each value of a default header that repeats. The library keeps only one."""
-
-    async def call_api(
-        self, method: str, url: str, header_params: Any = None, *more: Any, **named: Any
-    ) -> Any:
-        headers: CIMultiDict[str] = CIMultiDict(header_params or {})
-        headers.update(self.default_headers)
-        return await super().call_api(method, url, headers, *more, **named)
 
 
 @asynccontextmanager
@@ -80,11 +68,12 @@ async def _client(target: Target, agent: str) -> ApiClient:
     proxy_url = context.cluster.get("proxy-url", "") if context else ""
     configuration.proxy = proxy_for(configuration.host, proxy_url, os.environ)
     impersonation = credentials.impersonation_headers(context.user if context else {})
+    # These go on the session, because the client's own default headers cannot repeat a name.
     headers = CIMultiDict([("User-Agent", agent), *impersonation])
     # Left to itself, aiohttp reads the environment and ~/.netrc in a thread for each request.
     configuration.client_session_kwargs = {"trust_env": False, "headers": headers}
-    client = _Client(configuration)
-    client.default_headers = headers  # type: ignore[assignment]
+    client = ApiClient(configuration)
+    client.user_agent = agent
     _verify_as_go_does(client.rest_client.ssl_context)
     if (
         context

@@ -62,6 +62,9 @@ def find_context(target: Target) -> KubeContext | None:
     for path in paths:
         try:
             _merge(merged, path)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise unusable(Target(str(path)), f"line {line}: {error.problem}") from None
         except (yaml.YAMLError, ValueError) as error:
             raise unusable(Target(str(path)), error) from None
         except (AttributeError, KeyError, TypeError):
