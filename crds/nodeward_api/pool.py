@@ -27,7 +27,7 @@ from pydantic.alias_generators import to_camel
 
 from nodeward_api.checks import GPU_CHECKS, GPU_GROUP, REQUIRE, TRAINING_CHECKS, TRAINING_GROUP
 from nodeward_api.names import ACCEPT_ANNOTATION
-from nodeward_api.units import Limit, parse_duration, parse_limit, parse_time
+from nodeward_api.units import PERCENT_PATTERN, Limit, parse_duration, parse_limit, parse_time
 
 CHECK_GROUPS = {GPU_GROUP: GPU_CHECKS, TRAINING_GROUP: TRAINING_CHECKS}
 PLACEHOLDER = re.compile(r"\{([^{}:]+)(?::(?:MiB|major|minor))?\}")  # its group is the fact
@@ -52,6 +52,12 @@ class Action(StrEnum):
 
 _Seconds = Annotated[int, PlainValidator(lambda value: parse_duration(str(value)))]
 _Limit = Annotated[Limit, PlainValidator(parse_limit)]
+
+
+def _percentage(value: object) -> int:
+    if not re.fullmatch(PERCENT_PATTERN, str(value)):
+        raise ValueError(f"{value!r} is not a percentage; write it like 10%")
+    return int(str(value)[:-1])
 
 
 class _Part(BaseModel):
@@ -117,7 +123,7 @@ class DedicatedTaint(_Part):
 
 class OnDrift(_Part):
     action: Action = Action.EVICT
-    drain_pods: Literal["All", "Dependent"] = "All"
+    drain_pods: Literal["All", "Dependent", "Affected"] = "All"
     evict_for: tuple[str, ...] | None = None
     after: _Seconds = 120
     after_restart: _Seconds = 1500
@@ -129,6 +135,28 @@ class OnDrift(_Part):
 
     def evicts_for(self, check: str) -> bool:
         return self.evict_for is None or check in expand(self.evict_for)
+
+
+class HandOff(_Part):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+
+
+class RepairSpec(_Part):
+    remedies: tuple[Literal["RestartRuntime", "ResetGPU", "Reboot"], ...] = ()
+    hand_off: HandOff | None = None
+    max_concurrent: _Limit = Limit(1)
+    max_attempts: StrictInt = 3
+    window: _Seconds = 72 * 3600
+    wait_for_pods: _Seconds | None = None
+
+
+class BurnInSpec(_Part):
+    template: str
+    timeout: _Seconds = 1800
+    tolerance: Annotated[int, PlainValidator(_percentage)] = 10
 
 
 class Inject(_Part):
@@ -154,6 +182,8 @@ class Spec(_Part):
     overwrite: StrictBool = False
     include_control_plane: StrictBool = False
     inject: Inject | None = None
+    repair: RepairSpec | None = None
+    burn_in: BurnInSpec | None = None
 
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
@@ -193,7 +223,7 @@ class Spec(_Part):
 
     @cached_property
     def needs_report(self) -> bool:
-        return bool(self.check_names or self.requirements or self.templated_facts)
+        return bool(self.check_names or self.requirements or self.templated_facts or self.burn_in)
 
     @cached_property
     def fingerprint(self) -> str:

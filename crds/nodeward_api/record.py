@@ -101,7 +101,6 @@ class Repair:
     slot: bool = False  # it counts against repair.maxConcurrent
     result: RepairResult | None = None  # of the last attempt
     message: str = ""
-    paused: dict[str, str] = field(default_factory=dict)  # GPU Operator's labels, as they were
 
 
 @_stored

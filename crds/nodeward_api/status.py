@@ -53,6 +53,12 @@ class Reason(StrEnum):
     PATCH_FAILED = "PatchFailed"
     LEFTOVER_TAINT = "LeftoverTaint"
     STARTUP_TAINT = "StartupTaint"
+    REPAIRING = "Repairing"
+    RETIRED = "Retired"
+    BURN_IN_PENDING = "BurnInPending"
+    BURN_IN_BLOCKED = "BurnInBlocked"
+    BURN_IN_FAILED = "BurnInFailed"
+    BURN_IN_SLOW = "BurnInSlow"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,3 +94,5 @@ class PoolStatus:
     available: int = 0
     held: int = 0
     headline: str = ""  # what `kubectl get` shows: the summary, or Degraded or Paused
+    repairing: int = 0
+    retired: int = 0

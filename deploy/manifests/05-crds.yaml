@@ -820,11 +820,13 @@ spec:
                   drainPods:
                     type: string
                     description: 'Which pods Drain evicts. Dependent: only those that select a label of
-                      this pool, require one by affinity, or request a GPU in a GPU pool.'
+                      this pool, require one by affinity, or request a GPU in a GPU pool. Affected: only
+                      those that hold a failing GPU, or as Dependent where that cannot be told.'
                     maxLength: 9
                     enum:
                     - All
                     - Dependent
+                    - Affected
                     default: All
                   evictFor:
                     type: array
@@ -1029,6 +1031,126 @@ spec:
                           ., with an optional DNS prefix, like example.com/name
                 required:
                 - namespaceSelector
+              repair:
+                type: object
+                description: 'Repairs failing nodes. Absent: nothing is repaired.'
+                properties:
+                  remedies:
+                    type: array
+                    description: What may be done, if the agent's repair.allow has it too. The mildest
+                      comes first.
+                    maxItems: 3
+                    items:
+                      type: string
+                      description: A remedy.
+                      maxLength: 14
+                      enum:
+                      - RestartRuntime
+                      - ResetGPU
+                      - Reboot
+                  handOff:
+                    type: object
+                    description: 'The last step: a medik8s remediation template, from which a request
+                      is made.'
+                    properties:
+                      apiVersion:
+                        type: string
+                        description: The template's group and version.
+                        maxLength: 253
+                        x-kubernetes-validations:
+                        - rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[a-z][a-z0-9]*$')
+                          message: write a group and a version, like self-node-remediation.medik8s.io/v1alpha1
+                      kind:
+                        type: string
+                        description: Its kind, which ends in Template.
+                        maxLength: 63
+                        x-kubernetes-validations:
+                        - rule: self.matches('^[A-Z][A-Za-z0-9]*Template$')
+                          message: name the kind of a remediation template, like SelfNodeRemediationTemplate
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                        maxLength: 63
+                        x-kubernetes-validations:
+                        - rule: '!format.dns1123Label().validate(self).hasValue()'
+                          message: not a valid namespace; write lower-case letters, digits and -
+                      name:
+                        type: string
+                        description: Its name.
+                        maxLength: 253
+                        x-kubernetes-validations:
+                        - rule: '!format.dns1123Subdomain().validate(self).hasValue()'
+                          message: not a valid name; write lower-case letters, digits, - and .
+                    required:
+                    - apiVersion
+                    - kind
+                    - namespace
+                    - name
+                  maxConcurrent:
+                    x-kubernetes-int-or-string: true
+                    description: 'How many nodes are repaired at once: a number, or a percentage. Absent:
+                      1.'
+                    maxLength: 16
+                    x-kubernetes-validations:
+                    - rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                      message: write a number of nodes without quotes, or a percentage like 10%
+                  maxAttempts:
+                    type: integer
+                    description: 'A node that needs more repairs than this within window is retired. Absent:
+                      3.'
+                    minimum: 1
+                    maximum: 32
+                  window:
+                    type: string
+                    description: 'For maxAttempts. Absent: 72h.'
+                    maxLength: 24
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
+                    - rule: self.matches('[1-9]')
+                      message: this must be longer than zero
+                  waitForPods:
+                    type: string
+                    description: 'How long pods that a remedy would harm may finish before they are drained.
+                      Absent: for ever.'
+                    maxLength: 24
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
+                x-kubernetes-validations:
+                - rule: has(self.handOff) || (has(self.remedies) && size(self.remedies) > 0)
+                  message: nothing would be repaired; list remedies, or set handOff
+                  fieldPath: .remedies
+              burnIn:
+                type: object
+                description: 'A test that a node must pass while it is closed: before it is first admitted,
+                  and after each repair. Absent: none.'
+                properties:
+                  template:
+                    type: string
+                    description: A PodTemplate in the namespace nodeward-burn-in.
+                    maxLength: 253
+                    x-kubernetes-validations:
+                    - rule: '!format.dns1123Subdomain().validate(self).hasValue()'
+                      message: not a valid name; write lower-case letters, digits, - and .
+                  timeout:
+                    type: string
+                    description: 'How long the test may take. Absent: 30m.'
+                    maxLength: 24
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
+                    - rule: self.matches('[1-9]')
+                      message: this must be longer than zero
+                  tolerance:
+                    type: string
+                    description: 'How far its score may lie below the pool''s median. Absent: 10%.'
+                    maxLength: 4
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(100|[1-9]?[0-9])%$')
+                      message: write a percentage like 10%
+                required:
+                - template
             default: {}
             x-kubernetes-validations:
             - rule: '!has(self.labels) || !has(self.memberLabels) || self.memberLabels.all(k, !(k in self.labels))'
@@ -1064,6 +1186,12 @@ spec:
               held:
                 type: integer
                 description: Members that are held.
+              repairing:
+                type: integer
+                description: Members that are being repaired, or tested after that.
+              retired:
+                type: integer
+                description: Members that stay closed until a person releases them.
               pending:
                 type: integer
                 description: Nodes waiting for evidence, also those that may not be members.

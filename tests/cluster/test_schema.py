@@ -32,6 +32,25 @@ MISTAKES = [
     ("match: [{fact: arch, operator: In}]", "spec.match[0].values", "at least one"),
     ("match: [{fact: arch, operator: Gt, values: [a]}]", "spec.match[0].operator", "no order"),
     ("require: [{fact: memory.total, operator: Gt, values: [1GB]}]", "require[0].values", "256Gi"),
+    ("onDrift: {action: Quarantine, deadline: 1h}", "spec.onDrift.deadline", "action: Drain"),
+    ("onDrift: {drainPods: Affected}", "spec.onDrift.drainPods", "action: Drain"),
+    ("repair: {}", "spec.repair.remedies", "nothing would be repaired"),
+    ("repair: {remedies: [Replace]}", "spec.repair.remedies[0]", "RestartRuntime"),
+    ("repair: {remedies: [Reboot], maxAttempts: 0}", "spec.repair.maxAttempts", "1"),
+    ("repair: {remedies: [Reboot], window: 0h}", "spec.repair.window", "longer than zero"),
+    (
+        "repair: {handOff: {apiVersion: a.io/v1, kind: Fence, namespace: a, name: b}}",
+        "spec.repair.handOff.kind",
+        "template",
+    ),
+    (
+        "repair: {handOff: {apiVersion: a/../v1, kind: ATemplate, namespace: a, name: b}}",
+        "spec.repair.handOff.apiVersion",
+        "a group",
+    ),
+    ("burnIn: {}", "spec.burnIn.template", "Required"),
+    ("burnIn: {template: ../secrets/a}", "spec.burnIn.template", "not a valid name"),
+    ("burnIn: {template: a, tolerance: '10'}", "spec.burnIn.tolerance", "like 10%"),
     ("inject: {}", "spec.inject.namespaceSelector", "Required"),
 ]
 
@@ -56,6 +75,12 @@ def test_three_of_kubernetes_prefixes_are_allowed(shared_lab, prefix):
 
 def test_the_servers_defaults_are_those_of_the_types(shared_lab):
     assert pool_from_json(try_out(shared_lab, {})).spec == Spec()
+
+
+def test_fields_that_the_first_release_lacks_get_no_default(shared_lab):
+    new = {"closeRefused", "repair", "burnIn", "deadline", "exclusive"}
+    spec = try_out(shared_lab, {})["spec"]
+    assert new.isdisjoint({*spec, *spec["onDrift"]})
 
 
 def test_kubectl_explain_lists_the_facts(shared_lab):

@@ -31,13 +31,13 @@ WITHOUT = {
         "    return pool.accepted or (\n",
     ),
     "5: accept ends when a card returns": (
-        "proof.spent_acceptances",
+        "proof.spent_requests",
         "spent.append(ACCEPT_ANNOTATION)",
         "pass",
     ),
     "closeOnly never evicts": ("states.harmful", "not check.close_only and ", ""),
     "exclusive": ("drift.Drift._action", "action = min(actions,", "action = min(actions[:1],"),
-    "deadline": ("drift._longest_deadline", "inf if deadline is None", "0 if deadline is None"),
+    "deadline": ("drift.longest_deadline", "inf if deadline is None", "0 if deadline is None"),
     "6: Preview loosens no limit, as it did in 0.1.0": (
         "decision.Decision.share",
         "share.update(self.frozen)",
@@ -71,8 +71,8 @@ WITHOUT = {
     ),
     "10: a restored Node is frozen": (
         "decide.decide",
-        "if evidence.report and evidence.record.node",
-        "if evidence.record.node",
+        "if evidence.report and stored.node",
+        "if stored.node",
     ),
     "10: Preview keeps a startup taint": (
         "decide._Decider._startup_taints",
@@ -81,13 +81,50 @@ WITHOUT = {
     ),
     "10: nothing is evicted from an open node": (
         "decide._Decider._obstacle",
-        "if actions and not closed",
-        "if False",
+        " and not closed",
+        " and False",
     ),
     "11: a spared pod keeps its label": (
         "marking.Marker._needed_labels",
         "for pod in pods",
         "for pod in ()",
+    ),
+    "13: the agent allows the remedy": ("remedies.next_step", "if remedy in report.remedies", ""),
+    "13: attempts are bounded": (
+        "repair.Repairer._finish",
+        "if not repair.manual and",
+        "if False and",
+    ),
+    "13: repairs take a slot": (
+        "budget.repair_refusal",
+        "if repairs >=",
+        "if False and repairs >=",
+    ),
+    "13: no pod that it would harm": (
+        "remedies.harmed_pods",
+        "        return ours\n",
+        "        return []\n",
+    ),
+    "13: a hold stops it": (
+        "repair.Repairer._stopped",
+        "if self.now < node.held_until",
+        "if False",
+    ),
+    "13: a pause stops it": ("repair.Repairer._stopped", "if halt :=", "if halt := None and"),
+    "13: a request is withdrawn": (
+        "repair.Repairer._await_the_answer",
+        "elif case is None or passes or self._stopped(case, repair)",
+        "elif False",
+    ),
+    "13: a retired node stays closed": (
+        "recovery.Recovery.mend",
+        "self.attempts, self.retired = evidence.record.attempts, evidence.record.retired",
+        "self.attempts = evidence.record.attempts",
+    ),
+    "13: operands are resumed": (
+        "operands.resumed",
+        '_with_value(labels, PAUSED, "true")',
+        "labels",
     ),
     "12: a slot is freed": (
         "drift.Drift._with_slot",

@@ -39,8 +39,21 @@ def karpenters_crd():
     return {"metadata": {"name": "nodepools.karpenter.sh"}, "spec": spec}
 
 
-def report(*, gpus=4, failing=(), unknown=(), boot=BOOT, facts=None, first_gpu=None, checks=None):
-    """A NodeReport's status. `checks` adds results, or fields of results, by name."""
+def report(
+    *,
+    gpus=4,
+    failing=(),
+    unknown=(),
+    boot=BOOT,
+    facts=None,
+    first_gpu=None,
+    checks=None,
+    holders=None,
+):
+    """A NodeReport's status. `checks` adds results, or fields of results, by name.
+
+    `holders` are the pods that hold each GPU, by its number.
+    """
 
     def check(name):
         if name in failing:
@@ -53,6 +66,8 @@ def report(*, gpus=4, failing=(), unknown=(), boot=BOOT, facts=None, first_gpu=N
     gpu_facts = {"gpu.product": "Tesla T4", "gpu.driverVersion": "535.104.05"} if gpus else {}
     every = {"arch": "amd64", "disk.type": "ssd", "gpu.count": gpus} | gpu_facts | (facts or {})
     cards = [{"address": f"0000:0{n}:00.0", "vendor": "nvidia"} for n in range(gpus or 0)]
+    for number, card in enumerate(cards if holders is not None else ()):
+        card |= {"uuid": f"GPU-{number}", "pods": holders.get(number, [])}
     if first_gpu:
         cards[0] |= first_gpu
     return {

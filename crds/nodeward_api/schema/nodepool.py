@@ -2,7 +2,7 @@
 
 from nodeward_api.checks import CHECKS
 from nodeward_api.facts import FACTS
-from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX, NAMESPACE, POOL_LABEL
+from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX, BURN_IN_NAMESPACE, NAMESPACE, POOL_LABEL
 from nodeward_api.pool import CHECK_GROUPS, Action, Operator
 from nodeward_api.report import MAX_MESSAGE, MAX_NAME
 from nodeward_api.schema import rules
@@ -90,13 +90,17 @@ def _taints() -> Schema:
     return keyed(array("Taints on every member, passing or not.", 16, taint), "key", "effect")
 
 
-def _duration(description: str, default: str) -> Schema:
-    return ruled(text(description, 24, default=default), rules.DURATION)
+def _duration(description: str, default: str = "") -> Schema:
+    return ruled(text(description, 24, **_default(default)), rules.DURATION)
 
 
-def _limit(description: str, default: str) -> Schema:
-    schema = {"x-kubernetes-int-or-string": True, "description": description, "default": default}
+def _limit(description: str, default: str = "") -> Schema:
+    schema = {"x-kubernetes-int-or-string": True, "description": description, **_default(default)}
     return ruled({**schema, "maxLength": 16}, rules.LIMIT)
+
+
+def _default(value: str) -> Schema:
+    return {"default": value} if value else {}
 
 
 def _on_drift() -> Schema:
@@ -109,8 +113,9 @@ def _on_drift() -> Schema:
         ),
         "drainPods": choice(
             "Which pods Drain evicts. Dependent: only those that select a label of this pool, "
-            "require one by affinity, or request a GPU in a GPU pool.",
-            ["All", "Dependent"],
+            "require one by affinity, or request a GPU in a GPU pool. Affected: only those that "
+            "hold a failing GPU, or as Dependent where that cannot be told.",
+            ["All", "Dependent", "Affected"],
             default="All",
         ),
         "evictFor": array(
@@ -137,13 +142,9 @@ def _on_drift() -> Schema:
             "or a percentage, rounded up.",
             "20%",
         ),
-        "deadline": ruled(
-            text(
-                "Once a drain has lasted this long, pods that a disruption budget or a webhook "
-                "kept are deleted. Absent: never.",
-                24,
-            ),
-            rules.DURATION,
+        "deadline": _duration(
+            "Once a drain has lasted this long, pods that a disruption budget or a webhook "
+            "kept are deleted. Absent: never."
         ),
         "exclusive": optional_switch(
             "On this pool's members, no other pool's action goes further than this one's."
@@ -152,6 +153,64 @@ def _on_drift() -> Schema:
     description = "What happens when an admitted node starts to fail."
     return ruled(
         fields(description, properties, default={}), rules.DRAIN_ONLY, rules.DEADLINE_EVICTS
+    )
+
+
+def _repair() -> Schema:
+    hand_off = fields(
+        "The last step: a medik8s remediation template, from which a request is made.",
+        {
+            "apiVersion": ruled(
+                text("The template's group and version.", 253), rules.GROUP_VERSION
+            ),
+            "kind": ruled(text("Its kind, which ends in Template.", 63), rules.TEMPLATE_KIND),
+            "namespace": ruled(text("Its namespace.", 63), rules.NAMESPACE_NAME),
+            "name": ruled(text("Its name.", 253), rules.OBJECT_NAME),
+        },
+        required=["apiVersion", "kind", "namespace", "name"],
+    )
+    at_once = "How many nodes are repaired at once: a number, or a percentage. Absent: 1."
+    properties = {
+        "remedies": array(
+            "What may be done, if the agent's repair.allow has it too. The mildest comes first.",
+            3,
+            choice("A remedy.", ["RestartRuntime", "ResetGPU", "Reboot"]),
+        ),
+        "handOff": hand_off,
+        "maxConcurrent": _limit(at_once),
+        "maxAttempts": integer(
+            "A node that needs more repairs than this within window is retired. Absent: 3.",
+            minimum=1,
+            maximum=32,
+        ),
+        "window": ruled(text("For maxAttempts. Absent: 72h.", 24), rules.DURATION, rules.NOT_ZERO),
+        "waitForPods": _duration(
+            "How long pods that a remedy would harm may finish before they are drained. "
+            "Absent: for ever."
+        ),
+    }
+    return ruled(
+        fields("Repairs failing nodes. Absent: nothing is repaired.", properties), rules.HAS_A_STEP
+    )
+
+
+def _burn_in() -> Schema:
+    return fields(
+        "A test that a node must pass while it is closed: before it is first admitted, and after "
+        "each repair. Absent: none.",
+        {
+            "template": ruled(
+                text(f"A PodTemplate in the namespace {BURN_IN_NAMESPACE}.", 253), rules.OBJECT_NAME
+            ),
+            "timeout": ruled(
+                text("How long the test may take. Absent: 30m.", 24), rules.DURATION, rules.NOT_ZERO
+            ),
+            "tolerance": ruled(
+                text("How far its score may lie below the pool's median. Absent: 10%.", 4),
+                rules.PERCENTAGE,
+            ),
+        },
+        required=["template"],
     )
 
 
@@ -228,6 +287,8 @@ def _spec() -> Schema:
         "overwrite": switch("Take over a label or taint that someone else set to another value."),
         "includeControlPlane": switch("Let control-plane nodes be members."),
         "inject": _inject(),
+        "repair": _repair(),
+        "burnIn": _burn_in(),
     }
     description = "Which nodes are members, what they must pass, and what they get."
     return ruled(fields(description, properties, default={}), *rules.NO_OVERLAP)
@@ -264,6 +325,8 @@ def _status() -> Schema:
             "ready": integer("Members that passed and carry the labels."),
             "available": integer("Ready members that are not closed, held, cordoned or NotReady."),
             "held": integer("Members that are held."),
+            "repairing": integer("Members that are being repaired, or tested after that."),
+            "retired": integer("Members that stay closed until a person releases them."),
             "pending": integer("Nodes waiting for evidence, also those that may not be members."),
             "refused": integer("Members that failed and were never admitted."),
             "suspect": integer("Admitted members that are closed to new pods."),

@@ -143,6 +143,29 @@ DEADLINE_EVICTS = rule(
     "Quarantine deletes no pod, so it has no deadline; remove it, or set action: Drain",
 ) | {"fieldPath": ".deadline"}
 
+PERCENTAGE = rule(f"self.matches('{PERCENT_PATTERN}')", "write a percentage like 10%")
+NOT_ZERO = rule("self.matches('[1-9]')", "this must be longer than zero")
+OBJECT_NAME = rule(
+    "!format.dns1123Subdomain().validate(self).hasValue()",
+    "not a valid name; write lower-case letters, digits, - and .",
+)
+NAMESPACE_NAME = rule(
+    "!format.dns1123Label().validate(self).hasValue()",
+    "not a valid namespace; write lower-case letters, digits and -",
+)
+GROUP_VERSION = rule(
+    "self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[a-z][a-z0-9]*$')",
+    "write a group and a version, like self-node-remediation.medik8s.io/v1alpha1",
+)
+TEMPLATE_KIND = rule(
+    "self.matches('^[A-Z][A-Za-z0-9]*Template$')",
+    "name the kind of a remediation template, like SelfNodeRemediationTemplate",
+)
+HAS_A_STEP = rule(
+    "has(self.handOff) || (has(self.remedies) && size(self.remedies) > 0)",
+    "nothing would be repaired; list remedies, or set handOff",
+) | {"fieldPath": ".remedies"}
+
 NO_OVERLAP = (
     rule(
         "!has(self.labels) || !has(self.memberLabels) || "

@@ -18,6 +18,8 @@ from nodeward_api.names import (
     FACT_ANNOTATION_PREFIX,
     HOLD_ANNOTATION,
     NODE_CONDITION,
+    RELEASE_ANNOTATION,
+    REPAIR_ANNOTATION,
     STATE_ANNOTATION,
 )
 from nodeward_api.pool import Expression, Operator
@@ -66,6 +68,9 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
         ),
         created=parse_time(created) if (created := metadata.get("creationTimestamp")) else 0.0,
         accepts_links=ACCEPT_LINKS_ANNOTATION in annotations,
+        repair_request=annotations.get(REPAIR_ANNOTATION),
+        release=annotations.get(RELEASE_ANNOTATION),
+        provider_id=spec.get("providerID", ""),
         own_cordon=CORDON_ANNOTATION in annotations,
         shown_ready=conditions.pop(NODE_CONDITION, ""),
         conditions=shared(tuple(conditions.items())),

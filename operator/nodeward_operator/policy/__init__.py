@@ -7,7 +7,8 @@ pool, and one `Marking` to write. In order:
     evidence   What can be believed about the node?
     case       Is it a member, and what does it pass?       (checks, matching, selectors)
     states     Which state does that put it in?             (proof)
-    drift      May it be emptied now, and of which pods?    (budget, installers)
+    recovery   Is it repaired, tested or retired now?       (repair, remedies, burn_in, operands)
+    drift      May it be emptied now, and of which pods?    (budget, installers, holders)
     marking    Which labels, taints and cordon follow?      (marks, templates)
     standing   What do people read about it?                (summary)
 
@@ -37,6 +38,8 @@ The rules of docs/safety.md, with their code and their tests in tests/unit/polic
     10  A failing node stays closed  decide._Decider._closing       test_closing
     11  A spared pod stays alive     marking.Marker.labels          test_sparing
     12  Every fault ends             drift.Drift                    test_properties
+    13  Repair is bounded            repair.Repairer                test_repair
+                                     remedies.next_step
 
 Rule 9 is kept by admission policies. The command line imports only the names below.
 """
@@ -70,6 +73,8 @@ from nodeward_operator.policy.templates import render
 from nodeward_operator.policy.world import (
     NAME_FIELD,
     DaemonSet,
+    ErrandState,
+    ErrandStatus,
     FiledReport,
     Node,
     NodeTerms,
@@ -91,6 +96,8 @@ __all__ = [
     "Case",
     "DaemonSet",
     "Decision",
+    "ErrandState",
+    "ErrandStatus",
     "Evidence",
     "FiledReport",
     "Halt",

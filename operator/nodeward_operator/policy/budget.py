@@ -1,17 +1,20 @@
 """Counts failing nodes and slots, and says whether one more node may be emptied."""
 
+import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nodeward_api.limits import Limits
 from nodeward_api.names import LIMITS_CONFIG_MAP
-from nodeward_api.pool import Pool, UnreadablePool
+from nodeward_api.pool import Pool, RepairSpec, UnreadablePool
 from nodeward_api.record import Record
+from nodeward_api.repair import BurnInState
 from nodeward_api.units import Limit
 from nodeward_operator.policy.world import Node
 
 CLUSTER = ""  # the scope beside the pools' names
+_FEWEST_SCORES = 3
 
 
 class Tally(NamedTuple):
@@ -31,6 +34,43 @@ Tallies = Mapping[str, Tally]
 NOTHING = Tally()
 
 
+def repair_scope(pool: str) -> str:
+    """The scope in which a pool's repairs take their slots. No pool can have such a name."""
+    return f"{pool} repairs"
+
+
+class Scores:
+    """The score of each node that has passed a burn-in."""
+
+    def __init__(self) -> None:
+        self._by_node: dict[str, tuple[float, str, tuple[str, ...]]] = {}
+
+    def note(self, node: Node) -> None:
+        record = node.record
+        test = record.burn_in if isinstance(record, Record) else None
+        if (
+            isinstance(record, Record)
+            and test
+            and test.state is BurnInState.PASSED
+            and test.score is not None
+        ):
+            self._by_node[node.name] = (test.score, test.template, tuple(record.pools))
+        else:
+            self.forget(node.name)
+
+    def forget(self, name: str) -> None:
+        self._by_node.pop(name, None)
+
+    def median(self, pool: str, template: str, but: str) -> float | None:
+        """Of the pool's other nodes. None while there are too few to tell a slow one."""
+        scores = [
+            score
+            for name, (score, tested_with, pools) in self._by_node.items()
+            if name != but and tested_with == template and pool in pools
+        ]
+        return statistics.median(scores) if len(scores) >= _FEWEST_SCORES else None
+
+
 @dataclass(frozen=True, slots=True)
 class Budget:
     """The totals, as one node sees them."""
@@ -38,6 +78,7 @@ class Budget:
     totals: Tallies = field(default_factory=dict)
     own: Tallies = field(default_factory=dict)  # the part of `totals` that is this node's
     complete: bool = True  # False while nodes that could trip the halt are still uncounted
+    scores: Scores = field(default_factory=Scores)
 
     def asking(self, scope: str) -> Tally:
         """The other nodes, and this one as admitted and failing but with no slot."""
@@ -82,6 +123,21 @@ def refusal(pool: Pool, limits: Limits, budget: Budget, *, needs_slot: bool) -> 
     return "" if budget.complete else "it waits until every node is counted"
 
 
+def halt_in(pool: Pool, limits: Limits, totals: Tallies) -> Halt | None:
+    """`halt`, by the totals as they stand."""
+    return halt(pool, limits, totals.get(pool.name, NOTHING), totals.get(CLUSTER, NOTHING))
+
+
+def repair_refusal(pool: Pool, spec: RepairSpec, limits: Limits, budget: Budget) -> str:
+    """What this node's repair waits for in the budget. Empty if it may begin."""
+    repairs = budget.asking(repair_scope(pool.name)).slots
+    if repairs >= spec.max_concurrent.of(budget.asking(pool.name).admitted):
+        return "for a free slot under repair.maxConcurrent"
+    if _full(limits.max_concurrent, budget.asking(CLUSTER)):
+        return "for a free slot under the cluster's maxConcurrent"
+    return "" if budget.complete else "until every node is counted"
+
+
 def _full(limit: Limit, tally: Tally) -> bool:
     return tally.slots >= limit.of(tally.admitted)
 
@@ -96,19 +152,20 @@ class Ledger:
         self.totals: dict[str, Tally] = {}
         self.revision = 0  # rises when a waiting node might get another answer
         self.waiting: dict[str, None] = {}  # the nodes that wait for the budget, longest first
+        self._scores = Scores()
         self._shares: dict[str, Tallies] = {}
         self._unconfirmed: dict[str, tuple[str, set[str]]] = {}
 
     def budget(self, name: str, *, complete: bool) -> Budget:
-        return Budget(self.totals, self._shares.get(name, {}), complete)
+        return Budget(self.totals, self._shares.get(name, {}), complete, self._scores)
 
     def halt(self, pool: Pool | UnreadablePool, limits: Limits) -> Halt | None:
         if isinstance(pool, UnreadablePool) or not pool.spec.can_fail:
             return None
-        in_pool, in_cluster = (self.totals.get(scope, NOTHING) for scope in (pool.name, CLUSTER))
-        return halt(pool, limits, in_pool, in_cluster)
+        return halt_in(pool, limits, self.totals)
 
     def enter(self, node: Node, share: Tallies) -> None:
+        self._scores.note(node)
         slots = {scope for scope, tally in share.items() if tally.slots}
         # A patch that got no answer can still land for as long as the Node keeps its version.
         version, earlier = self._unconfirmed.pop(node.name, ("", set()))
@@ -130,6 +187,7 @@ class Ledger:
     def forget(self, name: str) -> None:
         self._unconfirmed.pop(name, None)
         self.waiting.pop(name, None)
+        self._scores.forget(name)
         self._replace(name, {})
         del self._shares[name]
 
@@ -149,3 +207,5 @@ def _recorded_slots(node: Node) -> Iterable[str]:
         for pool, entry in node.record.pools.items():
             if entry.slot:
                 yield from (pool, CLUSTER)
+        if (repair := node.record.repair) and repair.slot:
+            yield from (repair_scope(repair.pool), CLUSTER)

@@ -1,7 +1,7 @@
 """Judges one node against one pool: whether it is a member, and what it passes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodeward_api.checks import Check, Status
 from nodeward_api.pool import Pool, Spec
@@ -32,6 +32,16 @@ class Case:
     def finding(self) -> Check | None:
         """The result that best says why the node does not pass."""
         return next(iter(self.failures.values()), None) or self.unknown or self.unread_fact
+
+    def with_result(self, key: str, result: Check) -> "Case":
+        """The same case with one more result, which is not a pass."""
+        failed = result.status is Status.FAIL
+        return replace(
+            self,
+            results={**self.results, key: result},
+            failures={**self.failures, key: result} if failed else self.failures,
+            unknown=self.unknown or (None if failed else result),
+        )
 
 
 def is_control_plane(node: Node) -> bool:

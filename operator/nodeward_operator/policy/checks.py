@@ -7,6 +7,7 @@ from nodeward_api.report import Gpu, Report
 from nodeward_api.status import Reason
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.matching import as_text, holds
+from nodeward_operator.policy.operands import are_paused_for
 from nodeward_operator.policy.vendors import AMD, NVIDIA
 from nodeward_operator.policy.world import Node
 
@@ -28,6 +29,8 @@ def check_result(name: str, evidence: Evidence) -> Check:
     if name == DEVICES and evidence.lost_gpus:
         return _fewer_gpus(evidence)
     if name == ADVERTISED:
+        if are_paused_for(evidence.record.repair):
+            return Check(name, Status.UNKNOWN, Reason.REPAIRING, "the device plugin is paused")
         return _advertised(node, report)
     if name.startswith(CONDITION_PREFIX):
         return _condition(name, node)

@@ -8,14 +8,14 @@ from nodeward_api.names import CORDON_ANNOTATION, STATE_ANNOTATION
 from nodeward_api.pool import Action, Pool, UnreadablePool
 from nodeward_api.record import NO_PROOF, NO_RECORD, VERSION, Record, UnreadableRecord
 from nodeward_api.status import Reason, State
-from nodeward_operator.policy import proof
+from nodeward_operator.policy import operands, proof
 from nodeward_operator.policy.budget import NOTHING, Budget, Ledger, Tally
 from nodeward_operator.policy.case import Case, is_control_plane, judge
 from nodeward_operator.policy.decision import Decision, Marking, Standing
 from nodeward_operator.policy.drift import Drift
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
 from nodeward_operator.policy.installers import installers_of, lockout_advice
-from nodeward_operator.policy.marking import HOLD, Marker, closing_only
+from nodeward_operator.policy.marking import HOLD, REPAIR, Marker, closing_only
 from nodeward_operator.policy.marks import (
     CORDON,
     DRIFT_IDS,
@@ -24,10 +24,12 @@ from nodeward_operator.policy.marks import (
     drift_taint,
     taint_list,
 )
+from nodeward_operator.policy.recovery import Recovery
+from nodeward_operator.policy.repair import is_under_way, take_requests
 from nodeward_operator.policy.standing import describe, taint_problems, tally, undecided
 from nodeward_operator.policy.states import advance, freeze, take_over
 from nodeward_operator.policy.vendors import upgrade_announced
-from nodeward_operator.policy.world import DaemonSet, FiledReport, Node, Pod, World
+from nodeward_operator.policy.world import DaemonSet, ErrandStatus, FiledReport, Node, Pod, World
 
 _OUTSIDE = {
     reason: Standing(None, reason)
@@ -45,13 +47,16 @@ def step(
     counted: bool,
     pods: tuple[Pod, ...] | None = None,
     locked: Set[str] = frozenset(),
+    errand: ErrandStatus | None = None,
 ) -> Decision:
     """Decides one node against the ledger, and enters the result in it.
 
     Until all nodes are `counted`, none drifts: it joins `ledger.waiting`, to be stepped again.
     """
     budget = ledger.budget(node.name, complete=counted)
-    decision = decide(world, node, filed, now=now, budget=budget, pods=pods, locked=locked)
+    decision = decide(
+        world, node, filed, now=now, budget=budget, pods=pods, locked=locked, errand=errand
+    )
     ledger.enter(node, decision.share)
     if not decision.needs_budget:
         ledger.waiting.pop(node.name, None)
@@ -71,19 +76,27 @@ def decide(
     budget: Budget,
     pods: tuple[Pod, ...] | None = None,
     locked: Set[str] = frozenset(),
+    errand: ErrandStatus | None = None,
 ) -> Decision:
     """Decides one node.
 
     Without `pods` no eviction starts, no slot is freed and a failing node loses no label; the
     answer asks for them. `locked` are label keys and taint ids that the API server will not change.
+    `errand` is the status of the object that an earlier answer named.
     """
     if isinstance(node.record, UnreadableRecord):
         blank = replace(node, record=NO_RECORD)
         guess = decide(world, blank, filed, now=now, budget=budget, locked=locked)
         return _without_a_record(node, node.record, guess)
-    evidence = gather(node, proof.migrate(node.record, world, filed), filed, now)
-    if evidence.report and evidence.record.node not in ("", node.uid):
-        evidence = replace(evidence, record=proof.forget_the_earlier_node(evidence.record))
+    stored = proof.migrate(node.record, world, filed)
+    labels = operands.resumed(node.labels)  # no pool or installer is to see that they are paused
+    evidence = gather(
+        node if labels is node.labels else replace(node, labels=labels), stored, filed, now
+    )
+    if evidence.report and stored.node not in ("", node.uid):
+        evidence = replace(evidence, record=proof.forget_the_earlier_node(stored))
+    if node.release is not None or node.repair_request is not None:
+        evidence = replace(evidence, record=take_requests(evidence.record, node, now))
 
     outside: dict[str, Standing] = {}
     cases: dict[str, Case] = {}
@@ -97,8 +110,10 @@ def decide(
                 outside[name] = _OUTSIDE[result]
             if pool.spec.mode == "Preview":
                 previews.append(name)
-    installers = installers_of(world, node, evidence.record, filed)
-    decider = _Decider(world, evidence, installers, cases, outside, budget, locked, now)
+    installers = installers_of(world, evidence.node, evidence.record, filed)
+    decider = _Decider(
+        world, evidence, stored, installers, cases, outside, budget, locked, errand, now
+    )
     decision = decider.decide(frozenset(previews), pods)
     for name in previews:
         decision = _with_preview(decision, name, decider.decide({*previews} - {name}, ()), node)
@@ -121,11 +136,13 @@ def _with_preview(decision: Decision, name: str, trial: Decision, node: Node) ->
 class _Decider:
     world: World
     evidence: Evidence
+    stored: Record  # as it is on the Node, in today's form
     installers: tuple[DaemonSet, ...]
     cases: Mapping[str, Case]  # in each readable pool that the node is, or may be, a member of
     outside: Mapping[str, Standing]  # in the other readable pools
     budget: Budget
     locked: Set[str]
+    errand: ErrandStatus | None
     now: float
 
     def decide(
@@ -138,9 +155,17 @@ class _Decider:
             for name, case in self.cases.items()
             if case.member and name not in previews and not self._awaits_first_report(case)
         }
+        recovery = Recovery(world, evidence, self.budget, self.errand, now)
+        frozen = any(
+            self._is_frozen(name, previews) for name in record.pools if name not in members
+        )
+        members = recovery.test(members, frozen=frozen)
         failing = proof.still_failing(evidence, self.cases)
         standings = self._advance(members, previews, failing)
+        recovery.mend(members, standings, pods, obstacle)
         kept, closers = self._closing(members, standings, failing)
+        if recovery.closes:
+            closers.add(REPAIR)
 
         drift = Drift(world, evidence, self.installers, members, self.budget, pods, now, obstacle)
         if closers or any(standing.eviction for standing in standings.values()):
@@ -149,9 +174,11 @@ class _Decider:
         lifted, done_with = self._startup_taints(members, standings, previews)
         taints, cordon = marker.taints(closers, lifted), marker.cordon(closers)
         closed = CORDON in cordon.values or not UNREADY_IDS.isdisjoint(taints.values)
-        if not obstacle and (why := self._obstacle(standings, closed=closed)):
+        if not obstacle and (why := self._obstacle(standings, recovery, closed=closed)):
             return self.decide(previews, pods, why)
-        sick = bool(kept) or any(standing.closed for standing in standings.values())
+        sick = (
+            bool(kept) or recovery.closes or any(standing.closed for standing in standings.values())
+        )
         labels = marker.labels(taints, pods, failing=sick)
 
         held = now < node.held_until
@@ -161,7 +188,7 @@ class _Decider:
             if name in members:
                 advice = lockout_advice(case.spec, node, self.installers, world.limits, held=held)
                 results[name] = describe(
-                    case,
+                    members[name],
                     standings[name],
                     evidence,
                     world,
@@ -175,8 +202,8 @@ class _Decider:
                 results[name] = undecided(case, why_not, evidence, now)
 
         adds_no_execute = not DRIFT_IDS.isdisjoint(taints.values.keys() - _taint_ids(node))
-        new = self._record(members, standings, kept, labels, taints, cordon)
-        return Decision(
+        new = self._record(members, standings, kept, labels, taints, cordon, recovery)
+        decision = Decision(
             self._marking(new, labels, taints, cordon),
             results,
             drift.drain,
@@ -193,6 +220,11 @@ class _Decider:
                 if name not in members and record.proof.passed
             },
         )
+        return recovery.added_to(decision)
+
+    def _is_frozen(self, name: str, previews: Set[str]) -> bool:
+        """For a pool that has an entry and is not in force: True unless it has let the node go."""
+        return name not in self.world.deleted and (name in previews or name not in self.outside)
 
     def _awaits_first_report(self, case: Case) -> bool:
         """True for a Node that was restored with its record. It is frozen until it reports."""
@@ -213,10 +245,10 @@ class _Decider:
         for name, standing in old.items():
             if name in members:
                 continue
-            if name in self.world.deleted or (name in self.outside and name not in previews):
-                left = standing if standing.closed else left
-            else:
+            if self._is_frozen(name, previews):
                 new[name] = freeze(standing)
+            elif standing.closed:
+                left = standing
         handled = left is None and any(standing.closed for standing in old.values())
         for name, case in members.items():
             new[name] = advance(case, old.get(name), evidence, now)
@@ -237,7 +269,7 @@ class _Decider:
         for name, case in members.items():
             if case.failures and (name in closers or case.spec.close_refused):
                 closers.add(name)
-                for key, check in case.failures.items():
+                for key, check in self.cases[name].failures.items():
                     kept[key] = failing.get(key) or evidence.run_of(check)
         # Once closed, it stays so while any pool names the check. A frozen pool may name any.
         keepers = set[str]()
@@ -253,10 +285,12 @@ class _Decider:
             closers.add(HOLD)
         return kept, closers
 
-    def _obstacle(self, standings: Mapping[str, Standing], *, closed: bool) -> str:
+    def _obstacle(
+        self, standings: Mapping[str, Standing], recovery: Recovery, *, closed: bool
+    ) -> str:
         """Why an eviction that these standings call for must not happen."""
         actions = {standing.evicting for standing in standings.values()} - {None}
-        if actions and not closed:
+        if (actions or is_under_way(recovery.repair)) and not closed:
             return "it cannot be kept closed, so nothing is evicted; see the condition Conflict"
         no_execute = drift_taint(self.world.limits).id
         if Action.EVICT in actions and no_execute in self.locked - _taint_ids(self.evidence.node):
@@ -302,6 +336,7 @@ class _Decider:
         labels: Settlement,
         taints: Settlement,
         cordon: Settlement,
+        recovery: Recovery,
     ) -> Record:
         evidence, old = self.evidence, self.evidence.record
         entries = {
@@ -312,6 +347,12 @@ class _Decider:
         upgrading = any(case.results for case in admitted) and upgrade_announced(
             evidence.node.labels
         )
+        closed = any(standing.closed for standing in standings.values())
+        episode = 0
+        if recovery.is_an_episode or (closed and failing):
+            episode = old.episode or int(self.now)
+        elif closed or failing or recovery.closes:
+            episode = old.episode
         return Record(
             VERSION,
             evidence.node.uid if evidence.report or not old.pools else old.node,
@@ -323,6 +364,12 @@ class _Decider:
             cordon.marks.get(CORDON),
             upgrading,
             int(self.now) if old.upgrading and not upgrading else old.upgraded_at,
+            episode,
+            recovery.repair,
+            recovery.attempts,
+            recovery.retired,
+            recovery.burn_in,
+            recovery.errand,
         )
 
     def _marking(
@@ -332,17 +379,15 @@ class _Decider:
         stored = node.record
         if record.empty:
             record = NO_RECORD
-        elif (
-            isinstance(stored, Record)
-            and record == self.evidence.record
-            and stored.node == record.node
-        ):
+        elif isinstance(stored, Record) and record == self.stored and stored.node == record.node:
             record = stored  # nothing is new, so one that 0.1.0 wrote is not written again
-        drop = proof.spent_acceptances(self.evidence)
+        drop = proof.spent_requests(self.evidence)
         if node.own_cordon and not (node.cordoned or cordoned):
             drop.append(CORDON_ANNOTATION)
         return Marking(
-            labels.values,
+            operands.paused(labels.values)
+            if operands.are_paused_for(record.repair)
+            else labels.values,
             taint_list(node.taints, taints.values, self.now),
             record,
             tuple(drop),

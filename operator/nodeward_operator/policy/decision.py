@@ -5,11 +5,17 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Self
 
-from nodeward_api.names import ACCEPT_ANNOTATION, ACCEPT_LINKS_ANNOTATION, CORDON_ANNOTATION
+from nodeward_api.names import (
+    ACCEPT_ANNOTATION,
+    ACCEPT_LINKS_ANNOTATION,
+    CORDON_ANNOTATION,
+    RELEASE_ANNOTATION,
+    REPAIR_ANNOTATION,
+)
 from nodeward_api.pool import Action, Spec
-from nodeward_api.record import Entry, Record
+from nodeward_api.record import Entry, Errand, Record
 from nodeward_api.status import State
-from nodeward_operator.policy.budget import CLUSTER, NOTHING, Tallies, Tally
+from nodeward_operator.policy.budget import CLUSTER, NOTHING, Tallies, Tally, repair_scope
 from nodeward_operator.policy.world import Node, Pod, Taint
 
 
@@ -52,6 +58,8 @@ class Standing:
     held: bool = False
     overdue: bool = False  # its report should have come by now
     broken: bool = False  # it fails now, in a way that a remediation tool may act on
+    repairing: bool = False
+    retired: bool = False
 
     # What the Node's record keeps.
     since: int = 0
@@ -161,6 +169,10 @@ class Marking:
             taints=self.taints,
             record=self.record or node.record,
             accepted_gpus=accepted,
+            repair_request=None
+            if REPAIR_ANNOTATION in self.drop_annotations
+            else node.repair_request,
+            release=None if RELEASE_ANNOTATION in self.drop_annotations else node.release,
             accepts_links=node.accepts_links
             and ACCEPT_LINKS_ANNOTATION not in self.drop_annotations,
             cordoned=node.cordoned if self.cordon is None else self.cordon,
@@ -190,17 +202,23 @@ class Decision:
     wake_at: float = inf
     needs_pods: bool = False  # decide again with the node's pods
     needs_budget: bool = False  # decide again when the budget changes
-    evicts: bool = False  # it starts an eviction, adds NoExecute, or has pods to drain
+    evicts: bool = False  # it starts an eviction or a remedy, adds NoExecute, or has pods to drain
     doomed: Mapping[str, tuple[Pod, ...]] = field(default_factory=dict)  # by pool, to NoExecute
     past_deadline: Set[str] = frozenset()  # pools whose pods are deleted if they cannot be evicted
     reopened: tuple[str, ...] = ()  # checks that still fail, on a node that no pool keeps closed
     frozen: Tallies = field(default_factory=dict)  # its count in the pools that are not in force
+    repair_slot: str = ""  # the pool in which its repair holds a slot
+    ring: str = ""  # a repair request that the agent has yet to answer; after the patch
+    errand: Errand | None = None  # decide again with its status
+    errand_wanted: bool = False  # it is to exist; otherwise it is to be deleted
 
     @property
     def share(self) -> Tallies:
         """What this node adds to the budget. The cluster counts it once, however many pools do."""
         share = {name: s.tally for name, s in self.standings.items() if s.tally is not NOTHING}
         share.update(self.frozen)
+        if self.repair_slot:
+            share[repair_scope(self.repair_slot)] = Tally(slots=1)
         if share:
             share[CLUSTER] = Tally(*map(max, zip(*share.values(), strict=True)))
         return share

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
 
+from nodeward_api.checks import Check
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
 from nodeward_api.pool import Action, Spec
 from nodeward_api.status import State
@@ -12,6 +13,7 @@ from nodeward_operator.policy.budget import Budget, refusal
 from nodeward_operator.policy.case import Case
 from nodeward_operator.policy.decision import Eviction, Failure, Standing
 from nodeward_operator.policy.evidence import Evidence
+from nodeward_operator.policy.holders import failing_gpus, holders
 from nodeward_operator.policy.installers import locks_out
 from nodeward_operator.policy.marks import drift_taint
 from nodeward_operator.policy.proof import failed_twice
@@ -126,11 +128,15 @@ class Drift:
         if standing.state is State.DRIFTED and action is Action.QUARANTINE:
             eviction = replace(eviction or Eviction(None, int(self.now), False), action=action)
             return replace(standing, eviction=eviction, outlook=_UNDER_WAY[action])
-        if eviction and eviction.action is action and not stopped:
-            return replace(standing, outlook=_UNDER_WAY[action])
+        if (
+            eviction
+            and eviction.action is action
+            and not (stopped or self._has_spread(case, standing, eviction))
+        ):
+            return replace(standing, outlook=self._under_way(case, standing, action))
 
         standing = stop_eviction(standing)
-        if wait := self._what_it_waits_for(case, standing, failure, action):
+        if wait := self._what_it_waits_for(case, standing, action):
             return replace(standing, outlook=wait)
         self.started = self.started or action is not Action.QUARANTINE
         slot = action is not Action.QUARANTINE or standing.eviction is not None
@@ -139,12 +145,39 @@ class Drift:
             state=State.DRIFTED,
             since=standing.since if standing.state is State.DRIFTED else int(self.now),
             eviction=Eviction(action, int(self.now), slot),
-            outlook=_UNDER_WAY[action],
+            outlook=self._under_way(case, standing, action),
         )
 
-    def _what_it_waits_for(
-        self, case: Case, standing: Standing, failure: Failure, action: Action
-    ) -> str:
+    def _under_way(self, case: Case, standing: Standing, action: Action) -> str:
+        if action is not Action.DRAIN or case.spec.on_drift.drain_pods != "Affected":
+            return _UNDER_WAY[action]
+        if self._holders(case, standing, self.pods or ()) is not None:
+            return "the pods that hold the failing GPU are drained, and the others stay"
+        known = failing_gpus(self._deciding(case, standing).values())
+        why = "the failing GPU's pods cannot be told" if known else "the fault is the whole node's"
+        return f"{why}, so all pods that depend on the pool are drained"
+
+    def _has_spread(self, case: Case, standing: Standing, eviction: Eviction) -> bool:
+        """True if a finished drain of some GPUs' pods has more to do, and so needs a slot again."""
+        if eviction.slot or case.spec.on_drift.drain_pods != "Affected":
+            return False
+        self.needs_pods |= self.pods is None
+        return bool(self._to_evict(case, standing, eviction, self.pods or ()))
+
+    def _deciding(self, case: Case, standing: Standing) -> dict[str, Check]:
+        """The failures for which the node drifts."""
+        severe = standing.failure is not None and standing.failure.severe
+        return {
+            key: check
+            for key, check in harmful(case, standing, self.evidence).items()
+            if not severe or case.spec.on_drift.evicts_for(check.name)
+        }
+
+    def _holders(self, case: Case, standing: Standing, pods: tuple[Pod, ...]) -> set[Pod] | None:
+        devices = failing_gpus(self._deciding(case, standing).values())
+        return holders(devices, self.evidence.report, pods)
+
+    def _what_it_waits_for(self, case: Case, standing: Standing, action: Action) -> str:
         """Empty if the node drifts now."""
         node, evicts = self.evidence.node, action is not Action.QUARANTINE
         if self._held:
@@ -160,11 +193,7 @@ class Drift:
             return (
                 f"it drifts if it still fails in a report after {format_time(due)}, and then {then}"
             )
-        deciding = {
-            key: check
-            for key, check in harmful(case, standing, self.evidence).items()
-            if not failure.severe or case.spec.on_drift.evicts_for(check.name)
-        }
+        deciding = self._deciding(case, standing)
         if not any(failed_twice(key, check, self.evidence) for key, check in deciding.items()):
             return (
                 f"it drifts if the check fails again at its next run, and then {_UNDER_WAY[action]}"
@@ -185,8 +214,7 @@ class Drift:
         if self.pods is None:
             self.needs_pods = True
             return standing
-        specs = [case.spec, *self._exclusive_specs()] if case else []
-        remaining = self._to_evict(specs, eviction, self.pods)
+        remaining = self._to_evict(case, standing, eviction, self.pods) if case else []
         leaving = any(pod.deadline is not None and self.now < pod.deadline for pod in self.pods)
         if not remaining and not leaving:
             finished = replace(eviction, slot=False) if eviction.action else None
@@ -199,12 +227,12 @@ class Drift:
         if case and standing.evicting is Action.DRAIN and confirmed:
             if pods := tuple(pod for pod in remaining if not pod.protected):
                 self.drain[case.pool.name] = pods
-            if self.now >= eviction.since + _longest_deadline(specs):
+            if self.now >= eviction.since + longest_deadline(self._binding_specs(case)):
                 self.past_deadline.add(case.pool.name)
         return standing
 
     def _to_evict(
-        self, specs: Iterable[Spec], eviction: Eviction, pods: Iterable[Pod]
+        self, case: Case, standing: Standing, eviction: Eviction, pods: tuple[Pod, ...]
     ) -> list[Pod]:
         """The pods that the action has yet to delete."""
         running = (pod for pod in pods if pod.deadline is None and not pod.static)
@@ -214,11 +242,17 @@ class Drift:
         if eviction.action is Action.DRAIN:
             # A pod that arrives during the drain was let in on purpose. Evicting it would loop.
             older = (pod for pod in running if not pod.daemon and pod.created <= eviction.since)
-            return [pod for pod in older if all(_drains(spec, pod) for spec in specs)]
+            holding, specs = self._holders(case, standing, pods), self._binding_specs(case)
+            return [pod for pod in older if all(_drains(spec, pod, holding) for spec in specs)]
         return []
 
-    def _exclusive_specs(self) -> list[Spec]:
-        return [case.spec for case in self.cases.values() if case.spec.on_drift.exclusive]
+    def _binding_specs(self, case: Case) -> list[Spec]:
+        """The pool's own spec, and those of the exclusive pools, which it may not go beyond."""
+        return [
+            each.spec
+            for each in self.cases.values()
+            if each is case or each.spec.on_drift.exclusive
+        ]
 
     @property
     def _held(self) -> bool:
@@ -255,14 +289,16 @@ def _action_for(spec: Spec, failing: Iterable[str]) -> Action:
     return on_drift.action if any(map(on_drift.evicts_for, failing)) else Action.QUARANTINE
 
 
-def _longest_deadline(specs: Iterable[Spec]) -> float:
+def longest_deadline(specs: Iterable[Spec]) -> float:
     deadlines = (spec.on_drift.deadline for spec in specs)
     return max(inf if deadline is None else deadline for deadline in deadlines)
 
 
-def _drains(spec: Spec, pod: Pod) -> bool:
+def _drains(spec: Spec, pod: Pod, holding: set[Pod] | None) -> bool:
     if spec.on_drift.drain_pods == "All":
         return True
+    if spec.on_drift.drain_pods == "Affected" and holding is not None:
+        return pod in holding
     if pod.requests_gpu and (spec.asks_for_gpu or "gpu.driver" in spec.check_names):
         return True
     return not required_labels(pod.needs).isdisjoint((*spec.labels, *spec.member_labels))

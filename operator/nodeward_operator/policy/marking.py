@@ -26,12 +26,15 @@ from nodeward_operator.policy.marks import (
     taint_values,
     unready_taint,
 )
+from nodeward_operator.policy.operands import resumed
 from nodeward_operator.policy.selectors import required_labels, tolerates
 from nodeward_operator.policy.templates import render
 from nodeward_operator.policy.vendors import is_installer_label
 from nodeward_operator.policy.world import DaemonSet, Node, Pod, World
 
-HOLD = "(hold)"  # stands in for a pool in closing a held node; no pool can have this name
+# These stand in for a pool in closing a node. No pool can have such a name.
+HOLD = "(hold)"
+REPAIR = "(repair)"  # also while it is tested or retired
 _SPARED_POLL = 30.0
 _LABEL_INTENT = {
     State.READY: Intent.SET,
@@ -217,7 +220,7 @@ def closing_only(node: Node, marking: Marking) -> Marking:
     present = {taint.id for taint in node.taints}
     closing = tuple(taint for taint in marking.taints if taint.id in UNREADY_IDS - present)
     staying = tuple(taint for taint in node.taints if taint.id not in DRIFT_IDS)
-    return Marking(node.labels, staying + closing, None, cordon=marking.cordon or None)
+    return Marking(resumed(node.labels), staying + closing, None, cordon=marking.cordon or None)
 
 
 def restore(node: Node, annotations: Set[str], *, keep_labels: bool, now: float) -> Marking:
@@ -231,7 +234,7 @@ def restore(node: Node, annotations: Set[str], *, keep_labels: bool, now: float)
     taints = settle(taint_values(node.taints), record.taints, (), now=now)
     foreign = {key: value for key, value in taints.values.items() if key not in OWN_TAINT_IDS}
     marking = Marking(
-        labels.values,
+        resumed(labels.values),
         taint_list(node.taints, foreign, now),
         NO_RECORD if readable else None,
         tuple(sorted(set(annotations) - {CORDON_ANNOTATION})),

@@ -4,7 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from nodeward_api.checks import CHECKS, REQUIRE, Check, Status
-from nodeward_api.names import ACCEPT_ANNOTATION, ACCEPT_LINKS_ANNOTATION
+from nodeward_api.names import (
+    ACCEPT_ANNOTATION,
+    ACCEPT_LINKS_ANNOTATION,
+    RELEASE_ANNOTATION,
+    REPAIR_ANNOTATION,
+)
 from nodeward_api.pool import Pool
 from nodeward_api.record import NO_PROOF, Proof, Record
 from nodeward_api.status import Reason
@@ -42,7 +47,7 @@ def forget_the_earlier_node(record: Record) -> Record:
     """A record that was copied from an earlier Node proves nothing, but keeps this one closed."""
     old = record.proof
     proof = Proof(gpus=old.gpus, links=old.links) if record.failing else NO_PROOF
-    return replace(record, pools={}, proof=proof)
+    return replace(record, pools={}, proof=proof, repair=None)
 
 
 def can_evict(key: str, case: Case, evidence: Evidence, joined: int) -> bool:
@@ -85,12 +90,16 @@ def next_proof(evidence: Evidence, admitted: Iterable[Case]) -> Proof:
     return Proof(tuple(sorted(passed)), gpus, boot, links)
 
 
-def spent_acceptances(evidence: Evidence) -> list[str]:
-    """The `accept` annotations to remove, so that they cannot excuse the next loss."""
+def spent_requests(evidence: Evidence) -> list[str]:
+    """The admin's annotations that have done their job, and must not count a second time."""
     node, count = evidence.node, evidence.gpus
     spent = [ACCEPT_LINKS_ANNOTATION] if node.accepts_links and evidence.report else []
     if node.accepted_gpus is not None and count is not None and count > node.accepted_gpus:
         spent.append(ACCEPT_ANNOTATION)
+    if node.repair_request is not None:
+        spent.append(REPAIR_ANNOTATION)
+    if node.release is not None:
+        spent.append(RELEASE_ANNOTATION)
     return spent
 
 

@@ -33,7 +33,7 @@ def advance(case: Case, old: Standing | None, evidence: Evidence, now: float) ->
         return _failing(case, _suspect(old, now), evidence, now)
     if case.unknown or (case.unread_fact and old.joined):
         return _nothing_to_evict_for(case, old, evidence, now)
-    return _passing(case, old, now)
+    return _passing(case, old, evidence, now)
 
 
 def take_over(
@@ -86,7 +86,7 @@ def recovers_at(case: Case, standing: Standing, passing_since: int) -> float:
 
 
 def _newcomer(case: Case, old: Standing | None, evidence: Evidence, now: float) -> Standing:
-    if case.failures and _labelled_by_hand(case, evidence):
+    if case.failures and labelled_by_hand(case, evidence):
         return Standing(State.SUSPECT, since=int(now), joined=int(now))
     state = State.READY
     if case.finding:
@@ -94,7 +94,7 @@ def _newcomer(case: Case, old: Standing | None, evidence: Evidence, now: float) 
     return old if old and old.state is state else Standing(state, since=int(now))
 
 
-def _labelled_by_hand(case: Case, evidence: Evidence) -> bool:
+def labelled_by_hand(case: Case, evidence: Evidence) -> bool:
     """True if the node has a label of the pool already, so that refusing it would stop no pod."""
     return any(
         key in evidence.labels and evidence.labels[key] == render(template, evidence.facts)
@@ -158,10 +158,12 @@ def _nothing_to_evict_for(
     return replace(standing, failure=paused) if lone and failure.since else freeze(standing)
 
 
-def _passing(case: Case, standing: Standing, now: float) -> Standing:
+def _passing(case: Case, standing: Standing, evidence: Evidence, now: float) -> Standing:
     if standing.state is State.READY:
         return standing
-    if failure := standing.failure:
+    if evidence.record.retired:
+        return replace(stop_eviction(standing), failure=standing.failure and Failure(harmless=True))
+    if (failure := standing.failure) and evidence.node.release != "now":
         since = int(now) if failure.passing_since is None else failure.passing_since
         if now < recovers_at(case, standing, since):
             recovering = Failure(harmless=True, passing_since=since)

@@ -71,6 +71,8 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
         headline=_headline(summary, halt, degraded),
         conditions=(ready, *alarms, degraded),
         available=sum(s.available and s.state is State.READY for s in inside.values()),
+        repairing=sum(standing.repairing for standing in inside.values()),
+        retired=sum(standing.retired for standing in inside.values()),
         held=sum(standing.held for standing in inside.values()),
         nodes=members,
         ready=states[State.READY],
@@ -85,7 +87,7 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
 
 
 def _degradation(standing: Standing) -> str:
-    failing = standing.closed or standing.state is State.REFUSED
+    failing = standing.closed or standing.retired or standing.state is State.REFUSED
     stuck = standing.overdue or standing.reason in (Reason.PATCH_FAILED, Reason.LEFTOVER_TAINT)
     return f"{standing.state} ({standing.reason})" if failing or stuck else ""
 

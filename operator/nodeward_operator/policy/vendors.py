@@ -49,6 +49,19 @@ GPU_RESOURCES = tuple(prefix for vendor in VENDORS for prefix in vendor.resource
 # GPU Operator turns each of its pods on with one of these labels, and pauses it through the value.
 DEPLOY_LABEL_PREFIX = "nvidia.com/gpu.deploy."
 PAUSED_VALUE = "paused-for-"
+# Its pods that keep a GPU open. The driver's own pod does not stand in the way of a reset.
+OPERAND_LABELS = tuple(
+    DEPLOY_LABEL_PREFIX + operand
+    for operand in (
+        "device-plugin",
+        "dcgm",
+        "dcgm-exporter",
+        "gpu-feature-discovery",
+        "dcgm-dra",
+        "dcgm-exporter-dra",
+        "client",
+    )
+)
 
 
 @lru_cache(maxsize=1024)

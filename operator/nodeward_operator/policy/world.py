@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from nodeward_api.limits import Limits
+from nodeward_api.names import UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool, UnreadablePool
 from nodeward_api.record import NO_RECORD, Record, UnreadableRecord
 from nodeward_api.report import Report
@@ -59,11 +60,18 @@ class Node:
     sliced_gpus: int = 0  # how many of its GPUs a DRA driver offers
     created: float = 0.0
     accepts_links: bool = False  # its ports and links are to count as they are now
+    repair_request: str | None = None  # the annotation that `nodeward repair` sets
+    release: str | None = None  # the annotation that `nodeward release` sets
+    provider_id: str = ""
     own_cordon: bool = False  # it has the annotation that says that nodeward set the cordon
 
     @property
     def cordoned_by_others(self) -> bool:
         return self.cordoned and not self.own_cordon
+
+    @property
+    def closed(self) -> bool:
+        return self.cordoned or any(taint.key in UNREADY_TAINTS for taint in self.taints)
 
     @property
     def not_ready(self) -> bool:
@@ -90,9 +98,28 @@ class Pod:
     requests_gpu: bool = False
     needs: NodeTerms = ((),)
     tolerations: tuple[Toleration, ...] = ()
+    devices: tuple[str, ...] | None = None  # the GPUs of its ResourceClaims, by UUID or address
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+
+class ErrandState(Enum):
+    BLOCKED = auto()  # it cannot be made, or cannot start
+    PENDING = auto()
+    RUNNING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    GONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ErrandStatus:
+    """How a node's burn-in pod or hand-off request stands."""
+
+    name: str
+    state: ErrandState
+    message: str = ""
 
 
 class Role(Enum):

@@ -8,7 +8,7 @@ from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStat
 from nodeward_api.units import format_time
 
 _STATE_COUNTS = ("ready", "pending", "refused", "suspect", "drifted")
-_COUNTS = ("nodes", *_STATE_COUNTS, "available", "held", "gpus")
+_COUNTS = ("nodes", *_STATE_COUNTS, "available", "held", "repairing", "retired", "gpus")
 
 
 def conditions_by_type(stored: Json) -> dict[str, Json]:

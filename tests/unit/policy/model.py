@@ -10,7 +10,7 @@ from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
 from nodeward_api.units import format_time
 from nodeward_operator.cache.parse import daemon_set_from_json, node_from_json, pod_from_json
-from nodeward_operator.policy import installers_among, step
+from nodeward_operator.policy import ErrandState, ErrandStatus, installers_among, step
 from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.policy.selectors import tolerates
 from nodeward_operator.policy.world import FiledReport, World
@@ -44,6 +44,10 @@ class Model:
         self.locked = set()  # what the API server refuses to change
         self.stubborn = set()  # the names of pods that a disruption budget keeps
         self.reopened = {}
+        self.allowed = ["RestartRuntime", "ResetGPU", "Reboot"]  # by the agents' config
+        self.cures = {}  # for each node, the remedies that help, and how the host is afterwards
+        self.answers, self.done = {}, []  # the agents' last answers, and all that they have done
+        self.errands = {}  # the burn-in pod or hand-off request that exists for each node
         self.patches, self._nodes = 0, {}
         self._serial = itertools.count(1)
         self.apply(*pools)
@@ -107,6 +111,7 @@ class Model:
     def add_node(self, name, *, labels=None, taints=(), silent=False, **host):
         self.bodies[name], self.pods[name] = {}, []
         self.ledger.forget(name)
+        self.errands.pop(name, None)
         self._write(
             name,
             {
@@ -156,9 +161,31 @@ class Model:
         usual = {"namespace": "default", "uid": "uid", "creationTimestamp": "2020-01-01T00:00:00Z"}
         self.pods[node].append(pod_from_json(merge(body, {"metadata": usual | metadata})))
 
+    def finish_errand(self, name, state, message=""):
+        self.errands[name] = ErrandStatus(self.errands[name].name, ErrandState[state], message)
+        self.settle()
+
+    def on_remedy(self, name, repair):
+        """Sees each remedy before the agent carries it out."""
+
+    def _take_up_a_request(self, name):
+        repair = getattr(self.node(name).record, "repair", None)
+        if not repair or self.decisions[name].ring != repair.id or not repair.id:
+            return
+        self.on_remedy(name, repair)
+        self.done.append((name, repair.remedy))
+        self.answers[name] = {"id": repair.id, "result": "Succeeded"}
+        remedies, afterwards = self.cures.get(name, ((), {}))
+        if repair.remedy in remedies:
+            self.hosts[name] = afterwards
+        if repair.remedy == "Reboot":
+            del self.answers[name]
+            self._write(name, {"status": {"nodeInfo": {"bootID": f"boot-{next(self._serial)}+"}}})
+
     def wait(self, seconds):
         self.now += seconds
-        for name in self.hosts:
+        for name in list(self.hosts):
+            self._take_up_a_request(name)
             self._file(name)
         for pods in self.pods.values():
             pods[:] = [pod for pod in pods if pod.deadline is None or pod.deadline > self.now]
@@ -195,7 +222,7 @@ class Model:
     # The operator
 
     def settle(self):
-        for sweep in range(20):
+        for sweep in range(40):
             changed = [self._reconcile(name, counted=sweep > 0) for name in self.bodies]
             if sweep and not any(changed):
                 return
@@ -210,8 +237,9 @@ class Model:
         arguments = (self.world, node, self.filed.get(name), self.ledger)
         decide = partial(step, *arguments, now=self.now, counted=counted, locked=self.locked)
         decision = decide()
-        if decision.needs_pods and not decision.marking.changes(node):
-            decision = decide(pods=tuple(self.pods[name]))
+        if (decision.needs_pods or decision.errand) and not decision.marking.changes(node):
+            pods = tuple(self.pods[name]) if decision.needs_pods else None
+            decision = decide(pods=pods, errand=self._run_errand(name, decision))
         self.decisions[name], self.standings[name] = decision, decision.standings
         if decision.reopened:
             self.reopened[name] = decision.reopened
@@ -234,6 +262,14 @@ class Model:
         ]
         return changes or (totals, pods_before) != (self.ledger.totals, self.pods[name])
 
+    def _run_errand(self, name, decision):
+        if errand := decision.errand:
+            if decision.errand_wanted:
+                return self.errands.setdefault(name, ErrandStatus(errand.name, ErrandState.RUNNING))
+            self.errands.pop(name, None)
+            return ErrandStatus(errand.name, ErrandState.GONE)
+        return None
+
     def _write(self, name, patch):
         version = {"metadata": {"resourceVersion": f"{next(self._serial)}"}}
         self.bodies[name] = merge(merge(self.bodies[name], patch), version)
@@ -241,13 +277,15 @@ class Model:
 
     def _file(self, name):
         node = self.node(name)
-        report = report_from_json(builders.report(**{"boot": node.boot_id} | self.hosts[name]))
+        status = builders.report(**{"boot": node.boot_id} | self.hosts[name])
+        answer = {"repair": self.answers[name]} if name in self.answers else {}
+        report = report_from_json(status | answer | {"remedies": self.allowed})
         self.filed[name] = FiledReport(report, self.now, node.uid)
 
 
-def busy_fleet(size, **on_drift):
+def busy_fleet(size, spec=None, **on_drift):
     """A pool of Ready nodes, each with one pod called job."""
-    model = Model(builders.gpu_pool(onDrift=on_drift))
+    model = Model(builders.gpu_pool(onDrift=on_drift, **spec or {}))
     names = model.add_nodes(size)
     for name in names:
         model.run_pod(name, builders.gpu_pod("job"))

@@ -10,6 +10,8 @@ from tests.unit.policy.model import Model
 
 AFTER = 60
 REQUIRE = "require"  # every pool here requires the same, or nothing
+REPAIR_WINDOW = 72 * 3600
+OPERAND = "nvidia.com/gpu.deploy.dcgm"
 INSTALLER = "nvidia-driver"
 
 
@@ -24,6 +26,7 @@ class Refereed(Model):
         self.failing_since, self.runs = {}, defaultdict(set)
         self.accepted = {}  # the GPU counts that the admin has accepted
         self.contested = defaultdict(float)  # until when another writer may keep a node open
+        self.requests, self.remedies, self.asked_by_hand = set(), defaultdict(list), set()
         super().__init__()
 
     def accept_gpus(self, name):
@@ -91,6 +94,7 @@ class Refereed(Model):
     def settle(self):
         for name in self.bodies:
             self.before_deciding(name)
+        self.repair_drains = set()
         pods = {name: [p for p in self.pods[name] if p.deadline is None] for name in self.bodies}
         super().settle()
         for name in self.bodies:
@@ -133,6 +137,7 @@ class Refereed(Model):
 
     def after_deciding(self, name):
         if not self.entries(name):
+            self.remedies.pop(name, None)
             self.forget(name)
         results = self.results(name)
         for pool in self.admitted_to(name):
@@ -156,6 +161,12 @@ class Refereed(Model):
     def check_closed(self, name):
         if self.closed_for[name] and self.now >= self.contested[name]:
             assert self.closed(name), "a failing node is open"
+        record = self.node(name).record
+        if getattr(record, "retired", "") and self.now >= self.contested[name]:
+            assert self.closed(name), "a retired node is open"
+        repair = getattr(record, "repair", None)
+        if not (repair and repair.phase in ("Pausing", "Requested")):
+            assert self.labels(name).get(OPERAND, "true") == "true", "an operand was left paused"
         if DRIFT in self.taints(name):
             self.check_reason_to_evict(name)
         if ("default", INSTALLER) in self.daemon_sets and self.gpus_seen(name):
@@ -166,6 +177,9 @@ class Refereed(Model):
         return name in self.filed and self.gpus(name)
 
     def check_deletion(self, name, pod):
+        if name in self.repair_drains and DRIFT not in self.taints(name):
+            self.check_may_repair(name)
+            return
         self.check_reason_to_evict(name)
         exclusive = [
             p
@@ -192,14 +206,59 @@ class Refereed(Model):
             for check in asks(pool) & self.possibly_harmful(name)
         ), "evicted for no check that it had passed"
 
+    def _reconcile(self, name, *, counted):
+        changed = super()._reconcile(name, counted=counted)
+        if self.decisions[name].repair_slot and self.decisions[name].drain:
+            self.repair_drains.add(name)
+        return changed
+
+    def check_may_repair(self, name):
+        node = self.node(name)
+        assert self.closed(name), "an open node was repaired"
+        assert not self.world.limits.paused, "repaired in a pause"
+        assert not node.held_until, "a held node was repaired"
+        if name not in self.asked_by_hand:
+            tested = node.record.burn_in and node.record.burn_in.state == "Failed"
+            assert tested or self.failing(name) or self.possibly_harmful(name), (
+                "a healthy node was repaired"
+            )
+            assert any(pool.spec.repair for pool in self.pools_of(name)), "no pool asked for it"
+
+    def on_remedy(self, name, repair):
+        assert repair.id not in self.requests, "one request was carried out twice"
+        assert repair.boot == self.node(name).boot_id
+        assert repair.remedy in self.allowed, "the agent does not allow it"
+        self.requests.add(repair.id)
+        if repair.remedy == "Reboot":
+            assert not self.running(name), "rebooted under a pod"
+        if not repair.manual:
+            self.remedies[name].append(self.now)
+            assert sum(self.now - t < REPAIR_WINDOW for t in self.remedies[name]) <= 3, (
+                "too many repairs"
+            )
+
+    def check_repair(self, before, after):
+        old, new = before.record.repair, after.record.repair
+        if new and new.phase == "Requested":
+            self.check_may_repair(after.name)
+        if new and new.slot and not (old and old.slot):
+            records = [self.node(each).record for each in self.bodies]
+            repairs = [r.repair for r in records if isinstance(r, Record) and r.repair]
+            assert sum(each.slot and each.pool == new.pool for each in repairs) <= 1, (
+                "too many at once"
+            )
+        if before.record.retired and not after.record.retired:
+            assert before.release, "a retired node came back by itself"
+
     def on_patch(self, before, after):
         name = after.name
         assert name != "control-plane"
         if not isinstance(before.record, Record):
-            assert before.labels == after.labels
+            assert before.labels.keys() == after.labels.keys()
             assert set(map(str, after.taints)) - set(map(str, before.taints)) <= {UNREADY}
             return
         self.check_labels(before, after)
+        self.check_repair(before, after)
         if before.cordoned and not after.cordoned:
             assert before.own_cordon, "someone else's cordon was lifted"
         if any(t.key == STARTUP["key"] for t in set(before.taints) - set(after.taints)):

@@ -2,7 +2,13 @@
 
 import random
 
-from nodeward_api.names import ACCEPT_ANNOTATION, HOLD_ANNOTATION, STATE_ANNOTATION
+from nodeward_api.names import (
+    ACCEPT_ANNOTATION,
+    HOLD_ANNOTATION,
+    RELEASE_ANNOTATION,
+    REPAIR_ANNOTATION,
+    STATE_ANNOTATION,
+)
 from tests.support.builders import (
     DEDICATED,
     GPU_OPERATOR,
@@ -13,15 +19,20 @@ from tests.support.builders import (
     pod,
     pool,
 )
-from tests.unit.policy.referee import AFTER, INSTALLER, Refereed, asks
+from tests.unit.policy.referee import AFTER, INSTALLER, OPERAND, Refereed, asks
 
 WORKERS = [f"n{number}" for number in range(4)]
 TRAINING = {"use": "training"}
 NEW = {"gpu.driverVersion": "550.90.07"}
 HEALTHY = {"facts": NEW, "checks": {"gpu.compute": {}}}
+REMEDIES = ["RestartRuntime", "ResetGPU", "Reboot"]
+NEEDS_A_RESET = {"remedy": "ResetGPU", "devices": [{"uuid": "GPU-0"}]}
 HOSTS = [
     {"failing": ["gpu.driver"]},
     {"failing": ["gpu.health"]},
+    {"failing": ["gpu.health"], "checks": {"gpu.health": NEEDS_A_RESET}, "holders": {}},
+    {"failing": ["runtime.live"], "checks": {"runtime.live": {"remedy": "RestartRuntime"}}},
+    {"failing": ["gpu.driver"], "checks": {"gpu.driver": {"remedy": "Reboot"}}},
     {"failing": ["gpu.health"], "unknown": ["gpu.compute"]},
     {"failing": ["gpu.health"], "checks": {"gpu.health": {"closeOnly": True}}},
     {"failing": ["gpu.compute"], "checks": {"gpu.compute": {"run": "cached"}}},
@@ -62,6 +73,10 @@ _WEIGHTS = {
     "lose_a_card_twice": 0.5,
     "fight_over_the_taint": 0.5,
     "accept_and_join": 1,
+    "fault_with_a_remedy": 3,
+    "repair_by_hand": 0.5,
+    "release": 0.5,
+    "finish_burn_ins": 3,
     "repair": 4,
     "go_silent": 1,
     "rejoin": 2,
@@ -78,6 +93,8 @@ _WEIGHTS = {
 class Story:
     def __init__(self, dice):
         self.dice, self.model = dice, Refereed()
+        self.repairs = dice.choice([0, 0.9])  # how likely a pool is to repair
+        self.model.allowed = dice.choice([REMEDIES, REMEDIES, REMEDIES[:2]])
         self.main, self.specs = "gpu", {}
         self.foreign = {name: set() for name in WORKERS}
         self.by_hand, self.damaged, self.cordoned = set(), {}, set()
@@ -101,7 +118,7 @@ class Story:
 
     def own_labels(self, name):
         hand = {"hardware": "gpu"} if name in self.by_hand else {}
-        return (TRAINING if name in WORKERS[:2] else {}) | hand
+        return (TRAINING if name in WORKERS[:2] else {}) | hand | {OPERAND: "true"}
 
     def apply(self, name, spec):
         self.specs[name] = spec
@@ -122,6 +139,12 @@ class Story:
             (spec, 0.25, {"require": NEW_DRIVER}),
             (spec, 0.2, {"closeRefused": True}),
             (spec, 0.7, {"startupTaints": [STARTUP["key"]]}),
+            (
+                spec,
+                self.repairs,
+                {"repair": {"remedies": REMEDIES, **choice([{}, {"waitForPods": "1m"}])}},
+            ),
+            (spec, self.repairs / 3, {"burnIn": {"template": "test"}}),
             (spec, 0.04, {"fromTheFuture": 1}),
         ]
         for target, chance, fields in optional:
@@ -264,6 +287,30 @@ class Story:
         self.model.report(name, **HEALTHY, failing=["gpu.driver"])
         self.model.wait(AFTER + 5)
 
+    def fault_with_a_remedy(self):
+        model, host = self.model, self.dice.choice(HOSTS[2:5])
+        for name in self.dice.sample(WORKERS, 2) if self.repairs else ():
+            model.cures[name] = (self.dice.sample(REMEDIES, self.dice.choice([0, 1, 3])), HEALTHY)
+            model.report(name, **HEALTHY | host | {"checks": HEALTHY["checks"] | host["checks"]})
+        for _ in range(self.dice.choice([1, 2, 5]) if self.repairs else 0):
+            model.wait(AFTER + 5)
+
+    def repair_by_hand(self):
+        if self.repairs:
+            self.model.asked_by_hand.add(name := self.worker())
+            self.model.annotate(name, REPAIR_ANNOTATION, f"Reboot {self.model.node(name).boot_id}")
+
+    def release(self):
+        self.model.remedies.pop(name := self.worker(), None)
+        self.model.annotate(name, RELEASE_ANNOTATION, "true")
+
+    def finish_burn_ins(self):
+        for name in list(self.model.errands):
+            if name in self.model.errands:
+                self.model.finish_errand(
+                    name, self.dice.choice(["SUCCEEDED"] * 3 + ["FAILED", "BLOCKED"])
+                )
+
     def repair(self):
         self.model.report(*self.dice.sample(WORKERS, 2), **HEALTHY)
         self.model.wait(self.dice.choice([0, 70, 500]))
@@ -274,7 +321,7 @@ class Story:
     def rejoin(self):
         self.join(name := self.worker(), by_hand=self.maybe(0.5))
         if self.maybe(0.8):
-            self.model.report(name, **HEALTHY | self.dice.choice([{}, *HOSTS[:3], HOSTS[5]]))
+            self.model.report(name, **HEALTHY | self.dice.choice([{}, *HOSTS[:6], HOSTS[8]]))
 
     def join(self, name, *, by_hand):
         model = self.model
@@ -307,6 +354,7 @@ class Story:
 
     def as_a_new_node(self, name):
         self.model.forget(name)
+        self.model.remedies.pop(name, None)
         self.model.may_have_passed.pop(name, None)
 
     def restart_operator(self):
@@ -359,12 +407,14 @@ class Story:
             assert self.model.node(name).cordoned or name not in self.cordoned
 
     def let_time_pass(self):
-        for seconds in (1600, 4000, *[400] * 6):
+        for seconds in (1600, 4000, *[400] * 6, *[1000] * (24 if self.repairs else 0)):
             self.model.wait(seconds)
 
     def every_wait_is_named(self):
         self.let_time_pass()
         for name in WORKERS:
+            repair = getattr(self.model.node(name).record, "repair", None)
+            assert not (repair and repair.phase in ("Pausing", "Requested")), "a repair never ends"
             for pool_name, standing in self.model.standings[name].items():
                 if standing.state not in (None, "Ready"):
                     assert standing.reason
@@ -381,7 +431,7 @@ class Story:
         """One node at a time is within every budget, once the others are held."""
         model = self.model
         model.set_limits(haltAbove="1", maxConcurrent="1")
-        model.stubborn = set()
+        model.stubborn, model.allowed = set(), []
         for name in self.cordoned:
             model.edit(name, spec={"unschedulable": False})
         self.cordoned.clear()
@@ -415,6 +465,8 @@ class Story:
             model.annotate(name, STATE_ANNOTATION, text)
         for name in ("gpu", "renamed", "training"):
             model.delete(name)
+        for name in WORKERS:
+            model.annotate(name, RELEASE_ANNOTATION, "true")
         model.apply(gpu_pool(startupTaints=[STARTUP["key"]]))
         model.wait(7200)
         patches = model.patches

@@ -1,0 +1,39 @@
+"""Pauses the GPU Operator pods that keep a GPU from being reset.
+
+Each runs while its label on the node is "true". The paused value names nodeward, so the labels can
+be put back even if the record is lost.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from nodeward_api.checks import Remedy
+from nodeward_api.record import Repair
+from nodeward_api.repair import RepairPhase
+from nodeward_operator.policy.selectors import required_labels
+from nodeward_operator.policy.vendors import OPERAND_LABELS, PAUSED_VALUE
+from nodeward_operator.policy.world import Pod
+
+PAUSED = f"{PAUSED_VALUE}nodeward-reset"
+
+
+def are_paused_for(repair: Repair | None) -> bool:
+    if repair is None or repair.remedy != Remedy.RESET_GPU:
+        return False
+    return repair.phase in (RepairPhase.PAUSING, RepairPhase.REQUESTED)
+
+
+def paused(labels: Mapping[str, str]) -> Mapping[str, str]:
+    return _with_value(labels, "true", PAUSED)
+
+
+def resumed(labels: Mapping[str, str]) -> Mapping[str, str]:
+    return _with_value(labels, PAUSED, "true")
+
+
+def operand_pods(pods: Iterable[Pod]) -> list[Pod]:
+    return [p for p in pods if p.daemon and not required_labels(p.needs).isdisjoint(OPERAND_LABELS)]
+
+
+def _with_value(labels: Mapping[str, str], old: str, new: str) -> Mapping[str, str]:
+    changed = {key: new for key in OPERAND_LABELS if labels.get(key) == old}
+    return {**labels, **changed} if changed else labels

@@ -1,0 +1,312 @@
+"""Rule 13: a repair is asked for twice, is bounded, and ends."""
+
+import pytest
+
+from nodeward_api.names import (
+    DO_NOT_EVICT_ANNOTATION,
+    HOLD_ANNOTATION,
+    RELEASE_ANNOTATION,
+    REPAIR_ANNOTATION,
+    STATE_ANNOTATION,
+)
+from nodeward_operator.policy import restore, summarise
+from tests.support.builders import BOOT, GPU_OPERATOR, gpu_pod, gpu_pool, pod
+from tests.unit.policy.model import busy_fleet
+
+ALL = ["RestartRuntime", "ResetGPU", "Reboot"]
+DCGM = "nvidia.com/gpu.deploy.dcgm"
+HAND_OFF = {"apiVersion": "a.io/v1", "kind": "FenceTemplate", "namespace": "ns", "name": "fence"}
+
+
+def fault(remedy, *, gpu=None, holders=None, **result):
+    devices = {} if gpu is None else {"devices": [{"uuid": f"GPU-{gpu}"}]}
+    checks = {"gpu.health": {"remedy": remedy, **devices, **result}}
+    return {"failing": ["gpu.health"], "checks": checks, "holders": holders or {}}
+
+
+def fleet(size=1, *, on_drift=None, cured_by=ALL, **repair):
+    spec = {"repair": {"remedies": ALL} | repair}
+    model, names = busy_fleet(size, spec, **{"haltAbove": "100%"} | (on_drift or {}))
+    model.cures = dict.fromkeys(names, (cured_by, {}))
+    return model
+
+
+def run(model, minutes):
+    for _ in range(minutes * 2):
+        model.wait(30)
+
+
+def remedies(model):
+    return [remedy for _, remedy in model.done]
+
+
+def run_until_requested(model):
+    for _ in range(100):
+        model.wait(30)
+        if model.node("n0").record.repair.phase == "Requested":
+            return
+    raise AssertionError("no request was made")
+
+
+@pytest.mark.parametrize("remedy", ALL)
+def test_fault_is_repaired_with_its_remedy_and_the_node_reopens(remedy):
+    model = fleet()
+    model.report("n0", **fault(remedy, gpu=0))
+    model.wait(119)
+    assert model.done == []
+    run(model, 5)
+    assert (remedies(model), model.state("n0"), model.closed("n0")) == ([remedy], "Ready", False)
+    assert (model.node("n0").record.repair, model.node("n0").record.episode) == (None, 0)
+
+
+def test_remedy_that_does_not_help_escalates_to_the_hand_off_and_then_retires():
+    model = fleet(cured_by=[], handOff=HAND_OFF)
+    model.report("n0", **fault("RestartRuntime", gpu=0))
+    run(model, 40)
+    assert (remedies(model), model.decisions["n0"].errand.kind) == (ALL, "FenceTemplate")
+
+    model.finish_errand("n0", "FAILED", "no power switch")
+    model.wait(30)
+    status = summarise(model.world.pools["gpu"], {"n0": model.standing("n0")}, None)
+    assert (status.retired, status.problems[0].reason, model.errands) == (1, "Retired", {})
+
+
+def test_hand_off_is_deleted_once_the_node_passes():
+    model = fleet(remedies=[], handOff=HAND_OFF)
+    model.report("n0", **fault("Reboot"))
+    run(model, 5)
+    assert "n0" in model.errands
+    model.report("n0")
+    model.wait(60)
+    assert (model.errands, model.closed("n0")) == ({}, False)
+
+
+def test_missing_hand_off_template_shows_and_holds_up_no_other_node():
+    model = fleet(2, remedies=["RestartRuntime"], handOff=HAND_OFF, on_drift={"maxConcurrent": 2})
+    model.report("n0", **fault("Reboot"))
+    run(model, 5)
+    model.report("n1", **fault("RestartRuntime"))
+    model.wait(130)
+    model.finish_errand("n0", "BLOCKED", "the template fence does not exist")
+    assert "fence does not exist" in model.standing("n0").repair_blocked
+    run(model, 3)
+    assert (model.state("n1"), model.node("n0").record.retired) == ("Ready", "")
+
+
+@pytest.mark.parametrize(
+    ("pool", "agent", "words"),
+    [(ALL, [], "repair.allow lacks Reboot"), (ALL[:2], ALL, "repair.remedies has nothing")],
+)
+def test_remedy_needs_both_the_pool_and_the_agent(pool, agent, words):
+    model = fleet(remedies=pool)
+    model.allowed = agent
+    model.report("n0", **fault("Reboot"))
+    run(model, 30)
+    assert (model.done, words in model.standing("n0").outlook) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        {"failing": ["gpu.health"]},
+        {"failing": ["custom.new"], "checks": {"custom.new": {"remedy": "Reboot"}}},
+    ],
+    ids=["no remedy", "never passed"],
+)
+def test_fault_that_needs_a_person_is_not_repaired(host):
+    model = fleet()
+    model.apply(gpu_pool(checks=["gpu", "custom.new"], repair={"remedies": ALL}))
+    model.report("n0", **host)
+    run(model, 30)
+    assert (model.done, model.node("n0").record.repair) == ([], None)
+
+
+def test_replace_retires_at_once_and_only_release_ends_that():
+    model = fleet()
+    model.report("n0", **fault("Replace"))
+    model.wait(30)
+    assert model.standing("n0").retired
+    model.report("n0")
+    run(model, 30)
+    assert (model.done, model.closed("n0"), model.standing("n0").tally.failing) == ([], True, 1)
+
+    model.annotate("n0", HOLD_ANNOTATION, "RMA")
+    assert model.standing("n0").tally.failing == 0
+    model.edit("n0", metadata={"annotations": {HOLD_ANNOTATION: None, RELEASE_ANNOTATION: "now"}})
+    assert (model.state("n0"), model.closed("n0")) == ("Ready", False)
+
+
+def test_node_that_keeps_coming_back_with_faults_is_retired():
+    model = fleet()
+    for _ in range(4):
+        model.report("n0", **fault("Reboot"))
+        run(model, 15)
+    assert (remedies(model), model.standing("n0").retired) == (["Reboot"] * 3, True)
+
+
+def test_node_that_does_not_return_from_its_reboot_is_retired_and_frees_its_slot():
+    model = fleet(2, on_drift={"maxConcurrent": 2})
+    model.report("n0", "n1", **fault("Reboot"))
+    run_until_requested(model)
+    model.kill_agent("n0")
+    run(model, 50)
+    assert (model.standing("n0").retired, model.done) == (False, [])
+    run(model, 10)
+    assert (model.standing("n0").retired, model.done) == (True, [("n1", "Reboot")])
+
+
+def test_fault_just_after_the_reboot_is_not_dropped():
+    model = fleet()
+    model.cures["n0"] = (["Reboot"], fault("Reboot", message="another fault"))
+    model.report("n0", **fault("Reboot"))
+    run(model, 40)
+    assert (remedies(model), model.standing("n0").retired) == (["Reboot"], True)
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        lambda model: model.annotate("n0", HOLD_ANNOTATION, "true"),
+        lambda model: model.set_limits(paused="true"),
+        lambda model: model.set_limits(haltAbove="0"),
+        lambda model: model.report("n0"),
+        lambda model: model.apply(gpu_pool(mode="Preview", repair={"remedies": ALL})),
+        lambda model: model.delete("gpu"),
+    ],
+    ids=["hold", "pause", "halt", "passes", "preview", "deleted"],
+)
+def test_request_that_the_agent_has_not_begun_is_withdrawn(stop):
+    model = fleet()
+    model.label("n0", {DCGM: "true"})
+    model.report("n0", **fault("ResetGPU", gpu=0))
+    run_until_requested(model)
+    stop(model)
+    model.restart_operator()
+    run(model, 30)
+    assert (model.done, model.labels("n0")[DCGM]) == ([], "true")
+
+
+def test_do_not_evict_pod_stops_even_a_remedy_that_harms_none():
+    model = fleet()
+    model.run_pod("n0", pod("precious", annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
+    model.report("n0", **fault("RestartRuntime"))
+    run(model, 30)
+    assert (model.done, "default/precious" in model.standing("n0").outlook) == ([], True)
+
+
+@pytest.mark.parametrize(("wait", "done"), [({}, []), ({"waitForPods": "20m"}, ["Reboot"])])
+def test_spared_pods_may_finish_and_a_waiting_node_takes_no_slot(wait, done):
+    model = fleet(**wait)
+    model.report("n0", **fault("Reboot", closeOnly=True))
+    run(model, 19)
+    assert (model.running("n0"), model.decisions["n0"].repair_slot) == ({"job"}, "")
+    run(model, 5)
+    assert remedies(model) == done
+
+
+def test_repair_drains_no_pod_that_an_exclusive_pool_spares():
+    model = fleet(waitForPods="0s")
+    model.apply(gpu_pool("training", onDrift={"action": "Quarantine", "exclusive": True}))
+    model.report("n0", **fault("Reboot"))
+    run(model, 30)
+    assert (model.done, model.running("n0")) == ([], {"job"})
+
+
+def test_reset_waits_for_the_paused_operands_and_leaves_the_other_gpus_pods():
+    model = fleet(on_drift={"action": "Drain", "drainPods": "Affected"})
+    model.add_daemon_set("nvidia-driver-daemonset", tolerations=GPU_OPERATOR)
+    model.label("n0", {DCGM: "true"})
+    daemon = {"ownerReferences": [{"kind": "DaemonSet"}]}
+    model.run_pod("n0", pod("dcgm", nodeSelector={DCGM: "true"}), **daemon)
+    model.run_pod("n0", gpu_pod("sick", gpus=1))
+    model.run_pod("n0", gpu_pod("well", gpus=1))
+    model.report(
+        "n0", **fault("ResetGPU", gpu=0, holders={0: ["default/sick"], 1: ["default/well"]})
+    )
+    run(model, 4)
+    assert (model.done, model.labels("n0")[DCGM]) == ([], "paused-for-nodeward-reset")
+    assert restore(model.node("n0"), set(), keep_labels=True, now=0).labels[DCGM] == "true"
+
+    model.pods["n0"] = [each for each in model.pods["n0"] if not each.daemon]
+    run(model, 3)
+    assert (remedies(model), model.labels("n0")[DCGM]) == (["ResetGPU"], "true")
+    assert (model.state("n0"), model.running("n0")) == ("Ready", {"job", "well"})
+
+
+@pytest.mark.parametrize("record", [None, "{"])
+def test_operands_are_resumed_when_the_record_is_lost(record):
+    model = fleet()
+    model.label("n0", {DCGM: "true"})
+    model.report("n0", **fault("ResetGPU", gpu=0))
+    run_until_requested(model)
+    model.annotate("n0", STATE_ANNOTATION, record)
+    assert model.labels("n0")[DCGM] == "true"
+
+
+def test_rename_keeps_what_was_tried():
+    model = fleet(cured_by=["Reboot"])
+    model.report("n0", **fault("RestartRuntime"))
+    run(model, 3)
+    model.apply(gpu_pool("renamed", repair={"remedies": ALL}))
+    model.delete("gpu")
+    run(model, 15)
+    assert (remedies(model), model.state("n0", "renamed")) == (
+        ["RestartRuntime", "Reboot"],
+        "Ready",
+    )
+
+
+def test_repair_by_hand_reboots_a_fleet_one_node_at_a_time():
+    model, names = busy_fleet(3)
+    for name in names:
+        model.annotate(name, REPAIR_ANNOTATION, f"Reboot {BOOT}")
+    for _ in range(20):
+        assert sum(map(model.closed, names)) <= 1
+        model.wait(30)
+    assert model.done == [(name, "Reboot") for name in names]
+    assert not any(model.closed(name) or model.running(name) for name in names)
+
+
+@pytest.mark.parametrize("request_", ["Reboot an-earlier-boot", f"rm-rf {BOOT}", "Reboot"])
+def test_stale_or_unknown_request_by_hand_is_dropped(request_):
+    model, _ = busy_fleet(1)
+    model.annotate("n0", REPAIR_ANNOTATION, request_)
+    run(model, 5)
+    assert (model.done, model.running("n0"), model.node("n0").repair_request) == ([], {"job"}, None)
+
+
+def affected(**host):
+    model, _ = busy_fleet(1, action="Drain", drainPods="Affected")
+    model.pods["n0"] = []
+    for number in range(4):
+        model.run_pod("n0", gpu_pod(f"p{number}", gpus=1))
+    model.run_pod("n0", pod("web"))
+    model.report("n0", **host)
+    model.wait(130)
+    return model
+
+
+HOLDERS = {number: [f"default/p{number}"] for number in range(4)}
+
+
+def test_affected_evicts_only_the_failing_gpus_pod_and_follows_a_fault_that_spreads():
+    model = affected(**fault(None, gpu=2, holders=HOLDERS))
+    model.wait(60)
+    assert model.running("n0") == {"p0", "p1", "p3", "web"}
+    assert (model.labels("n0"), model.closed("n0")) == ({"hardware": "gpu"}, True)
+    assert model.standing("n0").tally.slots == 0
+
+    model.report("n0", **fault(None, gpu=3, holders=HOLDERS))
+    assert (model.running("n0"), model.standing("n0").tally.slots) == ({"p0", "p1", "web"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("host", "words"),
+    [
+        (fault(None, holders=HOLDERS), "whole node's"),
+        (fault(None, gpu=2) | {"holders": None}, "cannot be told"),
+    ],
+)
+def test_affected_falls_back_to_dependent_and_says_so(host, words):
+    model = affected(**host)
+    assert (model.running("n0"), words in model.standing("n0").outlook) == ({"web"}, True)
