@@ -8,12 +8,13 @@ from nodeward_cli.cluster.manifests import read_objects
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.processes import Process, free_ports
 from tests.cluster.containers import fetch, start_agent, start_operator
-from tests.deploy.programs import CHART, render
+from tests.deploy.programs import CHART, render, succeeded
 from tests.support.builders import gpu_pool
 from tests.support.lab import wait
 
 DASHBOARD = json.loads((CHART / "files" / "dashboard.json").read_text())
 RULES = CHART / "files" / "alerts.yaml"
+NO_SUCH_NODE_HERE = {"nodeward_node_retired", "nodeward_node_flaps"}
 
 
 def start_prometheus(lab, folder, targets):
@@ -62,8 +63,9 @@ def start_prometheus(lab, folder, targets):
 def test_every_panel_has_data_and_the_alerts_see_real_faults(lab, tmp_path):
     lab.sandbox.add_host(Member("refused", GPU_MACHINE, fault="driver-mismatch"))
     agent = start_agent(lab, "refused", "--interval=0.5")
+    operator = start_operator(lab)
     query = start_prometheus(
-        lab, tmp_path, {"nodeward-operator": start_operator(lab), "nodeward-agent": agent}
+        lab, tmp_path, {"nodeward-operator": operator, "nodeward-agent": agent}
     )
     lab.add_node("good")
     lab.add_node("drifted")
@@ -93,6 +95,11 @@ def test_every_panel_has_data_and_the_alerts_see_real_faults(lab, tmp_path):
         wait(lambda a=alert, n=node: query(f'ALERTS{{alertname="NodewardNode{a}", node="{n}"}}'))
     assert query('ALERTS{node="refused", alertstate="firing", reason="DriverMismatch"}')
     rules = read_objects(RULES)[0]["groups"][0]["rules"]
-    for metric in {name for rule in rules for name in re.findall(r"nodeward_\w+", rule["expr"])}:
+    used = {name for rule in rules for name in re.findall(r"nodeward_\w+", rule["expr"])}
+    succeeded(lab.nodeward("hold", "good"))
+    wait(lambda: query('nodeward_node_held_since_seconds{node="good"} > time() - 3600'))
+    for metric in used - NO_SUCH_NODE_HERE:
         assert query(metric), metric
+    for metric in NO_SUCH_NODE_HERE:
+        assert f"# TYPE {metric} gauge" in fetch(operator, "/metrics")
     assert query('nodeward_agent_check{node="refused", check="gpu.driver", status="Fail"}')

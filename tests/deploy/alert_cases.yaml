@@ -268,3 +268,63 @@ tests:
             exp_annotations:
               summary: Node n1 has failed gpu.compute for 30 minutes, and no pool acts on it.
               runbook: docs/monitoring.md#nodewardcheckfailing
+
+  - name: a retired node alerts until someone holds it, and a flapping one from its third failure
+    interval: 1m
+    input_series:
+      - series: nodeward_node_retired{node="n1"}
+        values: 1x20
+      - series: nodeward_node_held_since_seconds{node="n1"}
+        values: _x10 600x10
+      - series: nodeward_node_flaps{pool="gpu", node="n2"}
+        values: 2x9 3x10
+    alert_rule_test:
+      - alertname: NodewardNodeRetired
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1}
+            exp_annotations:
+              summary: Node n1 is retired, and stays closed until someone releases it.
+              runbook: docs/monitoring.md#nodewardnoderetired
+      - {alertname: NodewardNodeRetired, eval_time: 12m}
+      - {alertname: NodewardNodeFlapping, eval_time: 9m}
+      - alertname: NodewardNodeFlapping
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: gpu, node: n2}
+            exp_annotations:
+              summary: Node n2 of pool gpu keeps failing and recovering.
+              runbook: docs/monitoring.md#nodewardnodeflapping
+
+  - name: a hold that began 10 minutes short of a week ago
+    interval: 1m
+    input_series:
+      - series: nodeward_node_held_since_seconds{node="n1"}
+        values: -604200x20
+    alert_rule_test:
+      - {alertname: NodewardHoldForgotten, eval_time: 9m}
+      - alertname: NodewardHoldForgotten
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1}
+            exp_annotations:
+              summary: Node n1 has been held for more than a week.
+              runbook: docs/monitoring.md#nodewardholdforgotten
+
+  - name: only a repair that goes wrong alerts, and not for ever
+    interval: 1m
+    input_series:
+      - series: nodeward_repairs_total{remedy="Reboot", result="Succeeded"}
+        values: 0+1x30
+      - series: nodeward_repairs_total{remedy="ResetGPU", result="Failed"}
+        values: 0x4 1x25
+    alert_rule_test:
+      - {alertname: NodewardRepairFailed, eval_time: 4m}
+      - alertname: NodewardRepairFailed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, remedy: ResetGPU, result: Failed}
+            exp_annotations:
+              summary: A repair by ResetGPU ended as Failed.
+              runbook: docs/monitoring.md#nodewardrepairfailed
+      - {alertname: NodewardRepairFailed, eval_time: 25m}

@@ -142,3 +142,36 @@ groups:
         annotations:
           summary: Node {{ $labels.node }} has failed {{ $labels.check }} for 30 minutes, and no pool acts on it.
           runbook: docs/monitoring.md#nodewardcheckfailing
+
+      - alert: NodewardNodeRetired
+        expr: >-
+          max by (node) (max_over_time(nodeward_node_retired[2m])) == 1
+          unless on (node) max_over_time(nodeward_node_held_since_seconds[2m])
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} is retired, and stays closed until someone releases it.
+          runbook: docs/monitoring.md#nodewardnoderetired
+
+      - alert: NodewardNodeFlapping
+        expr: max by (pool, node) (max_over_time(nodeward_node_flaps[2m])) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} of pool {{ $labels.pool }} keeps failing and recovering.
+          runbook: docs/monitoring.md#nodewardnodeflapping
+
+      - alert: NodewardHoldForgotten
+        expr: time() - max by (node) (max_over_time(nodeward_node_held_since_seconds[2m])) > 7 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} has been held for more than a week.
+          runbook: docs/monitoring.md#nodewardholdforgotten
+
+      - alert: NodewardRepairFailed
+        expr: >-
+          sum by (remedy, result)
+          (increase(nodeward_repairs_total{result=~"Failed|Refused|NoAnswer"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A repair by {{ $labels.remedy }} ended as {{ $labels.result }}.
+          runbook: docs/monitoring.md#nodewardrepairfailed

@@ -8,7 +8,6 @@ from nodeward_api import names
 from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json
 from nodeward_api.record import UnreadableRecord
 from nodeward_api.retry import retrying
-from nodeward_cli.cluster.holds import HOLD_REASON_ANNOTATION
 from nodeward_cli.cluster.manifests import WORKLOADS, object_path, shipped_objects
 from nodeward_cli.cluster.waiting import until
 from nodeward_operator.cache.parse import node_from_json
@@ -22,7 +21,7 @@ _ROUNDS = 5
 _FIRST = (*WORKLOADS, "ClusterRoleBinding", "RoleBinding", "CustomResourceDefinition")
 _ANNOTATIONS = {
     names.HOLD_ANNOTATION,
-    HOLD_REASON_ANNOTATION,
+    names.HOLD_REASON_ANNOTATION,
     names.ACCEPT_ANNOTATION,
     names.ACCEPT_LINKS_ANNOTATION,
     names.CORDON_ANNOTATION,
