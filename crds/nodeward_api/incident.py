@@ -23,12 +23,12 @@ MANUAL_REPAIR = "ManualRepair"  # the reason of an incident that began with `nod
 EVICTED_EVENT = "EvictedByNodeward"  # the reason of the Event on a pod, and on its owner
 
 MAX_POOLS = 16
-MAX_PODS = 64
+MAX_PODS = 128
 MAX_TIMELINE = 48
 MAX_ATTEMPTS = 16
+MAX_NOTE = 512
 
 _MAX_LABEL = 63
-_PAGE_SIZE = "2000"
 
 
 class IncidentPhase(StrEnum):
@@ -93,7 +93,7 @@ class RepairAttempt(_Stored, frozen=True):
     message: str = ""
 
 
-class BurnInRun(_Stored, frozen=True):
+class BurnInAttempt(_Stored, frozen=True):
     template: str
     started: datetime
     result: str  # a BurnInState, or Withdrawn
@@ -129,7 +129,7 @@ class IncidentStatus(_Stored, frozen=True):
     pods: tuple[EvictedPod, ...] = ()
     timeline: tuple[TimelineEntry, ...] = ()
     repairs: tuple[RepairAttempt, ...] = ()
-    burn_ins: tuple[BurnInRun, ...] = ()
+    burn_ins: tuple[BurnInAttempt, ...] = ()
     ended: datetime | None = None
     ending: IncidentEnding | None = None
     lasted: str = ""  # for kubectl's column
@@ -157,6 +157,16 @@ def incident_name(node: str, uid: str, started: datetime) -> str:
 def node_label(node: str) -> str:
     """The node's name. One that is too long for a label is cut, and ends in a digest."""
     return node if len(node) <= _MAX_LABEL else f"{node[: _MAX_LABEL - 11]}-{_digest(node)[:10]}"
+
+
+def format_span(seconds: float) -> str:
+    """A length of time in its two largest units: `45s`, `12m30s`, `1h5m`, `3d`."""
+    rest, parts = int(seconds), []
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2]) or "0s"
 
 
 def _digest(text: str) -> str:
@@ -193,14 +203,16 @@ _decode_page = msgspec.json.Decoder(_IncidentPage).decode
 _decode_incident = msgspec.json.Decoder(Incident).decode
 
 
-async def read_incidents(cluster: Cluster, *, node: str = "") -> AsyncIterator[Incident]:
+async def read_incidents(
+    cluster: Cluster, *, node: str = "", page_size: int = 2000
+) -> AsyncIterator[Incident]:
     """Every incident that this version can read, or those of one node, in the order of names."""
 
     def decode(raw: bytes) -> Json:
         return msgspec.structs.asdict(_decode_page(raw))
 
     query = {"labelSelector": f"{NODE_LABEL}={node_label(node)}"} if node else {}
-    async for page in cluster.pages(INCIDENTS_PATH, decode=decode, limit=_PAGE_SIZE, **query):
+    async for page in cluster.pages(INCIDENTS_PATH, decode=decode, limit=str(page_size), **query):
         for item in page["items"]:
             try:
                 incident = _decode_incident(item)

@@ -8,6 +8,7 @@ metadata:
 rules:
   - apiGroups: [nodeward.io]
     resources:
+      - nodeincidents
       - nodepools
       - nodereports
     verbs: [get, list, watch]

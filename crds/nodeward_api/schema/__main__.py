@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from nodeward_api.schema.nodeincident import nodeincident_crd
 from nodeward_api.schema.nodepool import nodepool_crd
 from nodeward_api.schema.nodereport import nodereport_crd
 from nodeward_api.schema.reference import MARKER, reference
@@ -20,7 +21,7 @@ def crd_files() -> dict[Path, str]:
     return {
         folder / f"{crd['spec']['names']['plural']}.yaml": header
         + yaml.dump(crd, Dumper=_Dumper, sort_keys=False, width=100)
-        for crd in (nodepool_crd(), nodereport_crd())
+        for crd in (nodepool_crd(), nodereport_crd(), nodeincident_crd())
     }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from nodeward_api.incident import (
     MANUAL_REPAIR,
     MAX_ATTEMPTS,
+    MAX_NOTE,
     MAX_PODS,
     MAX_POOLS,
     MAX_TIMELINE,
@@ -17,7 +18,6 @@ from nodeward_api.repair import RepairResult
 from nodeward_api.report import (
     MAX_GPUS,
     MAX_KERNEL_LINES,
-    MAX_MESSAGE,
     MAX_NAME,
     MAX_POD_NAME,
     MAX_TEXT,
@@ -25,7 +25,6 @@ from nodeward_api.report import (
 from nodeward_api.schema.parts import Schema, array, choice, column, crd, fields, integer, text
 
 _MAX_OBJECT_NAME = 253
-_MAX_NOTE = 512
 
 
 def _time(description: str) -> Schema:
@@ -39,7 +38,7 @@ def _spec() -> Schema:
             "node": text("The Node's name.", _MAX_OBJECT_NAME),
             "nodeUID": text("The Node's uid.", MAX_NAME),
             "started": _time("When the node was closed."),
-            "providerID": text("The Node's spec.providerID.", _MAX_NOTE),
+            "providerID": text("The Node's spec.providerID.", MAX_NOTE),
             "serial": text("The machine's serial number.", MAX_TEXT),
             "product": text("Its GPU model.", MAX_TEXT),
             "gpus": integer("The GPUs that it has when it is healthy.", minimum=0),
@@ -84,7 +83,7 @@ def _timeline_entry() -> Schema:
         {
             "time": _time("When."),
             "reason": text("What happened, in one word.", MAX_NAME),
-            "message": text("The details.", _MAX_NOTE),
+            "message": text("The details.", MAX_NOTE),
         },
         required=["time", "reason"],
     )
@@ -99,7 +98,7 @@ def _repair() -> Schema:
             "started": _time("When it was requested."),
             "ended": _time("When it was over."),
             "result": text(f"One of {', '.join(RepairResult)}.", MAX_NAME),
-            "message": text("What the agent or the remediator said.", _MAX_NOTE),
+            "message": text("What the agent or the remediator said.", MAX_NOTE),
         },
         required=["id", "remedy", "started", "result"],
     )
@@ -114,7 +113,7 @@ def _burn_in() -> Schema:
             "ended": _time("When it was over."),
             "result": text("One of Running, Passed, Failed, Withdrawn.", MAX_NAME),
             "score": {"type": "number", "description": "The score that its pod gave."},
-            "message": text("What its pod said.", _MAX_NOTE),
+            "message": text("What its pod said.", MAX_NOTE),
         },
         required=["template", "started", "result"],
     )
@@ -128,7 +127,7 @@ def _status() -> Schema:
             "pools": array("The node's pools.", MAX_POOLS, text("A pool.", _MAX_OBJECT_NAME)),
             "check": text("The check that failed first.", MAX_TEXT),
             "reason": text(f"Why it failed, in one word, or {MANUAL_REPAIR}.", MAX_NAME),
-            "message": text("What was found, and where.", MAX_MESSAGE),
+            "message": text("What was found, and where.", MAX_NOTE),
             "devices": array(
                 "The GPUs at fault, as last seen. Absent: the whole node.", MAX_GPUS, _gpu()
             ),

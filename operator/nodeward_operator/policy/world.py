@@ -86,6 +86,16 @@ class FiledReport:
 
 
 @dataclass(frozen=True, slots=True)
+class Owner:
+    """The controller of a pod, as its ownerReference names it."""
+
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+
+
+@dataclass(frozen=True, slots=True)
 class Pod:
     namespace: str
     name: str
@@ -99,6 +109,7 @@ class Pod:
     needs: NodeTerms = ((),)
     tolerations: tuple[Toleration, ...] = ()
     devices: tuple[str, ...] | None = None  # the GPUs of its ResourceClaims, by UUID or address
+    owner: Owner | None = None
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

@@ -5,7 +5,7 @@ import msgspec
 from nodeward_api.incident import (
     NODE_LABEL,
     OPEN_LABEL,
-    BurnInRun,
+    BurnInAttempt,
     EvictedPod,
     EvictionRoute,
     FaultyGpu,
@@ -42,7 +42,7 @@ def full_incident(text="x", copies=1, node="gpu-1"):
         pods=(EvictedPod(text, text, text, START, EvictionRoute.DRAIN, text),) * copies,
         timeline=(TimelineEntry(START, text, text),) * copies,
         repairs=(RepairAttempt(text, text, START, text, END, text),) * copies,
-        burn_ins=(BurnInRun(text, START, text, END, 1.5, text),) * copies,
+        burn_ins=(BurnInAttempt(text, START, text, END, 1.5, text),) * copies,
         ended=END,
         ending=IncidentEnding.REOPENED,
         lasted="1h",
@@ -72,7 +72,7 @@ def test_the_schema_has_exactly_the_fields_that_are_written():
 
 def test_long_texts_and_lists_are_cut():
     status = within_bounds(incident_to_json(full_incident("é" * 2000, copies=100)))["status"]
-    assert status["message"] == "é" * 1023 + "…"
+    assert status["message"] == "é" * 511 + "…"
     assert len(status["kernelLines"]) == 8
     assert len(status["timeline"][0]["message"]) == 512
 
