@@ -46,11 +46,17 @@ Rule 9 is kept by admission policies. The command line imports only the names be
 
 from nodeward_operator.policy.admission import Admission, admit_host
 from nodeward_operator.policy.budget import Halt, Ledger
-from nodeward_operator.policy.case import Case, is_control_plane, judge
+from nodeward_operator.policy.case import Case, judge
 from nodeward_operator.policy.decide import step
 from nodeward_operator.policy.decision import Decision, Marking, Standing
 from nodeward_operator.policy.drift import drifts_at
-from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather, labels_without_nodeward
+from nodeward_operator.policy.evidence import (
+    STALE_AFTER,
+    Evidence,
+    gather,
+    is_control_plane,
+    labels_without_nodeward,
+)
 from nodeward_operator.policy.injection import (
     SPARED_NAMESPACES,
     Applicant,

@@ -11,9 +11,6 @@ from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.matching import holds, matches
 from nodeward_operator.policy.selectors import selects
 from nodeward_operator.policy.templates import gaps
-from nodeward_operator.policy.world import Node
-
-_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
 @dataclass(slots=True)
@@ -31,7 +28,9 @@ class Case:
     @property
     def finding(self) -> Check | None:
         """The result that best says why the node does not pass."""
-        return next(iter(self.failures.values()), None) or self.unknown or self.unread_fact
+        if self.failures:
+            return next(iter(self.failures.values()))
+        return self.unknown or self.unread_fact
 
     def with_result(self, key: str, result: Check) -> "Case":
         """The same case with one more result, which is not a pass."""
@@ -44,14 +43,10 @@ class Case:
         )
 
 
-def is_control_plane(node: Node) -> bool:
-    return not node.labels.keys().isdisjoint(_CONTROL_PLANE)
-
-
 def judge(pool: Pool, evidence: Evidence) -> Case | Reason:
     """The node's case in this pool, or the reason why it is no member."""
     spec = pool.spec
-    if not spec.include_control_plane and is_control_plane(evidence.node):
+    if evidence.control_plane and not spec.include_control_plane:
         return Reason.CONTROL_PLANE
     if not selects(spec.node_selector.expressions, evidence.labels):
         return Reason.NOT_SELECTED
@@ -61,12 +56,14 @@ def judge(pool: Pool, evidence: Evidence) -> Case | Reason:
         return Reason.NO_MATCH
     doubt = None if matched is True else matched
 
+    unknown = evidence.missing if spec.needs_report else None
+    if not (spec.can_fail or spec.templated_facts):
+        return Case(pool, spec, recorded or doubt is None, {}, {}, unknown, doubt)
     results = {name: check_result(name, evidence) for name in spec.check_names}
     if DEVICES in results and evidence.lost_gpus:
         results = {DEVICES: results[DEVICES]} | results  # the cause comes before its effects
     for requirement in spec.require:
         results[requirement.key] = requirement_result(requirement, evidence)
-    unknown = evidence.missing if spec.needs_report else None
     return Case(
         pool,
         spec,

@@ -10,8 +10,8 @@ from nodeward_api.record import NO_PROOF, NO_RECORD, VERSION, Record, Unreadable
 from nodeward_api.status import Reason, State
 from nodeward_operator.policy import operands, proof
 from nodeward_operator.policy.budget import NOTHING, Budget, Ledger, Tally
-from nodeward_operator.policy.case import Case, is_control_plane, judge
-from nodeward_operator.policy.decision import Decision, Marking, Standing
+from nodeward_operator.policy.case import Case, judge
+from nodeward_operator.policy.decision import Decision, Marking, Standing, standing_from
 from nodeward_operator.policy.drift import Drift
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
 from nodeward_operator.policy.installers import installers_of, lockout_advice
@@ -240,7 +240,7 @@ class _Decider:
         A pool that is in Preview, unreadable or merely absent is not a deleted pool.
         """
         evidence, now = self.evidence, self.now
-        old = {name: Standing.from_entry(entry) for name, entry in evidence.record.pools.items()}
+        old = {name: standing_from(entry) for name, entry in evidence.record.pools.items()}
         new, left = {}, None
         for name, standing in old.items():
             if name in members:
@@ -279,9 +279,7 @@ class _Decider:
                 kept.setdefault(key, run)
                 keepers |= pools
         closers = closers or keepers
-        if self.now < evidence.node.held_until and (
-            standings or not is_control_plane(evidence.node)
-        ):
+        if self.now < evidence.node.held_until and (standings or not evidence.control_plane):
             closers.add(HOLD)
         return kept, closers
 
@@ -302,7 +300,7 @@ class _Decider:
     ) -> tuple[set[str], set[str]]:
         """The keys to lift, and all that some pool is done with, even if another is not."""
         node = self.evidence.node
-        if not node.taints:
+        if all(taint.id in self.evidence.record.taints for taint in node.taints):
             return set(), set()
         lift, keep = set[str](), set(self.world.held_startup_taints)
         for name, pool in self.world.pools.items():

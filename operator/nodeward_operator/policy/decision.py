@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from math import inf
-from typing import Self
 
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
@@ -84,36 +84,14 @@ class Standing:
             return None
         return None if self.eviction.action is Action.QUARANTINE else self.eviction.action
 
-    @classmethod
-    def from_entry(cls, entry: Entry) -> Self:
-        failure = eviction = None
-        if entry.fault:
-            harmless = entry.harmless or entry.passing_since is not None
-            failure = Failure(
-                entry.failing_since,
-                entry.severe,
-                harmless,
-                entry.unknown_since,
-                entry.passing_since,
-            )
-        if entry.action or entry.slot:
-            eviction = Eviction(entry.action, entry.action_since, entry.slot)
-        return cls(
-            entry.state,
-            since=entry.since,
-            failure=failure,
-            eviction=eviction,
-            restarted=entry.restart,
-            flaps=entry.failures,
-            joined=entry.joined,
-        )
-
     def to_entry(self, settings: Spec | Entry) -> Entry:
         """The stored form. `settings` is the pool's spec, or the last entry if that is unknown."""
         if isinstance(settings, Entry):
             retain, exclusive = settings.retain, settings.exclusive
         else:
             retain, exclusive = settings.on_delete == "Retain", settings.on_drift.exclusive
+        if self.state is State.READY:
+            return _ready_entry(self.since, retain, failures=self.flaps, exclusive=exclusive)
         failure, eviction = self.failure or _NO_FAILURE, self.eviction or _NO_EVICTION
         return Entry(
             self.state or State.PENDING,
@@ -135,6 +113,33 @@ class Standing:
         )
 
 
+@lru_cache(maxsize=1024)  # most nodes of a pool were admitted in the same few seconds
+def standing_from(entry: Entry) -> Standing:
+    """The standing that a stored entry stands for."""
+    failure = eviction = None
+    if entry.fault:
+        harmless = entry.harmless or entry.passing_since is not None
+        failure = Failure(
+            entry.failing_since,
+            entry.severe,
+            harmless,
+            entry.unknown_since,
+            entry.passing_since,
+        )
+    if entry.action or entry.slot:
+        eviction = Eviction(entry.action, entry.action_since, entry.slot)
+    return Standing(
+        entry.state,
+        since=entry.since,
+        failure=failure,
+        eviction=eviction,
+        restarted=entry.restart,
+        flaps=entry.failures,
+        joined=entry.joined,
+    )
+
+
+_ready_entry = lru_cache(maxsize=1024)(partial(Entry, State.READY))
 _NO_FAILURE = Failure()
 _NO_EVICTION = Eviction(None, 0, slot=False)
 

@@ -13,6 +13,7 @@ from nodeward_operator.policy.world import FiledReport, Node
 
 STALE_AFTER = 15 * 60
 
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _LOOK_AT_THE_AGENT = "check the nodeward-agent pod on this node"
 _NO_REPORT = Check(
     "report", Status.UNKNOWN, Reason.NO_REPORT, "the node has no report", _LOOK_AT_THE_AGENT
@@ -26,21 +27,18 @@ _REBOOTED = Check(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Evidence:
     node: Node
     record: Record
     labels: Mapping[str, str]  # as they would be without nodeward
+    control_plane: bool
     facts: Facts
     report: Report | None = None
     written: float = 0.0
     missing: Check | None = None  # why there is no report
-
-    @property
-    def gpus(self) -> int | None:
-        """The GPU count from the host alone: no annotation can vouch for a card."""
-        count = self.report.facts.get("gpu.count") if self.report else None
-        return count if isinstance(count, int) and 0 <= count <= 1024 else None
+    gpus: int | None = None  # from the host alone: no annotation can vouch for a card
+    failed_probes: Set[str] = frozenset()  # custom ones, whose facts are missing for that reason
 
     @property
     def lost_gpus(self) -> bool:
@@ -50,15 +48,6 @@ class Evidence:
             gpus is not None and gpus < self.record.proof.gpus and gpus != self.node.accepted_gpus
         )
 
-    @property
-    def failed_probes(self) -> Set[str]:
-        """The custom probes whose facts are missing because they did not succeed."""
-        return {
-            check.name
-            for check in (self.report.checks if self.report else ())
-            if check.status is not Status.PASS and check.name.startswith(CUSTOM_PREFIX)
-        }
-
     def run_of(self, check: Check) -> str:
         """Names the run that gave this result. One that is not cached is new in each report."""
         return check.run or str(int(self.written))
@@ -66,14 +55,34 @@ class Evidence:
 
 def gather(node: Node, record: Record, filed: FiledReport | None, now: float) -> Evidence:
     labels = labels_without_nodeward(node, record)
+    control_plane = is_control_plane(node)
     if filed is None or filed.owner != node.uid:
-        return Evidence(node, record, labels, {}, missing=_NO_REPORT)
+        return Evidence(node, record, labels, control_plane, {}, missing=_NO_REPORT)
     if stale := staleness(node, filed, now):
-        return Evidence(node, record, labels, {}, missing=stale)
+        return Evidence(node, record, labels, control_plane, {}, missing=stale)
     facts = filed.report.facts
     if node.stated_facts:
         facts = {**facts, **{name: _stated(name, text) for name, text in node.stated_facts}}
-    return Evidence(node, record, labels, facts, filed.report, filed.written)
+    count = filed.report.facts.get("gpu.count")
+    return Evidence(
+        node,
+        record,
+        labels,
+        control_plane,
+        facts,
+        filed.report,
+        filed.written,
+        gpus=count if isinstance(count, int) and 0 <= count <= 1024 else None,
+        failed_probes={
+            check.name
+            for check in filed.report.checks
+            if check.status is not Status.PASS and check.name.startswith(CUSTOM_PREFIX)
+        },
+    )
+
+
+def is_control_plane(node: Node) -> bool:
+    return not node.labels.keys().isdisjoint(_CONTROL_PLANE)
 
 
 def staleness(node: Node, filed: FiledReport, now: float) -> Check | None:

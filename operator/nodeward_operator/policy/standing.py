@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from nodeward_api.checks import Check
 from nodeward_api.pool import Pool
@@ -31,6 +32,10 @@ def describe(
 ) -> Standing:
     node = evidence.node
     held = now < node.held_until
+    gpus = evidence.record.proof.gpus if evidence.gpus is None else evidence.gpus
+    troubles = (closed, held, taint_problem, conflict, repair_blocked, case.finding, node.not_ready)
+    if standing.state is State.READY and not any(troubles):
+        return _in_service(standing.since, standing.flaps, gpus, counted=bool(case.results))
     reason, message = _why(case, standing, evidence, held=held)
     ready = standing.state is State.READY
     if ready and taint_problem and not reason:
@@ -40,7 +45,7 @@ def describe(
         reason=reason,
         message=message,
         member=True,
-        gpus=evidence.record.proof.gpus if evidence.gpus is None else evidence.gpus,
+        gpus=gpus,
         tally=tally(standing, held=held) if case.results else NOTHING,
         conflict=conflict,
         repair_blocked=repair_blocked,
@@ -48,6 +53,21 @@ def describe(
         held=held,
         overdue=_is_overdue(case, evidence, now),
         broken=bool(case.failures) and _is_broken(case, standing, evidence, world, now),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _in_service(since: int, flaps: int, gpus: int, *, counted: bool) -> Standing:
+    """The standing of a Ready node with nothing to report, which nearly all nodes share."""
+    admitted = Tally(admitted=1) if counted else NOTHING
+    return Standing(
+        State.READY,
+        member=True,
+        gpus=gpus,
+        tally=admitted,
+        available=True,
+        since=since,
+        flaps=flaps,
     )
 
 
