@@ -7,7 +7,6 @@ The soak runs only with `--only soak`. `cpu` needs the release's commit in the c
 
 import argparse
 import asyncio
-import io
 import itertools
 import json
 import os
@@ -15,7 +14,6 @@ import signal
 import statistics
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from contextlib import contextmanager
@@ -25,12 +23,11 @@ from nodeward_api.names import NODES_PATH, POOLS_PATH
 from nodeward_api.units import format_time, parse_time
 from nodeward_cli.sandbox.processes import Process
 from tests.bench import fleet
+from tests.bench.release import RELEASE, released_source, restart_from
 from tests.support.builders import gpu_pool, pool
 from tests.support.lab import file_report, open_lab, wait
 
 SERIAL = itertools.count()
-RELEASE = "0c9c679"  # 0.1.0
-PACKAGES = ("crds", "agent", "operator", "cli")
 
 
 def standing_pools():
@@ -79,10 +76,7 @@ class Bench:
         self.lab.sandbox.folder.log("operator").unlink(missing_ok=True)
         process = self.lab.operator()
         if source:
-            process.stop()
-            path = os.pathsep.join(str(source / package) for package in PACKAGES)
-            process.command[:0] = ["env", f"PYTHONPATH={path}"]
-            process.start()
+            restart_from(source, process)
         self.lab.api.delete(f"{POOLS_PATH}/sweep")
         self.lab.apply(pool("sweep", nodeSelector={"matchLabels": {"no": "node"}}))
         wait(lambda: time.sleep(0.3) or self.lab.status("sweep"), "the operator settles", 600)
@@ -117,14 +111,8 @@ class Bench:
 
     def cpu(self):
         """The same rollouts by the released operator and by this one."""
-        root = Path(__file__).parents[2]
-        archive = subprocess.check_output(["git", "archive", RELEASE, *PACKAGES], cwd=root)
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            tarfile.open(fileobj=io.BytesIO(archive)) as tar,
-        ):
-            tar.extractall(folder, filter="data")
-            _, released = self.three_rollouts(Path(folder))
+        with released_source() as source:
+            _, released = self.three_rollouts(source)
         _, ours = self.three_rollouts()
         self.say(
             f"operator CPU {ours:.2f} ms a node, {RELEASE} {released:.2f} ms, "

@@ -1,8 +1,11 @@
 """A short form of the fault run, and proof that its checker can fail."""
 
+import json
+
 import pytest
 
-from tests.long.faults import acts, checker
+from nodeward_api.names import NODES_PATH
+from tests.long.faults import acts, checker, repair_checker
 from tests.long.faults.recorder import Recorder
 from tests.long.faults.run import play
 from tests.long.faults.scene import job
@@ -71,6 +74,18 @@ def quarantine(lab, *taints):
     mark(lab, "a", {checker.LABEL: None}, checker.UNREADY, *taints)
 
 
+def request(lab, node, *, failing=True, closed=True):
+    lab.report(node, **BROKEN if failing else {})
+    record = json.dumps({"repair": {"phase": "Requested", "remedy": "Reboot", "id": node}})
+    metadata = {"annotations": {checker.STATE: record}}
+    lab.patch_node(node, metadata=metadata, spec={"unschedulable": closed})
+
+
+def reboot(lab, *boots):
+    for boot in boots:
+        lab.api.merge(f"{NODES_PATH}/a/status", {"status": {"nodeInfo": {"bootID": boot}}})
+
+
 @pytest.mark.parametrize(
     ("rule", "sabotage"),
     [
@@ -93,6 +108,22 @@ def quarantine(lab, *taints):
         (checker.OPEN, lambda lab: delete_a_pod(lab, failing=True, closed=False)),
         (checker.REOPENED, reopen_without_evidence),
         (checker.UNDER_A_POD, quarantine),
+        (None, lambda lab: (request(lab, "a"), reboot(lab, "2"))),
+        (repair_checker.UNASKED, lambda lab: (request(lab, "a"), reboot(lab, "2", "3"))),
+        (repair_checker.HEALTHY, lambda lab: request(lab, "a", failing=False)),
+        (
+            repair_checker.IN_SERVICE,
+            lambda lab: (request(lab, "a", closed=False), reboot(lab, "2")),
+        ),
+        (
+            repair_checker.IN_SERVICE,
+            lambda lab: (lab.run_pod(job("job", "a")), request(lab, "a"), reboot(lab, "2")),
+        ),
+        (repair_checker.OVER_BUDGET, lambda lab: (request(lab, "a"), request(lab, "b"))),
+        (
+            repair_checker.LEFT_PAUSED,
+            lambda lab: mark(lab, "a", {"nvidia.com/gpu.deploy.dcgm": "no"}),
+        ),
     ],
 )
 def test_checker_catches_each_rule_broken_on_purpose(lab, rule, sabotage):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster
@@ -11,14 +11,20 @@ from nodeward_api.names import PODS_PATH
 from nodeward_operator.cache.parse import pod_from_json
 from nodeward_operator.metrics.counters import POD_EVICTIONS
 from nodeward_operator.policy.world import Pod
+from nodeward_operator.reconcile.claims import ClaimReader
 from nodeward_operator.work.backoff import Backoff
 
 log = logging.getLogger(__name__)
 
 
 async def pods_on(cluster: Cluster, node: str) -> tuple[Pod, ...]:
-    bodies = cluster.items(PODS_PATH, fieldSelector=f"spec.nodeName={node}")
-    return tuple([pod async for body in bodies if (pod := pod_from_json(body))])
+    """The node's pods that have not finished, each with the GPUs that its claims hold."""
+    claims, pods = ClaimReader(cluster, node), []
+    async for body in cluster.items(PODS_PATH, fieldSelector=f"spec.nodeName={node}"):
+        if pod := pod_from_json(body):
+            gpus = await claims.gpus_of(body)
+            pods.append(replace(pod, devices=gpus) if gpus else pod)
+    return tuple(pods)
 
 
 @dataclass(slots=True)

@@ -2,20 +2,23 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from math import inf
 
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.errors import NodewardError
-from nodeward_api.record import Record
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy import Decision, Ledger, Marking, Node, Pod, closing_only, step
+from nodeward_operator.policy import Ledger, Marking, Node, closing_only
 from nodeward_operator.policy.marks import DRIFT_IDS
+from nodeward_operator.reconcile.attempt import NodeAttempt, OutdatedError, Stepper
 from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.decision_log import note_decision
+from nodeward_operator.reconcile.doorbell import Doorbell
+from nodeward_operator.reconcile.drain import Drainer
+from nodeward_operator.reconcile.errands import Errands
 from nodeward_operator.reconcile.evictions import Evictions, pods_on
 from nodeward_operator.reconcile.locks import Locks
 from nodeward_operator.reconcile.node_writer import NodeWriter
@@ -26,35 +29,6 @@ from nodeward_operator.work.queue import Urgency, WorkQueue
 log = logging.getLogger(__name__)
 
 _CACHE_CATCHES_UP = 0.25
-_LIVE_CHECK_LASTS = 1.0  # a drain that has run this long since its check hands the node back
-
-
-class _OutdatedError(Exception):
-    """The cache is behind the API server, so the node has to be decided again."""
-
-
-@dataclass(slots=True)
-class _Attempt:
-    """One look at one node. `node` and `decision` are those of the latest step."""
-
-    node: Node
-    decision: Decision
-    first: tuple[Node, Decision]  # before any pod was read
-    pods: tuple[Pod, ...] | None = None
-
-    @property
-    def changes(self) -> bool:
-        return self.decision.marking.changes(self.node)
-
-    @property
-    def intent(self) -> str:
-        node, decision = self.first
-        return decision.marking.describe(node)
-
-    def pods_to_evict(self) -> list[tuple[Pod, bool]]:
-        """Each pod that is to be drained, and whether its deadline has passed."""
-        late = self.decision.past_deadline
-        return [(pod, pool in late) for pool, pods in self.decision.drain.items() for pod in pods]
 
 
 @dataclass
@@ -75,14 +49,16 @@ class Reconciler:
     deletions: Deletions
     publisher: StandingsPublisher
     setbacks: Setbacks
-    _writer: NodeWriter = field(init=False)
-    _locks: Locks = field(init=False)
-    _evictions: Evictions = field(init=False)
 
     def __post_init__(self) -> None:
-        self._writer = NodeWriter(self.cluster, self.cache, self.gate)
-        self._locks = Locks(self.clock, self._writer)
-        self._evictions = Evictions(self.cluster, self.clock)
+        cluster, clock, cache, gate = self.cluster, self.clock, self.cache, self.gate
+        self._writer = NodeWriter(cluster, cache, gate)
+        self._locks = Locks(clock, self._writer)
+        self._stepper = Stepper(clock, cache, self.ledger, self.line, self._locks, self.deletions)
+        self._evictions = Evictions(cluster, clock)
+        self._drainer = Drainer(clock, gate, self._stepper, self._evictions)
+        self._errands = Errands(cluster, clock, gate, self._stepper)
+        self._doorbell = Doorbell(cluster)
 
     async def work(self) -> None:
         while True:
@@ -102,12 +78,11 @@ class Reconciler:
                     return
                 if urgency is Urgency.RETRY:
                     self._locks.expire(name)
-                first = self._step(name, None)
-                attempt = _Attempt(*first, first)
+                attempt = self._stepper.begin(name)
                 await self._reconcile(attempt, urgency)
         except ClosedError:
             self.queue.add(name, urgency)
-        except _OutdatedError:
+        except OutdatedError:
             self.queue.add_after(name, _CACHE_CATCHES_UP, urgency)
         except NodewardError as error:
             log.warning("node %s: %s", name, error)
@@ -118,65 +93,48 @@ class Reconciler:
         if attempt and attempt.pods is not None and not self.setbacks.may_still_land(name):
             self.ledger.rejected(attempt.node)  # a slot that did not reach the Node is free again
 
-    async def _reconcile(self, attempt: _Attempt, urgency: Urgency) -> None:
+    async def _reconcile(self, attempt: NodeAttempt, urgency: Urgency) -> None:
         name = attempt.node.name
         setback = self.setbacks.by_node.get(name)
         if setback and urgency in (Urgency.SINGLE, Urgency.SWEEP):
             self._await_the_retry(attempt, setback)
             return
-        if attempt.decision.needs_pods:
-            await self._read_pods(attempt, urgency)
+        await self._read_more(attempt, urgency)
         if attempt.decision.evicts and attempt.changes:
-            await self._check_live(attempt)
+            await self._stepper.check_live(attempt)
         before = attempt.node
         if attempt.changes and not await self._patch(attempt, urgency):
             return
-        unfinished = await self._drain(attempt)
-        await self._publish(before, attempt.decision)
+        if attempt.decision.ring and not self._doorbell.has_rung(name, attempt.decision.ring):
+            await self._ring(attempt)
+        unfinished = await self._drainer.drain(attempt)
+        await self.publisher.publish(before, self._drainer.standings(attempt))
         self.setbacks.clear(name)
         self._look_again(attempt, at_once=unfinished)
 
-    def _step(self, name: str, pods: tuple[Pod, ...] | None) -> tuple[Node, Decision]:
-        """Decides from the cache, and enters the result in the ledger."""
-        node, filed = self.cache.node(name), self.cache.reports.items.get(name)
-        decision = step(
-            self.cache.world,
-            node,
-            filed,
-            self.ledger,
-            now=self.clock.now(),
-            counted=self.line.counted,
-            pods=pods,
-            locked=self._locks.of(name),
-        )
-        for pool in node.record.pools if isinstance(node.record, Record) else ():
-            self.deletions.notice(pool)
-        return node, decision
-
-    def _step_again(self, attempt: _Attempt) -> None:
-        if attempt.node.name not in self.cache.nodes.items:
-            raise _OutdatedError
-        attempt.node, attempt.decision = self._step(attempt.node.name, attempt.pods)
-
-    async def _read_pods(self, attempt: _Attempt, urgency: Urgency) -> None:
-        """Decides again with the pods. If they cannot be read, what needs none is still written."""
+    async def _read_more(self, attempt: NodeAttempt, urgency: Urgency) -> None:
+        """Reads what the policy asks for. If that fails, what needs none of it is still written."""
         try:
-            attempt.pods = await pods_on(self.cluster, attempt.node.name)
+            if attempt.decision.errand:
+                await self._errands.run(attempt)
+            if attempt.lacks_pods:
+                attempt.pods = await pods_on(self.cluster, attempt.node.name)
+                self._stepper.again(attempt)
         except NodewardError:
-            self._step_again(attempt)
+            self._stepper.again(attempt)
             if attempt.changes and not attempt.decision.evicts:
                 await self._patch(attempt, urgency)
             raise
-        self._step_again(attempt)
 
-    async def _check_live(self, attempt: _Attempt) -> None:
-        """Decides again from the API server's own answers, since a watch may be lagging."""
-        pools = [pool for pool, each in attempt.decision.standings.items() if each.closed]
-        if not await self.cache.refresh(attempt.node.name, pools):
-            raise _OutdatedError
-        self._step_again(attempt)
+    async def _ring(self, attempt: NodeAttempt) -> None:
+        name, request = attempt.node.name, attempt.decision.ring
+        await self._stepper.check_live(attempt)  # the agent cannot see a pause or a halt
+        if attempt.changes or attempt.decision.ring != request:
+            raise OutdatedError
+        self.gate.check()
+        await self._doorbell.ring(name, request)
 
-    async def _patch(self, attempt: _Attempt, urgency: Urgency) -> bool:
+    async def _patch(self, attempt: NodeAttempt, urgency: Urgency) -> bool:
         """Returns False if the node has to be decided again. It is then in the queue."""
         node, decision = attempt.node, attempt.decision
         try:
@@ -185,7 +143,7 @@ class Reconciler:
             if not error.outdated:
                 raise
             if not await self.cache.node_informer.refresh(node.name):
-                raise _OutdatedError from error
+                raise OutdatedError from error
             written = node
         if written is node:
             self.queue.add(node.name, urgency)
@@ -218,51 +176,15 @@ class Reconciler:
                 log.warning("node %s: only this is written: %s", node.name, closing.describe(node))
             raise
 
-    async def _drain(self, attempt: _Attempt) -> bool:
-        """Evicts the pods that are due. Returns True if it stopped before the last of them."""
-        name, tried = attempt.node.name, set[str]()
-
-        def next_pod() -> tuple[Pod, bool] | None:
-            for pod, late in attempt.pods_to_evict():
-                if pod.uid not in tried and self._evictions.is_due(name, pod, past_deadline=late):
-                    return pod, late
-            return None
-
-        if not attempt.decision.drain or next_pod() is None:
-            return False
-        await self._check_live(attempt)
-        check_expires = self.clock.monotonic() + _LIVE_CHECK_LASTS
-        while (due := next_pod()) and not attempt.changes:
-            if self.clock.monotonic() > check_expires:
-                return True
-            pod, late = due
-            tried.add(pod.uid)
-            self.gate.check()
-            await self._evictions.remove(name, pod, past_deadline=late)
-            self._step_again(attempt)
-        if attempt.changes:  # a pause, hold or recovery, which has to be written first
-            raise _OutdatedError
-        return False
-
-    async def _publish(self, before: Node, decision: Decision) -> None:
-        standings = dict(decision.standings)
-        for pool, pods in decision.drain.items():
-            if obstacle := self._evictions.obstacle(before.name, pods):
-                standings[pool] = replace(standings[pool], eviction_blocked=obstacle)
-        await self.publisher.publish(before, standings)
-
-    def _look_again(self, attempt: _Attempt, *, at_once: bool) -> None:
+    def _look_again(self, attempt: NodeAttempt, *, at_once: bool) -> None:
         name, decision = attempt.node.name, attempt.decision
-        pods_unread = decision.needs_pods and attempt.pods is None
-        if not pods_unread:
-            self._evictions.keep_only(name, (pod for pod, _ in attempt.pods_to_evict()))
-        delay = 0 if at_once or pods_unread else decision.wake_at - self.clock.now()
+        delay = 0 if at_once or attempt.lacks_pods else decision.wake_at - self.clock.now()
         urgency = Urgency.RETRY if self._evictions.is_blocked(name) else Urgency.SINGLE
         if (unlock := self._locks.expire_in(name)) < delay:
             delay, urgency = unlock, Urgency.RETRY
         self.queue.add_after(name, delay, urgency)
 
-    def _back_off(self, name: str, attempt: _Attempt | None, error: Exception) -> None:
+    def _back_off(self, name: str, attempt: NodeAttempt | None, error: Exception) -> None:
         wait = self.setbacks.record(name, error, attempt.intent if attempt else "")
         self.queue.add_after(name, wait, Urgency.RETRY)
         message = self.setbacks.by_node[name].message
@@ -271,7 +193,7 @@ class Reconciler:
         elif node := self.cache.nodes.items.get(name):
             self.publisher.show_undecided(node, message)
 
-    def _await_the_retry(self, attempt: _Attempt, setback: Setback) -> None:
+    def _await_the_retry(self, attempt: NodeAttempt, setback: Setback) -> None:
         """Keeps a failing node's status true. Only a different change is worth an early retry."""
         name = attempt.node.name
         self.publisher.show(name, unwritten(attempt.node, attempt.decision, setback.message))
@@ -282,6 +204,7 @@ class Reconciler:
     def _forget(self, name: str) -> None:
         self.ledger.forget(name)
         self._locks.forget(name)
+        self._doorbell.forget(name)
         self.publisher.show(name, {})
         self.setbacks.clear(name)
         self._evictions.keep_only(name, ())

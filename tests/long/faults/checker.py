@@ -6,6 +6,8 @@ and NodeReport versions. The checker knows only what the run's two pools promise
 
 from collections import Counter
 
+from tests.long.faults import repair_checker
+
 LABEL, STATE = "hardware", "nodeward.io/state"
 UNREADY, DRIFT = "nodeward.io/unready", "nodeward.io/drift"
 STARTUP, DEDICATED, REVISION, FOREIGN = "unverified", "dedicated", "revision", "rival-"
@@ -20,8 +22,9 @@ RULES = (
     "pods evicted from an open node",
     "failing nodes reopened",
     "labels withdrawn under a spared pod",
+    *repair_checker.RULES,
 )
-LABELLED, LOST, OVER_BUDGET, HEALTHY, HALF_APPLIED, OPEN, REOPENED, UNDER_A_POD = RULES
+LABELLED, LOST, OVER_BUDGET, HEALTHY, HALF_APPLIED, OPEN, REOPENED, UNDER_A_POD = RULES[:8]
 
 
 def labels(node):
@@ -42,6 +45,7 @@ class Checker:
         self.breaches = {rule: [] for rule in RULES}
         self.seen = Counter()
         self._nodes, self._verdicts, self._pods, self._deleting = {}, {}, {}, set()
+        self._repairs = repair_checker.RepairChecker(max_concurrent, self._breach, self.seen)
         self._failing = set()  # the nodes that have not passed since they last failed
 
     def judge(self, events):
@@ -112,6 +116,9 @@ class Checker:
             self.seen["labels withdrawn"] += 1
             if any(self._is_spared(pod, node) for pod in self._pods.values()):
                 self._breach(UNDER_A_POD, node)
+        pods = [pod for pod in self._pods.values() if pod["spec"]["nodeName"] == name]
+        failing, closed = name in self._failing, is_closed(node)
+        self._repairs.node(name, old, node, failing=failing, closed=closed, pods=pods)
         if not _is_whole(node):
             self._breach(HALF_APPLIED, node)
 

@@ -81,6 +81,7 @@ class Proxy:
         ) as upstream:
             self.seen[upstream.status] += upstream.status == 410
             if not answer:
+                self.seen["forwarded and lost"] += 1
                 return None
             kind = {"Content-Type": upstream.headers["Content-Type"]}
             response = web.StreamResponse(status=upstream.status, headers=kind)

@@ -97,10 +97,11 @@ class Scene:
         pods = "/api/v1/namespaces/kube-system/pods"
         self.lab.cleanups.callback(self.lab.api.delete, pods, {"gracePeriodSeconds": 0})
 
-    def apply_pool(self, name="gpu", **more):
+    def apply_pool(self, name="gpu", repair=None, **more):
         limits = {"maxConcurrent": MAX_CONCURRENT, "haltAbove": HALT_ABOVE}
         on_drift = {"after": "2s", "recoverAfter": "0s", **limits, **more}
-        self.lab.apply(gpu_pool(name, onDrift=on_drift, startupTaints=[checker.STARTUP]))
+        spec = {"onDrift": on_drift, "startupTaints": [checker.STARTUP]}
+        self.lab.apply(gpu_pool(name, **spec, **{"repair": repair} if repair else {}))
 
     def is_closed(self, node):
         return checker.is_closed(self.lab.api.get(f"{NODES_PATH}/{node}"))

@@ -18,7 +18,8 @@ class Rig:
         self.loop, self.clock = loop, SteppedClock(loop)
         self.server = SimulatedServer(self.clock)
         self.tasks = {}  # by operator
-        self._failing, self._runs = {}, itertools.count()
+        self.remedies = []  # that every agent allows
+        self._failing = {}
         for crd in (names.POOL_CRD, names.REPORT_CRD):
             self.server.put(names.CRDS_PATH, {"metadata": {"name": crd}})
         self.set_limits()
@@ -96,7 +97,7 @@ class Rig:
             "ownerReferences": [{"kind": "Node", "uid": f"uid-{name}"}],
             "managedFields": [{"subresource": "status", "time": now}] if dated else [],
         }
-        status = builders.report(**report) | {"time": now}
+        status = builders.report(**report) | {"time": now, "remedies": self.remedies}
         self.server.put(names.REPORTS_PATH, {"metadata": metadata, "status": status})
 
     def break_node(self, name, **more):

@@ -1,0 +1,92 @@
+"""One look at one node: the policy's step, taken again whenever more has been read."""
+
+from dataclasses import dataclass
+
+from nodeward_api.clock import Clock
+from nodeward_api.record import Record
+from nodeward_api.status import State
+from nodeward_operator.cache.cache import Cache
+from nodeward_operator.cache.deletions import Deletions
+from nodeward_operator.policy import Decision, ErrandStatus, Ledger, Node, Pod, step
+from nodeward_operator.reconcile.budget_line import BudgetLine
+from nodeward_operator.reconcile.locks import Locks
+
+
+class OutdatedError(Exception):
+    """The cache is behind the API server, so the node has to be decided again."""
+
+
+@dataclass(slots=True)
+class NodeAttempt:
+    """`node` and `decision` are those of the latest step."""
+
+    node: Node
+    decision: Decision
+    first: tuple[Node, Decision]  # from the cache alone
+    pods: tuple[Pod, ...] | None = None
+    errand: ErrandStatus | None = None
+
+    @property
+    def changes(self) -> bool:
+        return self.decision.marking.changes(self.node)
+
+    @property
+    def lacks_pods(self) -> bool:
+        return self.decision.needs_pods and self.pods is None
+
+    @property
+    def intent(self) -> str:
+        """What it set out to change, in words."""
+        node, decision = self.first
+        return decision.marking.describe(node)
+
+
+@dataclass
+class Stepper:
+    """Decides from the cache, and enters each result in the ledger."""
+
+    clock: Clock
+    cache: Cache
+    ledger: Ledger
+    line: BudgetLine
+    locks: Locks
+    deletions: Deletions
+
+    def begin(self, name: str) -> NodeAttempt:
+        first = node, decision = self._step(name, None, None)
+        for pool in node.record.pools if isinstance(node.record, Record) else ():
+            self.deletions.notice(pool)
+        return NodeAttempt(node, decision, first)
+
+    def again(self, attempt: NodeAttempt) -> None:
+        name = attempt.node.name
+        if name not in self.cache.nodes.items:
+            raise OutdatedError
+        attempt.node, attempt.decision = self._step(name, attempt.pods, attempt.errand)
+
+    async def check_live(self, attempt: NodeAttempt) -> None:
+        """Decides again from the API server's own answers, since a watch may be lagging."""
+        pools = [
+            pool
+            for pool, standing in attempt.decision.standings.items()
+            if standing.repairing or standing.state not in (None, State.READY)
+        ]
+        if not await self.cache.refresh(attempt.node.name, pools):
+            raise OutdatedError
+        self.again(attempt)
+
+    def _step(
+        self, name: str, pods: tuple[Pod, ...] | None, errand: ErrandStatus | None
+    ) -> tuple[Node, Decision]:
+        node = self.cache.node(name)
+        return node, step(
+            self.cache.world,
+            node,
+            self.cache.reports.items.get(name),
+            self.ledger,
+            now=self.clock.now(),
+            counted=self.line.counted,
+            pods=pods,
+            locked=self.locks.of(name),
+            errand=errand,
+        )

@@ -1,0 +1,54 @@
+"""Finds the GPUs that a node's pods hold through DRA."""
+
+from collections.abc import Iterator, Mapping
+
+from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_operator.cache.slices import GPU_DRIVERS, SLICES_PATH, SliceIndex, slice_from_json
+
+
+class ClaimReader:
+    """Reads claims for the pods of one node. It lists the node's slices at most once."""
+
+    def __init__(self, cluster: Cluster, node: str) -> None:
+        self._cluster, self._node = cluster, node
+        self._gpus: Mapping[tuple[str, str, str], str] | None = None
+
+    async def gpus_of(self, pod: Json) -> tuple[str, ...] | None:
+        """The UUIDs or PCI addresses of the pod's GPUs. None if a claim cannot be resolved."""
+        gpus: set[str] = set()
+        for claim in _claim_names(pod):
+            try:
+                held = await self._gpus_in(pod["metadata"]["namespace"], claim) if claim else None
+            except ApiError as error:
+                if error.status not in (403, 404):
+                    raise
+                return None
+            if held is None or "" in held:
+                return None
+            gpus |= held
+        return tuple(sorted(gpus))
+
+    async def _gpus_in(self, namespace: str, name: str) -> set[str] | None:
+        path = f"/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}"
+        allocation = (await self._cluster.get(path)).get("status", {}).get("allocation")
+        if allocation is None:
+            return None
+        if self._gpus is None:
+            bodies = self._cluster.items(SLICES_PATH, fieldSelector=f"spec.nodeName={self._node}")
+            slices = [each async for body in bodies if (each := slice_from_json(body))]
+            self._gpus = SliceIndex(slices).devices(self._node)
+        return {
+            self._gpus.get((result["driver"], result["pool"], result["device"]), "")
+            for result in allocation.get("devices", {}).get("results", ())
+            if result["driver"] in GPU_DRIVERS
+        }
+
+
+def _claim_names(pod: Json) -> Iterator[str]:
+    """The pod's ResourceClaims. One that is yet to be made from its template has no name."""
+    status = pod.get("status", {})
+    made = {each["name"]: each for each in status.get("resourceClaimStatuses", ())}
+    for claim in pod["spec"].get("resourceClaims", ()):
+        yield made.get(claim["name"], claim).get("resourceClaimName", "")
+    if extended := status.get("extendedResourceClaimStatus"):
+        yield extended["resourceClaimName"]

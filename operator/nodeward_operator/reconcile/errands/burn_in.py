@@ -1,0 +1,91 @@
+"""The burn-in pod: made from a PodTemplate, and pinned to a node that is still closed."""
+
+from dataclasses import dataclass
+
+from nodeward_api.clock import Clock
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.record import Errand
+from nodeward_api.units import parse_time
+from nodeward_operator.policy import ErrandState, Node
+from nodeward_operator.reconcile.errands.kind import BlockedError
+
+_TRY_AGAIN_AFTER = 30  # a kubelet rejects a GPU pod until the device plugin is back
+# The kubelet's reasons for a container that waits, and for one that ended without having run.
+_STARTING = ("ContainerCreating", "PodInitializing")
+_NEVER_RAN = ("StartError", "ContainerCannotRun", "ContainerStatusUnknown", "Unknown")
+
+
+@dataclass
+class BurnInPods:
+    cluster: Cluster
+    clock: Clock
+
+    async def path(self, errand: Errand) -> str:
+        return f"/api/v1/namespaces/{errand.namespace}/pods"
+
+    async def find(self, node: Node, errand: Errand) -> Json | None:
+        return await self.cluster.find(f"{await self.path(errand)}/{errand.name}")
+
+    async def build(self, node: Node, errand: Errand) -> Json:
+        path = f"/api/v1/namespaces/{errand.namespace}/podtemplates/{errand.template}"
+        if (found := await self.cluster.find(path)) is None:
+            raise BlockedError(
+                f"there is no PodTemplate {errand.template} in the namespace {errand.namespace}; "
+                "create it, or correct burnIn.template"
+            )
+        template = found["template"]
+        given = template.get("metadata", {})
+        metadata = {key: given[key] for key in ("labels", "annotations") if key in given}
+        pinned = {
+            "nodeName": node.name,
+            "restartPolicy": "Never",
+            "tolerations": [{"operator": "Exists"}],
+        }
+        return {"metadata": {**metadata, "name": errand.name}, "spec": template["spec"] | pinned}
+
+    def state_of(self, body: Json) -> tuple[ErrandState, str]:
+        status = body.get("status", {})
+        phase = status.get("phase")
+        ends = [state["terminated"] for state in _states(body) if "terminated" in state]
+        if phase == "Succeeded":
+            return ErrandState.SUCCEEDED, _last_words(ends)
+        if obstacle := _why_it_has_no_result(body):
+            return ErrandState.BLOCKED, obstacle
+        if phase == "Failed":
+            failed = [end for end in ends if end["exitCode"]]
+            return ErrandState.FAILED, _last_words(failed) or f"exit code {failed[0]['exitCode']}"
+        return ErrandState.RUNNING if phase == "Running" else ErrandState.PENDING, ""
+
+    def is_spent(self, body: Json) -> bool:
+        age = self.clock.now() - parse_time(body["metadata"]["creationTimestamp"])
+        ended = body.get("status", {}).get("phase") == "Failed"
+        return ended and age >= _TRY_AGAIN_AFTER and bool(_why_it_has_no_result(body))
+
+
+def _states(pod: Json) -> list[Json]:
+    status = pod.get("status", {})
+    containers = (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
+    return [container.get("state", {}) for container in containers]
+
+
+def _last_words(ends: list[Json]) -> str:
+    return next((end["message"].strip() for end in reversed(ends) if end.get("message")), "")
+
+
+def _why_it_has_no_result(pod: Json) -> str:
+    """Why the test did not start, or was cut short by something other than the test itself."""
+    status, states = pod.get("status", {}), _states(pod)
+    causes = [status] if status.get("reason") not in (None, "DeadlineExceeded") else []
+    for state in states:
+        if "waiting" in state and state["waiting"].get("reason", _STARTING[0]) not in _STARTING:
+            causes.append(state["waiting"])
+        if state.get("terminated", {}).get("reason") in _NEVER_RAN:
+            causes.append(state["terminated"])
+    exited = any(state.get("terminated", {}).get("exitCode") for state in states)
+    if not causes and status.get("phase") == "Failed" and not exited:
+        causes.append({"reason": "it ended before any container did"})
+    if not causes:
+        return ""
+    cause = ": ".join(filter(None, (causes[0].get("reason"), causes[0].get("message"))))
+    name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+    return f"pod {name} could not run ({cause}); check the template and the node"

@@ -1,0 +1,82 @@
+"""A request to another remediator, made from a medik8s template as Node Health Check makes it."""
+
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.names import GROUP
+from nodeward_api.record import Errand
+from nodeward_operator.policy import ErrandState, Node
+from nodeward_operator.reconcile.errands.kind import BlockedError
+
+ERRAND_ANNOTATION = f"{GROUP}/errand"  # tells nodeward's request from anyone else's
+_MEDIK8S = "remediation.medik8s.io"
+
+
+class HandOffs:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._resources: dict[tuple[str, str], Json] = {}  # by apiVersion and kind
+
+    async def path(self, errand: Errand) -> str:
+        return await self._collection(errand, errand.kind.removesuffix("Template"))
+
+    async def find(self, node: Node, errand: Errand) -> Json | None:
+        for name in (node.name, errand.name):
+            body = await self._cluster.find(f"{await self.path(errand)}/{name}")
+            annotations = body["metadata"].get("annotations", {}) if body else {}
+            if annotations.get(ERRAND_ANNOTATION) == errand.name:
+                return body
+        return None
+
+    async def build(self, node: Node, errand: Errand) -> Json:
+        if node.labels.get(f"{_MEDIK8S}/exclude-from-remediation") == "true":
+            raise BlockedError(f"the node has the label {_MEDIK8S}/exclude-from-remediation")
+        templates = await self._collection(errand, errand.kind)
+        template = await self._cluster.find(f"{templates}/{errand.template}")
+        if template is None:
+            raise BlockedError(
+                f"there is no {errand.kind} {errand.template} in the namespace {errand.namespace}; "
+                "create it, or correct repair.handOff"
+            )
+        # Other remediators find their node by the request's name.
+        any_name = f"{_MEDIK8S}/multiple-templates-support" in template["metadata"].get(
+            "annotations", {}
+        )
+        annotations = {
+            f"{_MEDIK8S}/node-name": node.name,
+            f"{_MEDIK8S}/template-name": errand.template,
+            ERRAND_ANNOTATION: errand.name,
+        }
+        return {
+            "apiVersion": errand.api_version,
+            "kind": errand.kind.removesuffix("Template"),
+            "metadata": {
+                "name": errand.name if any_name else node.name,
+                "annotations": annotations,
+            },
+            "spec": template.get("spec", {}).get("template", {}).get("spec", {}),
+        }
+
+    def state_of(self, body: Json) -> tuple[ErrandState, str]:
+        conditions = {each["type"]: each for each in body.get("status", {}).get("conditions", ())}
+        succeeded = conditions.get("Succeeded", {})
+        message = succeeded.get("message") or succeeded.get("reason", "")
+        states = {"True": ErrandState.SUCCEEDED, "False": ErrandState.FAILED}
+        return states.get(succeeded.get("status", ""), ErrandState.RUNNING), message
+
+    def is_spent(self, body: Json) -> bool:
+        return False  # a second request might reboot the node a second time
+
+    async def _collection(self, errand: Errand, kind: str) -> str:
+        key = (errand.api_version, kind)
+        if key not in self._resources:
+            served = await self._cluster.find(f"/apis/{errand.api_version}") or {}
+            for resource in served.get("resources", ()):
+                if "/" not in resource["name"]:
+                    self._resources[errand.api_version, resource["kind"]] = resource
+        if key not in self._resources:
+            raise BlockedError(
+                f"the cluster has no kind {kind} in {errand.api_version}; "
+                "install that remediator, or correct repair.handOff"
+            )
+        resource = self._resources[key]
+        scope = f"/namespaces/{errand.namespace}" if resource["namespaced"] else ""
+        return f"/apis/{errand.api_version}{scope}/{resource['name']}"
