@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nodeward_agent.checks.verdicts import worst
 from nodeward_agent.config import DiskConfig
 from nodeward_agent.probes.kernel_log.events import EventKind, LogSummary
-from nodeward_agent.probes.system.disks import Controller, DiskSurvey, Filesystem
+from nodeward_agent.probes.system.disks import DiskController, DiskSurvey, Filesystem
 from nodeward_api import reasons
 from nodeward_api.checks import Check
 
@@ -47,7 +47,7 @@ def _filesystem_findings(
 
 
 def _disk_findings(
-    filesystem: Filesystem, controllers: tuple[Controller, ...], log: LogSummary
+    filesystem: Filesystem, controllers: tuple[DiskController, ...], log: LogSummary
 ) -> Iterator[Check]:
     """A disk with several controllers is well while one of them is."""
     if any(controller.state in _LIVE for controller in controllers):

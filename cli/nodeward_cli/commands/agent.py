@@ -55,9 +55,9 @@ def agent(
     log_format: str,
 ) -> None:
     """Probe this host and keep its NodeReport up to date."""
-    from nodeward_agent.service.footprint import skip_unused_kubernetes_modules
+    from nodeward_agent.service.footprint import shrink_process
 
-    skip_unused_kubernetes_modules()
+    shrink_process()
 
     import asyncio
 

@@ -14,7 +14,7 @@ _SECTOR = 512
 
 
 @dataclass(frozen=True, slots=True)
-class Controller:
+class DiskController:
     """An NVMe controller or a SCSI device, through which a disk is reached."""
 
     name: str
@@ -29,7 +29,9 @@ class Filesystem:
     device: str  # as the kernel's messages name it, such as nvme0n1p1 or dm-0
     device_present: bool
     errors: int | None  # that ext4 has recorded since its last check
-    paths: tuple[tuple[Controller, ...], ...]  # for each disk that has any, the ways to reach it
+    paths: tuple[
+        tuple[DiskController, ...], ...
+    ]  # the ways to reach each disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,15 +94,15 @@ def _filesystem(host: Host, devices: BlockDevices, folder: str, mount: Mount) ->
     )
 
 
-def _controllers(host: Host, disk: str) -> tuple[Controller, ...]:
+def _controllers(host: Host, disk: str) -> tuple[DiskController, ...]:
     folder = f"/sys/block/{disk}/device"
     if nvme := re.fullmatch(r"(nvme\d+)n\d+", disk):
         # With multipath, `device` is the subsystem, and the controllers are inside it.
         inside = [name for name in host.names(folder) if re.fullmatch(r"nvme\d+", name)]
         own = re.findall(r"/(nvme\d+)(?=/)", host.resolve(f"/sys/block/{disk}") or "")
         return tuple(
-            Controller(name, value_of(host, f"/sys/class/nvme/{name}/state"))
+            DiskController(name, value_of(host, f"/sys/class/nvme/{name}/state"))
             for name in inside or own or [nvme[1]]
         )
     state = value_of(host, f"{folder}/state") if disk.startswith("sd") else ""
-    return (Controller(disk, state),) if state else ()
+    return (DiskController(disk, state),) if state else ()

@@ -10,13 +10,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 # Without `site`, and with its import path given, the interpreter starts in a third of the time.
-# pynvml imports `ctypes.util` and never uses it, which would be a quarter of the child's CPU time.
+# pynvml imports `ctypes.util`, which it never uses, and `string`, only to spell the names of its
+# exceptions. Those two and what they import would be a third of the child's CPU time.
 _START = """
 import gc, sys
 gc.disable()
 sys.path += sys.argv[1:3]
 sys.modules["ctypes.util"] = unused = type(sys)("ctypes.util")
 unused.find_library = lambda name: None
+sys.modules["string"] = spelling = type(sys)("string")
+spelling.capwords = lambda text, separator: text.title()
 from {} import main
 main(*sys.argv[3:])
 """
