@@ -23,12 +23,13 @@ def _import_aiohttp_without_certificates() -> None:
 
     The Kubernetes client makes a context of its own, which is not affected.
     """
-    if "SSL_CERT_FILE" not in os.environ:
-        os.environ["SSL_CERT_FILE"] = os.devnull
-        try:
-            import_module("aiohttp")
-        finally:
-            del os.environ["SSL_CERT_FILE"]
+    before = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    import_module("aiohttp")
+    if before is None:
+        del os.environ["SSL_CERT_FILE"]
+    else:
+        os.environ["SSL_CERT_FILE"] = before
 
 
 def _share_one_heap() -> None:
