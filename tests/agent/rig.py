@@ -87,9 +87,10 @@ class Rig:
         """A healthy host whose containerd does not run yet."""
         machine = machine or Machine(gpus=gpus)
         self._library_folder = library_folder(machine)
-        library = stand_in_library() if machine.nvidia_gpus else b""
+        state = HostState(**condition)
+        library = stand_in_library() if machine.nvidia_gpus and state.library else b""
         self.write(fixed_files(machine))
-        self.write(changing_files(machine, HostState(**condition), library))
+        self.write(changing_files(machine, state, library))
         return self.write({"var/run": Link("/run")}).reboot()
 
     def write(self, tree):

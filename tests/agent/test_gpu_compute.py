@@ -57,6 +57,15 @@ def test_whole_gpu_beside_a_mig_one_is_tried(rig, wrong, expected):
     assert at_fault(report, COMPUTE) == ([SECOND] if wrong else [])
 
 
+def test_slow_start_without_persistence_mode_is_not_a_hang(rig):
+    host = LocalHost(rig.build().nvml(0, persistence=0).root)
+    vendor = NvidiaVendor(GpuConfig(timeout=0.8), NvmlReader(60))
+    survey = survey_gpus(host, {"nvidia": vendor})
+    rig.nvml(start_ms=2500)
+
+    assert vendor.run_trial(host, survey, survey.gpus[0]).verdict.reason == "ComputeCorrect"
+
+
 def test_missing_cuda_library_is_unknown(rig):
     rig.build().remove(f"{LIBRARIES}/libcuda.so.1")
 

@@ -63,15 +63,14 @@ def read_bus(host: Host) -> Bus:
     for address, kind in classes.items():
         if kind not in _INTERESTING:
             continue
-        vendor, device = (
-            _id(host, address, "vendor"),
-            value_of(host, f"{PCI_DEVICES}/{address}/device"),
-        )
+        vendor = _id(host, address, "vendor")
+        device = value_of(host, f"{PCI_DEVICES}/{address}/device")
         driver = _driver(host, address)
         if host.resolve(f"{PCI_DEVICES}/{address}/physfn"):
             continue
         if kind == _BRIDGE:
-            nvswitches += vendor == "0x10de" and not _FOR_GUESTS.search(driver)
+            if vendor == "0x10de" and not _FOR_GUESTS.search(driver):
+                nvswitches += 1
         elif kind in _CLASSES.get(vendor, ()) and not _onboard(address, vendor, device, classes):
             if _FOR_GUESTS.search(driver):
                 passed_through += 1

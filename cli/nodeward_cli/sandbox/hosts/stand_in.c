@@ -261,7 +261,11 @@ int nvmlDeviceGetGpuFabricInfoV(void *handle, struct fabric *out) {
 
 static int current;
 
-int cuInit(unsigned flags) { return load() ? number(HOST, "cuInit") : 100; }
+int cuInit(unsigned flags) {
+    if (!load()) return 100;
+    usleep(number(HOST, "start_ms") * 1000);
+    return number(HOST, "cuInit");
+}
 
 /* Unless told which GPU to show, CUDA shows one MIG instance, if there is any, and nothing else. */
 static int is_visible(int gpu) {

@@ -16,6 +16,7 @@ from nodeward_agent.probes.gpu.nvidia.installation import (
 )
 from nodeward_agent.probes.gpu.nvidia.readings import (
     HUNG_AFTER,
+    HUNG_AFTER_WITHOUT_PERSISTENCE,
     Answered,
     Code,
     Fabric,
@@ -96,9 +97,11 @@ class NvidiaVendor(GpuVendor):
 
     def run_trial(self, host: Host, survey: GpuSurvey, gpu: GpuState) -> Trial | None:
         assert isinstance(survey, NvidiaSurvey)
+        assert isinstance(gpu, NvidiaGpu)
         if not isinstance(survey.reading, Answered):
             return None
-        return run_kernel(host, survey.reading.library, gpu, self._config.timeout * HUNG_AFTER)
+        deadlines = HUNG_AFTER if gpu.persistent else HUNG_AFTER_WITHOUT_PERSISTENCE
+        return run_kernel(host, survey.reading.library, gpu, self._config.timeout * deadlines)
 
 
 def join_reading(bus: Bus, module: KernelModule, reading: Reading) -> NvidiaSurvey:
