@@ -29,9 +29,7 @@ class Filesystem:
     device: str  # as the kernel's messages name it, such as nvme0n1p1 or dm-0
     device_present: bool
     errors: int | None  # that ext4 has recorded since its last check
-    paths: tuple[
-        tuple[DiskController, ...], ...
-    ]  # the ways to reach each disk
+    paths: tuple[tuple[DiskController, ...], ...]  # the ways to reach each disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +46,8 @@ def survey_disks(host: Host, runtime_folder: str = "") -> DiskSurvey:
         mount = devices.mount_holding(folder)
         if mount and mount.source.startswith("/dev/"):
             filesystem = _filesystem(host, devices, folder, mount)
-            if mount.number not in found or not found[mount.number].exists:
+            known = found.get(mount.number)
+            if known is None or (filesystem.exists and not known.exists):
                 found[mount.number] = filesystem
     facts = _facts(host, devices, kubelet)
     return DiskSurvey(facts, tuple(found.values()) if devices.mounts else None)
