@@ -13,28 +13,28 @@ from nodeward_cli.terminal.options import cluster_flags
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
-# Each command is the function of that name in a module of `nodeward_cli.commands`.
-COMMANDS = {
-    "demo": "demo",
-    "sandbox": "sandbox",
-    "install": "install",
-    "uninstall": "uninstall",
-    "doctor": "doctor",
-    "status": "status",
-    "explain": "explain",
-    "why": "why",
-    "plan": "plan",
-    "lint": "lint",
-    "dashboard": "dashboard",
-    "probe": "probe",
-    "hold": "hold",
-    "release": "release",
-    "accept": "accept",
-    "suggest": "suggest",
-    "completion": "completion",
-    "operator": "operator",
-    "agent": "agent",
-}
+# Each command is the function of that name, in the module of that name in `nodeward_cli.commands`.
+COMMANDS = (
+    "demo",
+    "sandbox",
+    "install",
+    "uninstall",
+    "doctor",
+    "status",
+    "explain",
+    "why",
+    "plan",
+    "lint",
+    "dashboard",
+    "probe",
+    "hold",
+    "release",
+    "accept",
+    "suggest",
+    "completion",
+    "operator",
+    "agent",
+)
 
 
 class _Commands(click.Group):
@@ -46,7 +46,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = import_module(f"nodeward_cli.commands.{COMMANDS[cmd_name]}")
+        module = import_module(f"nodeward_cli.commands.{cmd_name}")
         command: click.Command = getattr(module, cmd_name)
         return command
 

@@ -1,9 +1,21 @@
 """Ways to run a command against a lab: in this process, and with few rights."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
+from nodeward_api.incident import (
+    INCIDENTS_PATH,
+    EvictedPod,
+    EvictionRoute,
+    Incident,
+    TimelineEntry,
+    incident_to_json,
+)
 from tests.support.in_process import call
 from tests.support.lab import wait
+from tests.unit.incidents.test_stored_form import full_incident
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
@@ -50,3 +62,18 @@ def reader(lab, name, *resources):
     wait(lambda: lab.api.create(_REVIEWS, {"spec": asking})["status"]["allowed"])
     user = {"token": lab.sandbox.token(name)}
     return lab.sandbox.plane.write_kubeconfig(lab.sandbox.folder.state / f"{name}.config", user)
+
+
+def add_incident(lab, node, days_ago, text="x"):
+    """Stores an incident that closed 8 GPUs for an hour, and evicted the pod `default/victim`."""
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=days_ago)
+    sample = full_incident(text, node=node)
+    status = replace(
+        sample.status,
+        ended=start + timedelta(hours=1),
+        timeline=(TimelineEntry(start, "Suspect", text),),
+        pods=(EvictedPod("default", "victim", "uid", start, EvictionRoute.DRAIN),),
+    )
+    incident = Incident(replace(sample.spec, started=start), status)
+    lab.api.create(INCIDENTS_PATH, incident_to_json(incident))
+    lab.cleanups.callback(lab.api.delete, f"{INCIDENTS_PATH}/{incident.name}")

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.processes import nodeward
 from tests.bench import fleet
-from tests.cluster.callers import EVERYTHING_READ, as_file, ask, reader
+from tests.cluster.callers import EVERYTHING_READ, add_incident, as_file, ask, reader
 from tests.support.builders import gpu_pool, pod, pool
 from tests.support.lab import PODS
 
@@ -73,7 +73,7 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
 
     page.get_by_label("gpu-1, Ready").press("Enter")
     panel = page.locator("aside")
-    expect(panel.get_by_label("GPUs").locator("tr")).to_have_count(4)
+    expect(panel.get_by_label("GPUs").locator("li")).to_have_count(4)
     panel.get_by_text("Facts").click()
     expect(panel.get_by_text(MARKUP)).to_be_visible()
     assert panel.locator("img").count() == 0
@@ -176,6 +176,25 @@ def test_on_a_phone_every_node_can_be_reached_and_old_data_looks_old(lab, page):
     expect(page.locator("#age")).to_contain_text("Not live for")
     process.send_signal(signal.SIGCONT)
     expect(page.locator("#age")).to_have_text("Live")
+
+
+def test_a_node_shows_its_failing_gpu_and_incidents_and_the_history_ranks_it(lab, page):
+    gpu = {"problem": "XID 79", "pods": ["ml/train-0"]}
+    lab.add_node("gpu-1", first_gpu=gpu)
+    for node, days_ago in (("gpu-1", 3), ("gpu-1", 1), ("gpu-2", 2)):
+        add_incident(lab, node, days_ago, MARKUP)
+    _, url = start_dashboard(lab, *EVERYTHING_READ, "nodeincidents")
+    page.goto(url)
+
+    past = page.locator("#past")
+    expect(past).to_contain_text("3 faults on 2 nodes")
+    expect(past).to_contain_text("GPU-hours lost: 24")
+    expect(past.locator("tbody button")).to_have_text(["gpu-1", "gpu-2"])
+    past.get_by_role("button", name="gpu-1").click()
+    panel = page.locator("aside")
+    expect(panel.locator(".gpus li.refused")).to_have_text(re.compile("XID 79.*ml/train-0"))
+    expect(panel.locator(".timeline")).to_have_count(2)
+    expect(panel.locator(".timeline").first).to_contain_text(MARKUP)
 
 
 def test_the_server_answers_only_its_own_page_on_loopback(lab):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import yaml
 from nodeward_api.names import POOLS_PATH
 from nodeward_cli.completion import complete_for_kubectl
 from nodeward_cli.sandbox.processes import nodeward
-from tests.cluster.callers import ask, plan_of, reader
+from tests.cluster.callers import add_incident, ask, plan_of, reader
 from tests.support.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
 from tests.support.lab import BUDGETS, PODS, wait
 
@@ -145,6 +146,38 @@ def test_status_shows_members_that_take_no_pod_a_pause_and_an_empty_pool(lab):
     lab.set_limits(paused="true")
     lab.wait_for(headline="Paused")
     assert ask(lab, "status", "gpu").out.splitlines()[1].endswith("Paused")
+
+
+def test_the_history_and_the_bundle_keep_both_episodes_of_one_fault(lab, tmp_path):
+    lab.add_node("gpu-1", first_gpu={"serial": "S123"})
+    lab.patch_node("gpu-1", metadata={"annotations": {"example.com/private": "x"}})
+    for days_ago in (2, 1):
+        add_incident(lab, "gpu-1", days_ago, "XID 79")
+
+    data = ask(lab, "explain", "gpu-1", "-ojson", "--bundle", tmp_path / "rma.tar.gz").data
+    ask(lab, "explain", "gpu-1", "--bundle", tmp_path / "rma.zip")
+
+    assert [each["message"] for each in data["history"]] == ["XID 79", "XID 79"]
+    for archive in ("rma.tar.gz", "rma.zip"):
+        shutil.unpack_archive(tmp_path / archive, tmp_path / f"{archive}.d")
+        files = {each.name: each.read_text() for each in tmp_path.glob(f"{archive}.d/gpu-1/*")}
+        assert len(json.loads(files["incidents.json"])) == 2
+        assert "S123" in files["explain.txt"]
+        assert "S123" in files["nodereport.json"]
+        assert "example.com/private" not in files["node.json"]
+    assert "cannot write" in ask(lab, "explain", "gpu-1", "--bundle", tmp_path / "no/a.zip").error
+
+
+def test_a_failing_check_that_no_pool_names_has_a_row_in_status(lab):
+    lab.operator()
+    lab.add_node("gpu-1", failing=["gpu.health"])
+    lab.apply(gpu_pool(checks=["gpu.driver"]))
+    lab.wait_for(ready=1)
+
+    for flags in ([], ["--nodes"]):
+        result = ask(lab, "status", *flags)
+        assert result.status == 0
+        assert "gpu.health fails, and no pool acts on it: gpu.health broke" in result.out
 
 
 def test_status_follows_a_rollout_and_gates_on_it(lab):

@@ -1,5 +1,7 @@
 """`hold`, `release` and `accept`, on a real API server."""
 
+import os
+import pty
 import time
 
 import pytest
@@ -8,7 +10,7 @@ from nodeward_api.names import HOLD_ANNOTATION, HOLD_REASON_ANNOTATION, NODES_PA
 from nodeward_api.pool import pool_from_json
 from nodeward_api.units import parse_time
 from tests.cluster.callers import ask
-from tests.support.builders import gpu_pool
+from tests.support.builders import gpu_pool, pod
 
 
 def annotations(lab, node):
@@ -43,3 +45,21 @@ def test_accepting_a_pool_again_covers_a_node_that_has_just_joined(lab):
     assert pool.accepted
     assert pool.accepted_at > joined
     assert "the members of this moment" in said
+
+
+def test_accepting_a_pool_shows_what_it_would_evict_and_asks_on_a_terminal(lab):
+    lab.add_node("old", labels={"hardware": "gpu"}, failing=["gpu.driver"])
+    lab.run_pod(pod("train", nodeName="old"))
+    lab.apply(gpu_pool())
+    ours, theirs = pty.openpty()
+    lab.cleanups.callback(os.close, ours)
+    lab.cleanups.callback(os.close, theirs)
+    os.write(ours, b"n\n")
+
+    declined = lab.nodeward("accept", "gpu", stdin=theirs)
+
+    assert declined.returncode == 2
+    assert "default/train" in declined.stderr
+    assert not pool_from_json(lab.api.get(f"{POOLS_PATH}/gpu")).accepted
+    evicted = ask(lab, "accept", "gpu", "-ojson").data["evicted"]
+    assert "default/train" in [each["pod"] for each in evicted]

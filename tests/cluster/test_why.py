@@ -3,9 +3,11 @@
 import pytest
 import yaml
 
+from nodeward_api.incident import EVICTED_EVENT
+from nodeward_api.names import EVENTS_PATH
 from nodeward_cli.sandbox.hosts import Machine
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
-from tests.cluster.callers import reader
+from tests.cluster.callers import add_incident, reader
 from tests.support.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
 from tests.support.in_process import call, on_a_terminal
 from tests.support.lab import PODS, wait
@@ -283,3 +285,19 @@ def test_a_missing_volume_claim_comes_first(lab):
     assert (data["fits"], data["missingClaims"]) == (False, ["dataset"])
     assert '"dataset" not found' in data["schedulerMessage"]
     assert "PersistentVolumeClaim dataset exists" in why(lab, "a").out.splitlines()[0]
+
+
+def test_an_evicted_pod_is_told_the_fault_also_after_its_event_has_expired(lab):
+    add_incident(lab, "gpu-7", 2, "XID 79")
+    about = {"kind": "Pod", "namespace": "default", "name": "recent"}
+    event = {"involvedObject": about, "reason": EVICTED_EVENT, "message": "gpu.driver failed"}
+    lab.api.create(EVENTS_PATH, {"metadata": {"name": "recent.1"}, **event})
+
+    old, recent = why(lab, "victim"), why(lab, "recent", "-ojson")
+
+    assert (old.status, "failed on node gpu-7: XID 79" in old.out) == (1, True)
+    assert (recent.data["phase"], recent.data["eviction"]["message"]) == (
+        "Evicted",
+        event["message"],
+    )
+    assert any("gpu.driver failed" in note for note in refused(lab, pod("recent"))["notes"])

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from nodeward_api.cluster import Json
+from nodeward_api.cluster import Cluster, Json
+from nodeward_cli.cluster.snapshot import Snapshot, Visit, read_snapshot
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
+from nodeward_cli.terminal.progress import Advance
 from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
 
@@ -75,3 +77,19 @@ def schedulable(node: policy.Node) -> model.SchedulerNode:
     """The node for the scheduler's model, without its resources, which no pool changes."""
     taints = tuple(policy.Taint(each.key, each.value, each.effect) for each in node.taints)
     return model.SchedulerNode(node.name, node.labels, taints, node.cordoned)
+
+
+async def read_with_workloads(
+    cluster: Cluster, advance: Advance, on_pool: Visit | None = None
+) -> tuple[Snapshot, Workloads]:
+    """Reads all that a forecast needs."""
+    pods: list[Workload | None] = []
+    daemons: list[model.SchedulerPod] = []
+    snapshot = await read_snapshot(
+        cluster,
+        on_pool=on_pool,
+        on_pod=lambda body: pods.append(workload_from_json(body)),
+        on_daemon_set=lambda body: daemons.append(daemon_from_json(body)),
+        advance=advance,
+    )
+    return snapshot, workloads_of(filter(None, pods), daemons)

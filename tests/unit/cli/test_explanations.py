@@ -4,16 +4,22 @@ from dataclasses import replace
 from math import inf
 
 import pytest
+from msgspec import structs
 
+from nodeward_api.checks import Check, Device, Status
+from nodeward_api.incident import FaultyGpu
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
+from nodeward_api.report import Gpu
 from nodeward_api.units import format_time
 from nodeward_cli.cluster.snapshot import FleetDecisions, decide_all
 from nodeward_cli.commands.explain.account import NodeDetails, explain_node
+from nodeward_cli.commands.explain.hardware import gpus_with_faults
 from nodeward_cli.commands.explain.node_pods import node_pods
 from nodeward_cli.commands.status.nodes import node_rows
 from nodeward_operator.policy import DaemonSet
 from tests.support.builders import gpu_pool, pod
 from tests.unit.cli.snapshots import NOW, admitted_and_now_failing, machine, settled, snapshot
+from tests.unit.incidents.test_stored_form import full_incident
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 DRAIN = {"action": "Drain"}
@@ -173,3 +179,19 @@ def test_a_ready_node_that_takes_no_pod_is_shown_as_what_it_is(change, caveat):
 def test_a_stale_report_is_a_caveat():
     cluster = replace(settled(snapshot(machine("a"), pools=[gpu_pool()])), now=NOW + 3600)
     assert node_rows(cluster, decide_all(cluster))[0].caveat == "report overdue"
+
+
+def test_the_gpu_at_fault_is_named_also_when_it_has_gone():
+    gpus = [Gpu("0000:01:00.0", uuid="GPU-1"), Gpu("0000:02:00.0", uuid="GPU-2")]
+    xid = Check("gpu.health", Status.FAIL, "FatalXid", devices=(Device("GPU-2", "0000:02:00.0"),))
+    sample = full_incident()
+    lost = FaultyGpu("0000:03:00.0", "GPU-3", "S3")
+    ongoing = structs.replace(sample.status, ended=None, devices=(lost,))
+
+    found = gpus_with_faults(gpus, [xid], [sample, structs.replace(sample, status=ongoing)])
+
+    assert [(each.uuid, each.serial, each.problem) for each in found] == [
+        ("GPU-1", "", ""),
+        ("GPU-2", "", "gpu.health fails: FatalXid"),
+        ("GPU-3", "S3", "it is no longer on the bus"),
+    ]

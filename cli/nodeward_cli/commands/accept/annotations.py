@@ -14,14 +14,8 @@ from nodeward_operator.policy import gather
 _FIELD_MANAGER = "nodeward-accept"
 
 
-async def accept_named(cluster: Cluster, kind: str, name: str) -> tuple[str, int]:
-    """Accepts a node or a pool. Returns its kind, and the accepted GPU count or generation."""
-    kind = kind or await _kind_of(cluster, name)
-    accept = _accept_node if kind == "node" else _accept_pool
-    return kind, await accept(cluster, name)
-
-
-async def _kind_of(cluster: Cluster, name: str) -> str:
+async def kind_of(cluster: Cluster, name: str) -> str:
+    """Whether the name is that of a "node" or a "pool"."""
     paths = {"node": names.NODES_PATH, "pool": names.POOLS_PATH}
     kinds = [kind for kind, path in paths.items() if await cluster.find(f"{path}/{name}")]
     if not kinds:
@@ -31,7 +25,8 @@ async def _kind_of(cluster: Cluster, name: str) -> str:
     return kinds[0]
 
 
-async def _accept_node(cluster: Cluster, name: str) -> int:
+async def accept_node(cluster: Cluster, name: str) -> int:
+    """Accepts the GPUs and links that the node reports now. Returns the GPU count."""
     node = node_from_json(await get_node(cluster, name))
     body = await cluster.find(f"{names.REPORTS_PATH}/{name}")
     evidence = gather(
@@ -45,7 +40,7 @@ async def _accept_node(cluster: Cluster, name: str) -> int:
     return evidence.gpus
 
 
-async def _accept_pool(cluster: Cluster, name: str) -> int:
+async def accept_pool(cluster: Cluster, name: str) -> int:
     """Sets the annotation anew, because the operator goes by the time when it was set.
 
     The API server keeps that time in whole seconds, and only members from an earlier second are

@@ -5,6 +5,7 @@ mirror   keeps a copy of the cluster current
 board    answers the page's requests from that copy
 fleet    the map of pools and nodes
 pending  the Pending pods
+past     the history view
 static   the page
 """
 

@@ -1,4 +1,4 @@
-"""Answers the page's four requests. Each is worked out on demand, in a thread."""
+"""Answers the page's requests. Each is worked out on demand, in a thread."""
 
 import asyncio
 import time
@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
+from nodeward_api.incident import read_incidents
 from nodeward_cli.cluster.lookup import get_node, no_such_node
 from nodeward_cli.cluster.pool_standings import pools_of
 from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
 from nodeward_cli.cluster.workloads import workloads_of
 from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
+from nodeward_cli.commands.dashboard.past import history_view
 from nodeward_cli.commands.dashboard.pending import pending_pods
 from nodeward_cli.commands.explain.account import NodeExplanation, explain_node
 from nodeward_cli.commands.explain.reading import read_details
@@ -23,6 +25,7 @@ from nodeward_cli.files.pools import pools_in, skipped_notes
 from nodeward_operator.policy import Decision, World
 
 _PASTED = "the pasted text"
+_HISTORY_LASTS = 30  # seconds; incidents are listed, not watched, so that none is kept in memory
 _REST = 4  # after explaining Pending pods, wait this many times as long as that took
 
 
@@ -33,6 +36,8 @@ class Board:
         self._deciding, self._explaining, self._planning = (asyncio.Lock() for _ in range(3))
         self._map: tuple[object, Json] = (None, {})
         self._decided = 0  # how often a decision has been made again
+        self._history: Json = {}
+        self._history_due, self._summing = 0.0, asyncio.Lock()
         self._pending: Json = {}
         self._pending_as_of, self._pending_due = -1, 0.0
 
@@ -81,6 +86,17 @@ class Board:
                 self._pending_as_of = revision
                 self._pending_due = time.monotonic() + _REST * (time.monotonic() - began)
         return self._pending
+
+    async def history(self) -> Json:
+        cluster = self._mirror.cluster
+        async with self._summing:
+            if time.monotonic() > self._history_due:
+                incidents = [each async for each in read_incidents(cluster)]
+                self._history = await asyncio.to_thread(
+                    history_view, incidents, cluster.clock.now()
+                )
+                self._history_due = time.monotonic() + _HISTORY_LASTS
+        return self._history
 
     async def plan(self, text: str, deletions: Sequence[str]) -> Json:
         mirror = self._mirror

@@ -75,6 +75,9 @@ def _application(board: Board) -> web.Application:
     async def pending(request: web.Request) -> web.Response:
         return _answer(request, await board.pending())
 
+    async def history(request: web.Request) -> web.Response:
+        return _answer(request, await board.history())
+
     async def plan(request: web.Request) -> web.Response:
         text = (await request.read()).decode(errors="replace")
         return _answer(request, await board.plan(text, request.query.getall("delete", [])))
@@ -89,6 +92,7 @@ def _application(board: Board) -> web.Application:
             web.get("/api/fleet", fleet),
             web.get("/api/nodes/{name:[a-z0-9][-a-z0-9.]*}", node),
             web.get("/api/pending", pending),
+            web.get("/api/history", history),
             web.post("/api/plan", plan),
             *(
                 _file(each.name, each.read_bytes())

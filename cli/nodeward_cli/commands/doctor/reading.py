@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
-from nodeward_cli.cluster.installation import has_karpenter
+from nodeward_cli.cluster.installation import has_karpenter, replica_failure
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
 from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, decide_all, read_snapshot
@@ -105,8 +105,7 @@ async def _operator_deployment(cluster: Cluster, shipped: Sequence[Json]) -> Jso
 
 async def _replica_failure(cluster: Cluster, shipped: Sequence[Json]) -> str:
     deployment = await _operator_deployment(cluster, shipped)
-    conditions = (deployment or {}).get("status", {}).get("conditions", ())
-    return next((each["message"] for each in conditions if each["type"] == "ReplicaFailure"), "")
+    return replica_failure(deployment) if deployment else ""
 
 
 async def _wrong_rights(cluster: Cluster, shipped: Sequence[Json]) -> dict[Right, bool]:

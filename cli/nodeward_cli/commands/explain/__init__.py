@@ -6,10 +6,14 @@ node_pods   finds the disruption budgets of its pods
 outcome     foretells which pods go, and when
 next_steps  puts what happens next into sentences
 ownership   finds who owns each label and taint
+hardware    finds the GPUs at fault
+history     merges its incidents and Events
 view        prints it
+bundle      writes the archive of --bundle
 """
 
 import time
+from pathlib import Path
 
 import click
 
@@ -25,9 +29,15 @@ from nodeward_cli.terminal.options import (
 
 @click.command()
 @click.argument("node", shell_complete=node_names)
+@click.option(
+    "--bundle",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write a .tar.gz or .zip archive for a vendor's ticket.",
+)
 @output_flag
 @cluster_flags
-def explain(node: str, output: str | None) -> int:
+def explain(node: str, bundle: Path | None, output: str | None) -> int:
     """Show a node's pools, checks and marks, and what happens next.
 
     The exit status is 1 if a check fails, or the node has a problem in one of its pools.
@@ -40,6 +50,10 @@ def explain(node: str, output: str | None) -> int:
     name = object_name(None, None, node.removeprefix("node/"))
     with progress() as advance:
         account = on_cluster(lambda cluster: read_explanation(cluster, name, advance))
+    if bundle:
+        from nodeward_cli.commands.explain.bundle import bundle_files, write_bundle
+
+        write_bundle(bundle, name, on_cluster(lambda cluster: bundle_files(cluster, account)))
     if output:
         print_data(account, output)
     else:

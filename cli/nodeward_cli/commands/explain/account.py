@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from nodeward_api.checks import Check, Status
 from nodeward_api.facts import Facts
+from nodeward_api.incident import Incident
 from nodeward_api.names import FACT_ANNOTATION_PREFIX
 from nodeward_api.pool import Expression, Pool, Requirement, Spec, UnreadablePool
 from nodeward_api.record import NO_RECORD, Record
@@ -12,6 +13,13 @@ from nodeward_api.report import Gpu, Report
 from nodeward_api.status import Reason, State
 from nodeward_api.units import format_time
 from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.commands.explain.hardware import gpus_with_faults
+from nodeward_cli.commands.explain.history import (
+    HistoryEntry,
+    IncidentSummary,
+    history_of,
+    summaries,
+)
 from nodeward_cli.commands.explain.next_steps import next_steps
 from nodeward_cli.commands.explain.node_pods import NodePod
 from nodeward_cli.commands.explain.outcome import PodFate, foretell
@@ -48,13 +56,6 @@ class PlaceInPool:
 
 
 @dataclass(frozen=True, slots=True)
-class HistoryEntry:
-    time: str
-    reason: str
-    message: str
-
-
-@dataclass(frozen=True, slots=True)
 class ReportAge:
     written: str | None
     problem: str  # why the operator does not believe it; empty where it does
@@ -69,6 +70,7 @@ class NodeDetails:
     events: tuple[HistoryEntry, ...] = ()
     pods: tuple[NodePod, ...] | None = None  # None if they were not read
     unread: Mapping[str, str] = field(default_factory=dict)  # what was forbidden, and the error
+    incidents: tuple[Incident, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,7 @@ class NodeExplanation:
     taints: tuple[OwnedMark, ...]
     next: tuple[str, ...]
     history: tuple[HistoryEntry, ...]
+    incidents: tuple[IncidentSummary, ...]
     pods: tuple[PodFate, ...]  # of a node whose drift timer runs
     evicts_at: str | None
     mistakes: tuple[str, ...]  # in its annotations
@@ -110,7 +113,6 @@ def explain_node(
     pods = None if details.pods is None else tuple(each.pod for each in details.pods)
     decision = step(world, node, filed, ledger, now=snapshot.now, counted=True, pods=pods)
     outcome = None if details.pods is None else foretell(snapshot, name, ledger, details.pods)
-    events = details.events
     record = node.record if isinstance(node.record, Record) else NO_RECORD
     evidence = gather(node, migrate(record, world, filed), filed, snapshot.now)
     if filed and filed.owner != node.uid:
@@ -122,11 +124,8 @@ def explain_node(
         if isinstance(pool, Pool) and decision.standings[pool.name].member
     ]
     missing = evidence.missing
-    entered = (
-        HistoryEntry(format_time(entry.since), entry.state, f"pool {pool}: became {entry.state}")
-        for pool, entry in record.pools.items()
-        if entry.state is State.READY or not any(f"pool {pool}:" in e.message for e in events)
-    )
+    checks = _merged(report.checks, list(_judged(members, evidence)))
+    incidents = summaries(details.incidents)
     return NodeExplanation(
         node=name,
         report=ReportAge(
@@ -135,13 +134,14 @@ def explain_node(
         ),
         facts=dict(sorted((evidence.facts or report.facts).items())),
         stated_facts={fact: FACT_ANNOTATION_PREFIX + fact for fact, _ in node.stated_facts},
-        gpus=report.gpus,
-        checks=_merged(report.checks, list(_judged(members, evidence))),
+        gpus=gpus_with_faults(report.gpus, checks, details.incidents),
+        checks=checks,
         pools=tuple(_place(pool, record, evidence, decision) for pool in world.pools.values()),
         labels=owned_labels(node, record, details.label_writers),
         taints=owned_taints(node, record, world),
         next=tuple(next_steps(snapshot, evidence, decision, outcome, details.hold_reason)),
-        history=tuple(sorted((*entered, *events), key=lambda each: each.time)),
+        history=history_of(record, details.events, incidents),
+        incidents=incidents,
         pods=outcome.pods if outcome else (),
         evicts_at=format_time(outcome.evicts_at) if outcome and outcome.evicts_at else None,
         mistakes=tuple(

@@ -1,16 +1,17 @@
 """Reads what `explain` needs from the cluster."""
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.incident import Incident, read_incidents
 from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, PODS_PATH
 from nodeward_cli.cluster.holds import hold_reason
 from nodeward_cli.cluster.lookup import no_such_node
 from nodeward_cli.cluster.snapshot import ACTION_INPUTS, FleetDecisions, Snapshot, read_snapshot
 from nodeward_cli.commands.explain.account import (
-    HistoryEntry,
     NodeDetails,
     NodeExplanation,
     explain_node,
 )
+from nodeward_cli.commands.explain.history import HistoryEntry
 from nodeward_cli.commands.explain.node_pods import node_pods
 from nodeward_cli.terminal.progress import Advance, counted
 from nodeward_operator.policy import Decision
@@ -44,7 +45,7 @@ def _is_failing(decision: Decision) -> bool:
 
 
 async def read_details(cluster: Cluster, node: Json, decision: Decision) -> NodeDetails:
-    """Reads the node's Events and, if it is failing, its pods and their disruption budgets."""
+    """Reads the node's Events and incidents and, if it is failing, its pods and their budgets."""
     metadata, pods, unread = node["metadata"], None, dict[str, str]()
 
     async def listed(what: str, path: str, selector: str = "") -> list[Json] | None:
@@ -67,7 +68,17 @@ async def read_details(cluster: Cluster, node: Json, decision: Decision) -> Node
         HistoryEntry(event.get("lastTimestamp") or "", event["reason"], event["message"])
         for event in await listed("Events", EVENTS_PATH, about_it) or ()
     )
-    return NodeDetails(_label_writers(node), hold_reason(node), events, pods, unread)
+    incidents: list[Incident] = []
+    try:
+        incidents = [each async for each in read_incidents(cluster, node=metadata["name"])]
+    except NotInstalledError:
+        pass  # the CRDs are those of an older release
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        unread["incidents"] = str(error)
+    writers, reason = _label_writers(node), hold_reason(node)
+    return NodeDetails(writers, reason, events, pods, unread, tuple(incidents))
 
 
 def _label_writers(node: Json) -> dict[str, str]:

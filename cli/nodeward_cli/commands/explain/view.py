@@ -47,6 +47,13 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
     _print_marks("Taints", "TAINT", account.taints)
     _print_marks("Labels", "LABEL", account.labels)
     _print_hardware(account)
+    if account.incidents:
+        print_heading("Incidents")
+        incidents = (
+            [each.started, each.ended or "-", each.phase, each.evicted, each.reason]
+            for each in account.incidents
+        )
+        print_table(["STARTED", "ENDED", "PHASE", "EVICTED", "REASON"], incidents, _IN)
     if account.history:
         print_heading("History")
         print_table([], ([each.time, each.reason, each.message] for each in account.history), _IN)
@@ -56,6 +63,7 @@ def _print_checks(account: NodeExplanation) -> None:
     rows = []
     for check in account.checks:
         rows.append([check.name, check.status, check.message])
+        rows += [["", "", f"kernel: {line}"] for line in check.kernel_lines]
         if check.hint and check.status in (Status.FAIL, Status.UNKNOWN):
             rows.append(["", "", f"fix: {check.hint}"])
     if rows:
@@ -77,10 +85,17 @@ def _print_hardware(account: NodeExplanation) -> None:
     if account.gpus:
         print_heading("GPUs")
         gpus = (
-            [gpu.address, gpu.product or gpu.vendor, gpu.memory or "-", gpu.problem or "-"]
+            [
+                gpu.address,
+                gpu.product or gpu.vendor or "-",
+                gpu.memory or "-",
+                gpu.serial or "-",
+                some_of(gpu.pods or ()) or "-",
+                gpu.problem or "-",
+            ]
             for gpu in account.gpus
         )
-        print_table(["ADDRESS", "PRODUCT", "MEMORY", "PROBLEM"], gpus, _IN)
+        print_table(["ADDRESS", "PRODUCT", "MEMORY", "SERIAL", "PODS", "PROBLEM"], gpus, _IN)
     if account.facts:
         print_heading("Facts")
         facts = (

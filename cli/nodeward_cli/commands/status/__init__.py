@@ -1,6 +1,7 @@
 """`nodeward status`.
 
 overview  reads and prints the pools
+reports   adds what only the NodeReports show
 nodes     --nodes
 watch     --watch and --wait
 """
@@ -87,12 +88,13 @@ def status(
 async def _read_once(cluster: "Cluster", pools: tuple[str, ...], *, nodes: bool) -> "Json":
     from nodeward_cli.cluster.lookup import no_such_pool
     from nodeward_cli.commands.status.nodes import read_node_rows
-    from nodeward_cli.commands.status.overview import add_unmatched_facts, read_overview
+    from nodeward_cli.commands.status.overview import read_overview
+    from nodeward_cli.commands.status.reports import add_from_reports
 
     overview = await read_overview(cluster, pools)
     if missing := overview.get("missing"):
         raise no_such_pool(missing[0])
-    await add_unmatched_facts(cluster, overview)
+    await add_from_reports(cluster, overview, all_pools=not pools)
     if nodes:
         overview["nodes"] = await read_node_rows(cluster, pools)
     return overview

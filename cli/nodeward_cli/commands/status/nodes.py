@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from nodeward_api.checks import Status
 from nodeward_api.cluster import Cluster
 from nodeward_api.status import State
 from nodeward_cli.cluster.availability import caveat
@@ -48,10 +49,18 @@ def node_rows(
                 states.get(worst),
                 bool(states) and all(standings[pool].available for pool in states),
                 caveat(snapshot, name, decisions[name]),
-                standings[worst].message if worst else "",
+                (standings[worst].message if worst else "") or _unwatched_failure(snapshot, name),
             )
         )
     return rows
+
+
+def _unwatched_failure(snapshot: Snapshot, name: str) -> str:
+    filed = snapshot.reports.get(name)
+    for check in filed.report.checks if filed else ():
+        if check.status is Status.FAIL:
+            return f"{check.name} fails, and no pool acts on it: {check.message}"
+    return ""
 
 
 def print_nodes(rows: Sequence[NodeRow]) -> None:

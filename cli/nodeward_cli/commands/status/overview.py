@@ -1,17 +1,13 @@
 """What `status` shows: each pool as the operator last described it."""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 import click
 
-from nodeward_api.cluster import ApiError, Cluster, Json
-from nodeward_api.names import POOLS_PATH, REPORTS_PATH
-from nodeward_api.pool import Pool, pool_from_json
-from nodeward_api.report import report_from_json
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.names import POOLS_PATH
 from nodeward_api.status import ConditionType, State
 from nodeward_api.text import printable
-from nodeward_cli.cluster.fact_values import unmatched_facts
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR, read_leader
 from nodeward_cli.terminal.output import count_of, print_table
 
@@ -42,21 +38,6 @@ async def read_overview(cluster: Cluster, only: Collection[str] = ()) -> Json:
         overview["operatorTrouble"] = leader.trouble
     missing = sorted(set(only) - {pool["name"] for pool in pools})
     return overview | ({"missing": missing} if missing else {})
-
-
-async def add_unmatched_facts(cluster: Cluster, overview: Json) -> None:
-    """Adds to each empty pool the values that its `match` misses, from one page of reports."""
-    if not (empty := [pool for pool in overview["pools"] if pool.get("summary") == "NoMembers"]):
-        return
-    with suppress(ApiError):  # `status` needs no right beyond pools
-        page = await cluster.get(REPORTS_PATH, limit="500")
-        facts = [
-            report_from_json(each["status"]).facts for each in page["items"] if "status" in each
-        ]
-        for pool in empty:
-            stored = pool_from_json(await cluster.get(f"{POOLS_PATH}/{pool['name']}"))
-            if isinstance(stored, Pool):
-                pool["unmatched"] = list(unmatched_facts(stored.spec, facts))
 
 
 def pool_overview(body: Json) -> Json:
@@ -141,6 +122,16 @@ def print_overview(overview: Json, indent: str = "") -> None:
         [pool["name"], *(problem.get(key, "") for key in ("node", "state", "reason", "message"))]
         for pool in pools
         for problem in pool.get("problems", ())
+    ]
+    problems += [
+        [
+            "-",
+            each["node"],
+            "-",
+            each["reason"],
+            f"{each['check']} fails, and no pool acts on it: {each['message']}",
+        ]
+        for each in overview.get("unwatched", ())
     ]
     if problems:
         click.echo()

@@ -1,9 +1,10 @@
 """`nodeward why`.
 
-subject  finds the pod that is meant
-reading  reads the cluster around it
-answer   adds the pod's history to the scheduler model's explanation
-view     prints the answer
+subject    finds the pod that is meant
+evictions  finds out whether nodeward evicted it
+reading    reads the cluster around it
+answer     adds the pod's history to the scheduler model's explanation
+view       prints the answer
 """
 
 import click
@@ -55,10 +56,16 @@ def why(pod: str, namespace: str | None, all_nodes: bool, output: str | None) ->
     from nodeward_api.connection import default_namespace
     from nodeward_api.errors import NodewardError
     from nodeward_cli.commands.why.answer import Answer
+    from nodeward_cli.commands.why.evictions import PastEviction, eviction_of
     from nodeward_cli.commands.why.reading import read_answer
-    from nodeward_cli.commands.why.subject import PodSubject, named_pod, pod_of_workload
+    from nodeward_cli.commands.why.subject import (
+        NoSuchPodError,
+        PodSubject,
+        named_pod,
+        pod_of_workload,
+    )
     from nodeward_cli.commands.why.view import answer_data, print_answer
-    from nodeward_cli.terminal.output import print_data
+    from nodeward_cli.terminal.output import print_data, print_outcome
     from nodeward_cli.terminal.progress import progress
 
     prefix, _, name = pod.rpartition("/")
@@ -77,11 +84,22 @@ def why(pod: str, namespace: str | None, all_nodes: bool, output: str | None) ->
                 return await named_pod(cluster, prefix, name)
         return await pod_of_workload(cluster, where, kind, name)
 
-    async def ask(cluster: Cluster) -> Answer:
-        return await read_answer(cluster, await find(cluster), advance)
+    async def ask(cluster: Cluster) -> Answer | PastEviction:
+        try:
+            subject = await find(cluster)
+        except NoSuchPodError:
+            if eviction := await eviction_of(cluster, where, name):
+                return eviction
+            raise
+        return await read_answer(cluster, subject, advance)
 
     with progress() as advance:
         answer = on_cluster(ask)
+    if isinstance(answer, PastEviction):
+        text = f"Pod {where}/{name} is gone. nodeward evicted it at {answer.time}: {answer.message}"
+        data = {"namespace": where, "name": name, "phase": "Evicted", "eviction": answer}
+        print_outcome(text, data, output)
+        return FINDING
     if output:
         print_data(answer_data(answer), output)
     else:

@@ -16,6 +16,7 @@ from nodeward_cli.cluster.snapshot import (
     visit_all,
 )
 from nodeward_cli.commands.why.answer import NODES, Answer
+from nodeward_cli.commands.why.evictions import eviction_event
 from nodeward_cli.commands.why.subject import PodSubject
 from nodeward_cli.scheduling.causes import PoolStates
 from nodeward_cli.scheduling.explanation import Explainer
@@ -32,11 +33,17 @@ async def read_answer(cluster: Cluster, subject: PodSubject, advance: Advance) -
     if namespaces is None:
         reading.unread["labels of namespaces"] = "you may not list namespaces"
     explainer = Explainer(fleet_of(reading.nodes, reading.pods, namespaces), reading.pools)
+    owners = [each["name"] for each in subject.body["metadata"].get("ownerReferences", ())]
+    notes = subject.notes
+    if past := await eviction_event(cluster, pod.namespace, [pod.name, pod.deployment, *owners]):
+        notes += (
+            f"nodeward evicted this pod, or one of its owner's, at {past.time}: {past.message}",
+        )
     return Answer(
         explainer.explain(pod),
         history_from_json(subject.body),
         dict(sorted(reading.unread.items())),
-        subject.notes,
+        notes,
         () if pod.node else await _missing_claims(cluster, subject.body),
     )
 

@@ -14,6 +14,10 @@ from nodeward_cli.terminal.output import count_of, some_of
 NOT_CREATED = "NotCreated"  # the phase of a workload's pod that does not exist
 
 
+class NoSuchPodError(NodewardError):
+    """The pod that the user named does not exist."""
+
+
 @dataclass(frozen=True, slots=True)
 class PodSubject:
     body: Json
@@ -33,7 +37,7 @@ async def named_pod(cluster: Cluster, namespace: str, name: str) -> PodSubject:
             fix = f"did you mean {near}?"
         if elsewhere := await _metadata(cluster, PODS_PATH, fieldSelector=f"metadata.name={name}"):
             fix = f"did you mean {elsewhere[0]['namespace']}/{name}?"
-    raise NodewardError(f"there is no pod {name} in the namespace {namespace}; {fix}")
+    raise NoSuchPodError(f"there is no pod {name} in the namespace {namespace}; {fix}")
 
 
 async def _metadata(cluster: Cluster, path: str, **query: str) -> list[Json]:

@@ -2,6 +2,7 @@
 
 import { byId } from "./elements.js";
 import { heard } from "./freshness.js";
+import { drawHistory } from "./history.js";
 import { drawMap, withCaveats } from "./map.js";
 import { drawNode } from "./node.js";
 import { drawPending } from "./pending.js";
@@ -69,6 +70,11 @@ async function refreshNode() {
 async function refreshPending() {
   const pending = await ask("api/pending");
   if (pending) drawPending(pending);
+}
+
+async function refreshHistory() {
+  const past = await ask("api/history");
+  if (past) drawHistory(past, view.choose);
 }
 
 function closeNode() {
@@ -144,4 +150,4 @@ window.addEventListener("resize", redraw);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 
 openNode();
-[refreshFleet, refreshNode, refreshPending].forEach(keepFresh);
+[refreshFleet, refreshNode, refreshPending, refreshHistory].forEach(keepFresh);

@@ -1,7 +1,7 @@
 // The panel for one node: what `nodeward explain` says.
 
-import { byId, clock, element, fill, quiet, table } from "./elements.js";
-import { badge } from "./states.js";
+import { byId, clock, countOf, element, fill, quiet, table } from "./elements.js";
+import { badge, shape } from "./states.js";
 
 const opened = new Map(); // which parts the reader has folded or unfolded
 
@@ -29,11 +29,12 @@ function parts(account) {
     problem && element("p", { class: "note" }, problem),
     part("What happens next", true, [...account.next, ...unread].map((line) => [line])),
     account.mistakes.map((mistake) => element("p", { class: "note" }, mistake)),
+    section("GPUs", true, account.gpus.length > 0 && gpuRow(account.gpus)),
     part("Pods", true, account.pods.map((each) => [element("code", {}, each.pod), lines(each.fate, faint(each.why))])),
     part("Pools", true, inside.map((place) => [place.pool, badge(place.state), lines(place.problems.length ? place.problems : faint(place.why))])),
     part("Checks", true, account.checks.map((check) => [check.name, badge(check.status), verdict(check)])),
-    part("GPUs", true, account.gpus.map((gpu) => [element("code", {}, gpu.address), lines([gpu.product || gpu.vendor, gpu.memory].filter(Boolean).join(", "), gpu.problem)])),
-    part("History", true, account.history.toReversed().map((each) => [lines(badge(each.reason), faint(clock(each.time))), each.message])),
+    section("Incidents", true, account.incidents.length > 0 && account.incidents.toReversed().map(incident)),
+    part("History", !account.incidents.length, account.history.toReversed().map((each) => [lines(badge(each.reason), faint(clock(each.time))), each.message])),
     part("Pools that it is not in", !inside.length, outside.map((place) => [place.pool, place.why])),
     part("Taints", false, owned(account.taints)),
     part("Labels", false, owned(account.labels)),
@@ -49,10 +50,30 @@ function verdict({ status, message, hint }) {
   return element("span", { class: status === "Unknown" ? "quiet" : "quiet clipped", title: text }, text);
 }
 
-function part(title, usually, rows) {
-  if (!rows.length) return null;
-  const summary = element("summary", { "data-key": title, click: () => opened.set(title, !made.open) }, title);
-  const made = element("details", { "aria-label": title }, summary, table([], rows));
-  made.open = opened.get(title) ?? usually;
+function gpuRow(gpus) {
+  const box = (gpu) =>
+    element(
+      "li",
+      { class: gpu.problem ? "refused" : "ready", title: [gpu.uuid, gpu.serial && `serial ${gpu.serial}`].filter(Boolean).join(", ") },
+      element("span", { class: "badge" }, shape(gpu.problem ? "X" : "R"), element("code", {}, gpu.address.replace(/^0000:/, ""))),
+      lines(gpu.problem, (gpu.pods ?? []).map(faint)),
+    );
+  const kinds = new Set(gpus.map((gpu) => [gpu.product || gpu.vendor, gpu.memory].filter(Boolean).join(", ")));
+  return [quiet([...kinds].filter(Boolean).join("; ")), element("ul", { class: "gpus" }, gpus.map(box))];
+}
+
+function incident({ name, phase, started, reason, evicted, timeline }, index) {
+  const title = [element("b", {}, reason), ` ${phase}, ${countOf(evicted, "pod")} evicted `, faint(clock(started))];
+  const steps = timeline.map((each) => element("li", {}, element("b", {}, each.reason), " ", faint(clock(each.time)), lines(each.message)));
+  return foldable(name, title, index === 0, element("ol", { class: "timeline" }, steps));
+}
+
+const part = (title, usually, rows) => section(title, usually, rows.length > 0 && table([], rows));
+const section = (title, usually, content) => content && foldable(title, title, usually, content);
+
+function foldable(key, title, usually, content) {
+  const summary = element("summary", { "data-key": key, click: () => opened.set(key, !made.open) }, title);
+  const made = element("details", { "aria-label": key }, summary, content);
+  made.open = opened.get(key) ?? usually;
   return made;
 }

@@ -1,0 +1,72 @@
+"""What has happened to a node: its incidents, its Events, and the states in its record."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from nodeward_api.incident import Incident
+from nodeward_api.record import Record
+from nodeward_api.status import State
+from nodeward_api.units import format_time
+
+MOST_INCIDENTS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryEntry:
+    time: str
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class IncidentSummary:
+    name: str
+    phase: str
+    started: str
+    ended: str | None
+    reason: str
+    message: str
+    evicted: int
+    timeline: tuple[HistoryEntry, ...]
+
+
+def summaries(incidents: Sequence[Incident]) -> tuple[IncidentSummary, ...]:
+    """The latest incidents, the oldest first."""
+    latest = sorted(incidents, key=lambda each: each.spec.started)[-MOST_INCIDENTS:]
+    return tuple(
+        IncidentSummary(
+            each.name,
+            each.status.phase,
+            format_time(each.spec.started.timestamp()),
+            format_time(each.status.ended.timestamp()) if each.status.ended else None,
+            each.status.reason,
+            each.status.message,
+            each.status.evicted,
+            tuple(
+                HistoryEntry(format_time(entry.time.timestamp()), entry.reason, entry.message)
+                for entry in each.status.timeline
+            ),
+        )
+        for each in latest
+    )
+
+
+def history_of(
+    record: Record, events: Sequence[HistoryEntry], incidents: Sequence[IncidentSummary]
+) -> tuple[HistoryEntry, ...]:
+    """One list in the order of time. An incident's timeline stands for the Events during it."""
+    told = [each for each in incidents if each.timeline]
+
+    def is_told(entry: HistoryEntry) -> bool:
+        return any(i.started <= entry.time <= (i.ended or entry.time) for i in told)
+
+    others = [each for each in (*_from_record(record, events), *events) if not is_told(each)]
+    timelines = [entry for each in told for entry in each.timeline]
+    return tuple(sorted((*others, *timelines), key=lambda each: each.time))
+
+
+def _from_record(record: Record, events: Sequence[HistoryEntry]) -> Iterator[HistoryEntry]:
+    for pool, entry in record.pools.items():
+        if entry.state is State.READY or not any(f"pool {pool}:" in e.message for e in events):
+            message = f"pool {pool}: became {entry.state}"
+            yield HistoryEntry(format_time(entry.since), entry.state, message)

@@ -1,0 +1,57 @@
+"""What `status` adds from the NodeReports. It reads one page of them, so that it stays quick."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from nodeward_api.checks import Status
+from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.names import POOLS_PATH, REPORTS_PATH
+from nodeward_api.pool import Pool, pool_from_json
+from nodeward_api.report import Report
+from nodeward_api.status import MAX_PROBLEMS
+from nodeward_cli.cluster.fact_values import unmatched_facts
+from nodeward_operator.cache.parse import filed_report_from_json
+from nodeward_operator.policy import STALE_AFTER
+
+_MOST_REPORTS = 500
+
+
+async def add_from_reports(cluster: Cluster, overview: Json, *, all_pools: bool) -> None:
+    """Adds the values that an empty pool's `match` misses, and failures that no pool acts on."""
+    with suppress(ApiError):  # `status` needs no right beyond pools
+        page = await cluster.get(REPORTS_PATH, limit=str(_MOST_REPORTS))
+        reports = {
+            body["metadata"]["name"]: filed.report
+            for body in page["items"]
+            if (filed := filed_report_from_json(body))
+            and cluster.clock.now() < filed.written + STALE_AFTER
+        }
+        stored = [pool_from_json(body) async for body in cluster.items(POOLS_PATH)]
+        pools = {each.name: each for each in stored if isinstance(each, Pool)}
+        facts = [report.facts for report in reports.values()]
+        for pool in overview["pools"]:
+            if pool.get("summary") == "NoMembers" and pool["name"] in pools:
+                pool["unmatched"] = list(unmatched_facts(pools[pool["name"]].spec, facts))
+        if all_pools and (failures := list(_unwatched(reports, pools, overview["pools"]))):
+            overview["unwatched"] = failures[:MAX_PROBLEMS]
+
+
+def _unwatched(
+    reports: Mapping[str, Report], pools: Mapping[str, Pool], statuses: list[Json]
+) -> Iterator[Json]:
+    """Yields the first failing check of each node that no pool lists as a problem."""
+    problems = [status.get("problems", ()) for status in statuses]
+    listed = {each["node"] for found in problems for each in found if each["state"] != "Ready"}
+    # A full list of problems may leave nodes out. Then only a check that no pool has is sure.
+    cut = any(len(found) >= MAX_PROBLEMS for found in problems)
+    unsure = {name for pool in pools.values() for name in pool.spec.check_names} if cut else set()
+    for node, report in reports.items():
+        failing = [c for c in report.checks if c.status is Status.FAIL and c.name not in unsure]
+        if failing and node not in listed:
+            check = failing[0]
+            yield {
+                "node": node,
+                "check": check.name,
+                "reason": check.reason,
+                "message": check.message,
+            }
