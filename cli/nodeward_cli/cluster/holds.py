@@ -3,7 +3,7 @@
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import HOLD_REASON_ANNOTATION
+from nodeward_api.names import HOLD_REASON_ANNOTATION as HOLD_REASON_ANNOTATION
 from nodeward_cli.cluster.lookup import get_node
 from nodeward_operator.cache.parse import node_from_json
 

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nodeward_api import names
@@ -19,6 +19,7 @@ from nodeward_operator.cache.parse import (
     filed_report_from_json,
     node_from_json,
 )
+from nodeward_operator.cache.slices import SLICES_PATH, SliceIndex, slice_from_json
 from nodeward_operator.policy import (
     POD_SECURITY_LABEL,
     DaemonSet,
@@ -76,6 +77,8 @@ class _Reading:
     nodes: dict[str, Node] = field(default_factory=dict)
     reports: dict[str, FiledReport] = field(default_factory=dict)
     daemon_sets: list[DaemonSet] = field(default_factory=list)
+    slices: SliceIndex = field(default_factory=SliceIndex)
+    slices_forbidden: str = ""
     limits: Limits = field(default_factory=Limits)
     leader: Leader = field(default_factory=Leader)
     pod_security: dict[str, str] = field(default_factory=dict)
@@ -89,6 +92,20 @@ class _Reading:
     def report(self, body: Json) -> None:
         if filed := filed_report_from_json(body):
             self.reports[body["metadata"]["name"]] = filed
+
+    def gpu_slice(self, body: Json) -> None:
+        if found := slice_from_json(body):
+            self.slices.add(found)
+
+    async def find_slices(self, cluster: Cluster, only_node: str) -> None:
+        narrow = f"spec.nodeName={only_node}" if only_node else ""
+        try:
+            await visit_all(cluster, SLICES_PATH, self.gpu_slice, fieldSelector=narrow)
+        except ApiError as error:
+            if error.status == 403:
+                self.slices_forbidden = str(error)
+            elif error.status != 404:  # before Kubernetes 1.34
+                raise
 
     def daemon_set(self, body: Json) -> None:
         self.daemon_sets.append(daemon_set_from_json(body))
@@ -144,6 +161,7 @@ async def read_snapshot(
         optional("reports", visit_all(cluster, names.REPORTS_PATH, read.report, advance, **narrow)),
         optional("DaemonSets", visit_all(cluster, names.DAEMON_SETS_PATH, daemon_set)),
         optional("limits", read.find_limits(cluster)),
+        read.find_slices(cluster, only_node),
         read.find_leader(cluster),
         read.find_pod_security(cluster),
         read_pods(),
@@ -156,8 +174,17 @@ async def read_snapshot(
         read.leader,
         read.pod_security,
     )
-    nodes = dict(sorted(read.nodes.items()))
+    nodes = {name: with_slices(node, read.slices) for name, node in sorted(read.nodes.items())}
+    specs = (pool.spec for pool in read.pools if isinstance(pool, Pool))
+    if read.slices_forbidden and any("gpu.advertised" in spec.check_names for spec in specs):
+        unread["ResourceSlices"] = read.slices_forbidden
     return Snapshot(world, nodes, read.reports, cluster.clock.now(), read.leader, unread)
+
+
+def with_slices(node: Node, slices: SliceIndex) -> Node:
+    """The node, with the GPUs that DRA offers for it."""
+    count = slices.count(node.name)
+    return replace(node, sliced_gpus=count) if count else node
 
 
 def expect_many_objects() -> None:

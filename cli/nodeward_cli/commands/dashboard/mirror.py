@@ -17,6 +17,7 @@ from nodeward_cli.cluster.snapshot import (
     expect_many_objects,
     read_limits,
     together,
+    with_slices,
     world_of,
 )
 from nodeward_cli.cluster.workloads import daemon_from_json, workload_from_json
@@ -26,6 +27,7 @@ from nodeward_cli.terminal.progress import Advance
 from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
 from nodeward_operator.cache.informer import Informer
+from nodeward_operator.cache.slices import SLICES_PATH, GpuSlice, SliceIndex, slice_from_json
 from nodeward_operator.cache.store import Store
 
 _POLL = 2.0
@@ -51,6 +53,7 @@ class Mirror:
         self.daemon_sets = Store(names.DAEMON_SETS_PATH, _daemon_set, self._changed)
         self.pods = Store(names.PODS_PATH, workload_from_json, self._changed)
         self.namespaces = Store("/api/v1/namespaces", _labels, self._changed)
+        self.slices = Store(SLICES_PATH, slice_from_json, self._slice_changed)
         self._limits, self._leader = Limits(), Leader()
         self._stale_nodes: set[str] = set()
         self._informers: list[Informer[Any]] = []
@@ -63,12 +66,13 @@ class Mirror:
         return self._problems | broken
 
     async def fill(self, advance: Advance) -> None:
-        """Lists everything once. The map can do without DaemonSets, pods and namespaces."""
+        """Lists everything once. The map can do with pools, nodes and reports alone."""
         expect_many_objects()
         optional: dict[Store[Any], str] = {
             self.daemon_sets: "DaemonSets",
             self.pods: "pods",
             self.namespaces: "namespaces",
+            self.slices: "ResourceSlices",
         }
         stores: list[Store[Any]] = [self.pools, self.nodes, self.reports, *optional]
 
@@ -77,7 +81,7 @@ class Mirror:
             try:
                 await informer.start()
             except ApiError as error:
-                if error.status != 403 or store not in optional:
+                if error.status not in (403, 404) or store not in optional:
                     raise
                 self.forbidden[optional[store]] = str(error)
             else:
@@ -99,7 +103,10 @@ class Mirror:
 
     def snapshot(self) -> Snapshot:
         """The cluster now. It shares nothing that a watch changes, so a thread may read it."""
-        nodes = {name: node for name, (node, _) in sorted(self.nodes.items.items())}
+        slices = SliceIndex(self.slices.items.values())
+        nodes = {
+            name: with_slices(node, slices) for name, (node, _) in sorted(self.nodes.items.items())
+        }
         pools = (each.pool for each in self.pools.items.values())
         daemon_sets = (each for each, _ in self.daemon_sets.items.values())
         pod_security = {
@@ -139,6 +146,10 @@ class Mirror:
 
     def _changed(self, *_: object) -> None:
         self.revision += 1
+
+    def _slice_changed(self, _name: str, old: GpuSlice | None, new: GpuSlice | None) -> None:
+        for each in filter(None, (old, new)):
+            self._node_changed(each.node)
 
     def _node_changed(self, name: str, *_: object) -> None:
         self.revision += 1

@@ -1,0 +1,89 @@
+"""Seeded random incidents, in which what `explain` foretold has to be what happens."""
+
+import time
+from random import Random
+
+from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
+from tests.cluster.callers import ask
+from tests.support.builders import gpu_pool, pod
+from tests.support.lab import BUDGETS, PODS, wait
+
+GOING = ("Evicted", "Drained")
+
+
+def random_pool(random, name, node):
+    action = random.choice(["Evict", "Evict", "Drain", "Drain", "Drain", "Quarantine"])
+    on_drift = {"action": action, "after": "0s", "exclusive": random.random() < 0.3}
+    if action == "Drain":
+        on_drift["drainPods"] = random.choice(["All", "Dependent"])
+    if action != "Quarantine" and random.random() < 0.2:
+        on_drift["evictFor"] = [random.choice(["gpu.driver", "gpu.health"])]
+    if random.random() < 0.1:
+        on_drift["haltAbove"] = 0
+    selector = {"matchLabels": {"kubernetes.io/hostname": node}}
+    return gpu_pool(name, nodeSelector=selector, onDrift=on_drift)
+
+
+def add_scene(lab, random, node):
+    """A node with one or two pools of its own and a few pods. Returns the pools' names."""
+    lab.add_node(node)
+    pools = [random_pool(random, f"{node}-{n}", node) for n in range(random.choice([1, 1, 2]))]
+    lab.apply(*pools)
+    protected = {DO_NOT_EVICT_ANNOTATION: "true"} if random.random() < 0.1 else {}
+    for body in (
+        pod(f"{node}-gpu", gpus=1, annotations=protected),
+        pod(f"{node}-plain"),
+        pod(f"{node}-tolerant", tolerations=[{"operator": "Exists"}]),
+        pod(f"{node}-guarded", gpus=1, labels={"app": "guarded"}),
+    ):
+        body["spec"]["nodeName"] = node
+        lab.api.create(PODS, body)
+    return [each["metadata"]["name"] for each in pools]
+
+
+def try_incidents(lab, seed, count):
+    """Fails unless exactly the foretold pods go. Returns the fates that were foretold."""
+    random, nodes = Random(seed), [f"n{number}" for number in range(count)]
+    lab.operator()
+    pools = [name for node in nodes for name in add_scene(lab, random, node)]
+    budget = {"minAvailable": count, "selector": {"matchLabels": {"app": "guarded"}}}
+    lab.api.create(BUDGETS, {"metadata": {"name": "keep-all"}, "spec": budget})
+    wait(lambda: lab.api.get(f"{BUDGETS}/keep-all")["status"]["currentHealthy"] == count)
+    for name in pools:
+        lab.wait_for(name, ready=1)
+    failing = {node: [random.choice(["gpu.driver", "gpu.health"])] for node in nodes}
+    for node in nodes:
+        if (dice := random.random()) < 0.1:
+            lab.patch_node(node, metadata={"annotations": {HOLD_ANNOTATION: "true"}})
+        elif dice < 0.2:
+            lab.patch_node(node, spec={"unschedulable": True})
+        lab.report(node, failing=failing[node])
+    for name in pools:
+        lab.wait_for(name, suspect=1)
+
+    fates = {}
+    for node in nodes:
+        explanation = ask(lab, "explain", node, "-o", "json").data
+        print(node, *explanation["next"], sep="\n  ")
+        fates |= {
+            e["pod"]: e["fate"] for e in explanation["pods"] if e["pod"].startswith("default/")
+        }
+    assert len(fates) == 4 * count
+
+    def running():
+        alive = (each["metadata"] for each in lab.list(PODS))
+        return {f"default/{each['name']}" for each in alive if "deletionTimestamp" not in each}
+
+    staying = {name for name, fate in fates.items() if fate not in GOING}
+    first_reports = time.time()
+    wait(lambda: time.time() > first_reports + 1, "a report can be told from the first")
+    for node in nodes:
+        lab.report(node, failing=failing[node])
+    wait(lambda: running() <= staying, "the foretold pods are gone")
+    lab.sweep()
+    for node in nodes:
+        if fates[f"default/{node}-guarded"] == "Blocked":
+            mine = [name for name in pools if name.startswith(f"{node}-")]
+            wait(lambda mine=mine: any(lab.condition("EvictionBlocked", name) for name in mine))
+    assert running() == staying
+    return set(fates.values())

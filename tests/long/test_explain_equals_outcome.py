@@ -1,0 +1,10 @@
+"""What `explain` foretells of seeded random incidents comes true."""
+
+import pytest
+
+from tests.cluster.random_incidents import try_incidents
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_what_explain_foretold_is_what_happens(lab, seed):
+    assert try_incidents(lab, seed, count=25) == {"Evicted", "Drained", "Blocked", "Stays"}
