@@ -30,6 +30,7 @@ COMMANDS = (
     "hold",
     "release",
     "accept",
+    "repair",
     "suggest",
     "completion",
     "operator",

@@ -8,6 +8,10 @@ from nodeward_operator.policy import Decision
 def caveat(snapshot: Snapshot, name: str, decision: Decision) -> str:
     """The first thing that is amiss with the node, apart from its checks. Empty if nothing is."""
     node = snapshot.nodes[name]
+    if any(standing.retired for standing in decision.standings.values()):
+        return "retired"
+    if any(standing.repairing for standing in decision.standings.values()):
+        return "repairing"
     if node.held_until > snapshot.now:
         return "held"
     if node.not_ready:

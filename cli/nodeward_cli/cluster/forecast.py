@@ -6,8 +6,8 @@ from enum import StrEnum
 from math import inf
 
 from nodeward_api.pool import Action, Pool
-from nodeward_api.record import Record
-from nodeward_api.status import State
+from nodeward_api.record import Record, Repair
+from nodeward_api.repair import RepairPhase
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.cluster.workloads import Workload, Workloads, schedulable
 from nodeward_cli.scheduling.node_rules import selects_node
@@ -25,7 +25,7 @@ from nodeward_operator.policy import (
 )
 
 BY_DAEMON_SET = "DaemonSet"
-_MOST_PATCHES = 8  # a node needs three at most: to close it, to empty it, and to free its slot
+_MOST_PATCHES = 12  # well above what a node needs to be closed, emptied and sent for repair
 
 
 class When(StrEnum):
@@ -55,6 +55,14 @@ class NodeDrift:
 
 
 @dataclass(frozen=True, slots=True)
+class NodeRepair:
+    node: str
+    pool: str
+    when: When
+    remedy: str  # or Retire
+
+
+@dataclass(frozen=True, slots=True)
 class Forecast:
     nodes: Mapping[str, Node]  # once the operator has done all that needs no waiting
     standings: Mapping[str, Mapping[str, Standing]]  # at that moment, by node and pool
@@ -63,6 +71,7 @@ class Forecast:
     drifts: tuple[NodeDrift, ...]
     evictions: tuple[PodEviction, ...]
     reopened: Mapping[str, tuple[str, ...]]  # nodes that open while they fail, with the checks
+    repairs: tuple[NodeRepair, ...]  # only the first step, as its result cannot be known
 
 
 def forecast(
@@ -95,7 +104,14 @@ def forecast(
     run.settle(run.failing_nodes())
     run.run_out_the_timers()
     return Forecast(
-        nodes, standings, halts, run.halts(), tuple(run.drifts), tuple(run.evictions), run.reopened
+        nodes,
+        standings,
+        halts,
+        run.halts(),
+        tuple(run.drifts),
+        tuple(run.evictions),
+        run.reopened,
+        tuple(run.repairs.values()),
     )
 
 
@@ -109,6 +125,7 @@ class _Run:
         self.drifts: list[NodeDrift] = []
         self.evictions: list[PodEviction] = []
         self.reopened: dict[str, tuple[str, ...]] = {}
+        self.repairs: dict[str, NodeRepair] = {}
         self._reports = dict(snapshot.reports)
         self._pods, self._daemon_sets = dict(workloads.by_node), workloads.daemon_sets
         self._ledger = Ledger()
@@ -124,13 +141,14 @@ class _Run:
         return [
             name
             for name, decision in self.decisions.items()
-            if any(s.state in (State.SUSPECT, State.DRIFTED) for s in decision.standings.values())
+            if any(standing.closed for standing in decision.standings.values())
+            or _repair_of(self.nodes[name])
         ]
 
     def run_out_the_timers(self) -> None:
         """Moves the clock past every timer, and repeats the report of each failing node."""
         waits = (
-            max(pool.spec.on_drift.after, pool.spec.on_drift.after_restart)
+            max(pool.spec.on_drift.after, pool.spec.on_drift.after_restart, _patience(pool))
             for pool in self.world.pools.values()
             if isinstance(pool, Pool)
         )
@@ -149,6 +167,8 @@ class _Run:
         }
 
     def _reconcile(self, name: str, *, counted: bool) -> None:
+        if self.when is not When.NOW and _is_requested(self.nodes[name]):
+            return  # what comes next depends on the remedy's result
         for _ in range(_MOST_PATCHES):
             node, pods = self.nodes[name], self._pods.get(name, ())
             decision = self.decisions[name] = step(
@@ -164,6 +184,7 @@ class _Run:
                 self.nodes[name] = decision.marking.applied_to(node)
                 self._ledger.enter(self.nodes[name], decision.share)
             self._note_effects(node, self.nodes[name], decision)
+            self._note_repair(node, self.nodes[name], decision)
             if not patched and len(self._pods.get(name, ())) == len(pods):
                 return
 
@@ -185,9 +206,39 @@ class _Run:
                 if daemon and not selects_node(daemon, schedulable(new)):
                     self._evict(new.name, each, BY_DAEMON_SET, each.daemon_set)
 
+    def _note_repair(self, old: Node, new: Node, decision: Decision) -> None:
+        if not isinstance(record := new.record, Record):
+            return
+        repair = record.repair
+        if record.retired and isinstance(old.record, Record) and not old.record.retired:
+            pool = next(iter(record.pools), "")
+            self.repairs.setdefault(new.name, NodeRepair(new.name, pool, self.when, "Retire"))
+        elif repair and repair.phase is not RepairPhase.WAITING:
+            found = NodeRepair(new.name, repair.pool, self.when, repair.remedy)
+            self.repairs.setdefault(new.name, found)
+        if repair and repair.slot and _is_requested(new):
+            # The remedy is taken to end, which frees its slot for the next node.
+            freed = replace(record, repair=replace(repair, slot=False))
+            self.nodes[new.name] = replace(new, record=freed, version=f"{new.version}+")
+            self._ledger.enter(self.nodes[new.name], replace(decision, repair_slot="").share)
+
     def _evict(self, node: str, workload: Workload, by: str, cause: str) -> None:
         self._pods[node] = tuple(each for each in self._pods[node] if each is not workload)
         self.evictions.append(PodEviction(str(workload.pod), node, self.when, by, cause))
+
+
+def _repair_of(node: Node) -> Repair | None:
+    return node.record.repair if isinstance(node.record, Record) else None
+
+
+def _is_requested(node: Node) -> bool:
+    repair = _repair_of(node)
+    return repair is not None and repair.phase is RepairPhase.REQUESTED
+
+
+def _patience(pool: Pool) -> int:
+    """How long a repair waits for pods to finish; 0 if there is no limit to run out."""
+    return (pool.spec.repair.wait_for_pods or 0) if pool.spec.repair else 0
 
 
 def reported_again(filed: FiledReport, moment: float) -> FiledReport:

@@ -30,15 +30,16 @@ def _failable(spec: Spec) -> tuple[str, ...]:
 
 
 def _harm(on_drift: OnDrift) -> int:
-    """Ranks an action from 0, which evicts nothing, to 3."""
+    """Ranks an action from 0, which evicts nothing, to 4."""
     if on_drift.action is Action.DRAIN:
-        return 2 if on_drift.drain_pods == "All" else 1
-    return 3 if on_drift.action is Action.EVICT else 0
+        return {"Affected": 1, "Dependent": 2, "All": 3}[on_drift.drain_pods]
+    return 4 if on_drift.action is Action.EVICT else 0
 
 
 def _in_words(on_drift: OnDrift) -> str:
     return (
         "leave the pods running",
+        "drain only the pods that hold a failing GPU",
         "drain only the pods that depend on it",
         "drain all pods within their disruption budgets",
         "evict all pods regardless of disruption budgets",

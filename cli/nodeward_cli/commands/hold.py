@@ -31,8 +31,10 @@ def hold(
     node: str | None, selector: str | None, seconds: int | None, reason: str, output: str | None
 ) -> None:
     """Close a node to new pods, and let nothing be evicted from it."""
+    from nodeward_api.cluster import Cluster
+    from nodeward_api.names import HOLD_ANNOTATION, HOLD_REASON_ANNOTATION
     from nodeward_api.units import format_time
-    from nodeward_cli.cluster.holds import set_hold
+    from nodeward_cli.cluster.node_annotations import annotate_nodes, select_nodes
     from nodeward_cli.terminal.output import count_of, print_outcome, some_of
 
     check_node_or_selector(node, selector)
@@ -41,9 +43,14 @@ def hold(
     if seconds is not None and seconds > _LONGEST_HOLD:
         raise click.UsageError("--for is over 100 years; leave it out to hold until release")
     until = None if seconds is None else format_time(time.time() + seconds)
-    held = list(
-        on_cluster(lambda cluster: set_hold(cluster, node, selector, until or "true", reason))
-    )
+    annotations = {HOLD_ANNOTATION: until or "true", HOLD_REASON_ANNOTATION: reason or None}
+
+    async def set_holds(cluster: Cluster) -> list[str]:
+        found = await select_nodes(cluster, [node] if node else [], selector)
+        await annotate_nodes(cluster, {each.name: annotations for each in found})
+        return [each.name for each in found]
+
+    held = on_cluster(set_holds)
     data = {"held": True, "until": until, "reason": reason}
     if node:
         end = until or f'"nodeward release {node}"'

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from nodeward_api.checks import Remedy
 from nodeward_api.limits import Limits
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
@@ -47,3 +48,16 @@ def settled(cluster):
 def admitted_and_now_failing(*live, **limits):
     admitted = settled(snapshot(machine("a"), pools=live, **limits))
     return settled(replace(admitted, reports={"a": machine("a", failing=["gpu.driver"])[1]}))
+
+
+def in_need_of_a_reboot(live, names=("a",), allowed=("Reboot",)):
+    """Nodes that were admitted, and now fail a check whose remedy is Reboot."""
+    admitted = settled(snapshot(*map(machine, names), pools=[live]))
+    fault = {"gpu.driver": {"remedy": "Reboot"}}
+    reports = {}
+    for name in names:
+        _, filed = machine(name, failing=["gpu.driver"], checks=fault)
+        reports[name] = replace(
+            filed, report=replace(filed.report, remedies=tuple(map(Remedy, allowed)))
+        )
+    return settled(replace(admitted, reports=reports))

@@ -43,6 +43,9 @@ def test_help_imports_no_heavy_library():
         (["release", "-l", ""], "the selector is empty"),
         (["hold", "a", "--for", "999999d999999d999999d"], "over 100 years"),
         (["hold", "a", "--reason", "x" * 257], "over 256 characters"),
+        (["repair", "--remedy=Reboot"], "name one node, or pass -l"),
+        (["repair", "a", "--remedy=Kick"], "'Kick' is not one of"),
+        (["repair", "a", "../b", "--remedy=reboot"], "not a Kubernetes name"),
         (["pln"], "No such command"),
     ],
 )

@@ -18,7 +18,14 @@ from nodeward_cli.commands.explain.node_pods import node_pods
 from nodeward_cli.commands.status.nodes import node_rows
 from nodeward_operator.policy import DaemonSet
 from tests.support.builders import gpu_pool, pod
-from tests.unit.cli.snapshots import NOW, admitted_and_now_failing, machine, settled, snapshot
+from tests.unit.cli.snapshots import (
+    NOW,
+    admitted_and_now_failing,
+    in_need_of_a_reboot,
+    machine,
+    settled,
+    snapshot,
+)
 from tests.unit.incidents.test_stored_form import full_incident
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -195,3 +202,22 @@ def test_the_gpu_at_fault_is_named_also_when_it_has_gone():
         ("GPU-2", "", "gpu.health fails: FatalXid"),
         ("GPU-3", "S3", "it is no longer on the bus"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("action", "repair", "allowed", "fate", "words"),
+    [
+        ("Evict", {}, ["Reboot"], "Evicted", "passes by then, its repair begins: Reboot"),
+        ("Quarantine", {}, ["Reboot"], "Stays", "pool gpu: Reboot waits for pod ns/job"),
+        ("Quarantine", {"waitForPods": "12h"}, ["Reboot"], "Drained", "a drain evicts 1 pod"),
+        ("Quarantine", {}, [], "Stays", "pool gpu: not repairing: the agent's repair.allow lacks"),
+    ],
+)
+def test_a_repair_is_foretold_with_the_pods_that_it_costs(action, repair, allowed, fate, words):
+    live = gpu_pool(onDrift={"action": action}, repair={"remedies": ["Reboot"], **repair})
+    found = explained(in_need_of_a_reboot(live, allowed=allowed), job())
+    print(found.next)
+    assert fates(found) == {"ns/job": fate}
+    assert words in found.next[-1]
+    assert any("its pods stay" in line for line in found.next) == (fate == "Stays")
+    assert found.repair.phase == "Waiting"

@@ -12,7 +12,14 @@ from nodeward_cli.commands.plan.view import headline, sections
 from nodeward_cli.scheduling.parse import REQUIRED
 from nodeward_operator.policy import DaemonSet, Toleration
 from tests.support.builders import gpu_pool, pool
-from tests.unit.cli.snapshots import admitted_and_now_failing, machine, running, settled, snapshot
+from tests.unit.cli.snapshots import (
+    admitted_and_now_failing,
+    in_need_of_a_reboot,
+    machine,
+    running,
+    settled,
+    snapshot,
+)
 
 NEWER_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
 
@@ -159,3 +166,15 @@ def test_a_match_that_no_node_meets_is_told_the_values_that_exist():
     match = [{"fact": "gpu.product", "operator": "In", "values": ["T4"]}]
     plan = plan_for(snapshot(machine("a"), machine("b", gpus=0)), pool("t4", match=match))
     assert 'pool t4: it wants gpu.product In T4, and nodes report "Tesla T4"' in plan.notes
+
+
+def test_adding_a_repair_names_every_node_that_it_reboots_and_the_pods_that_go():
+    on_drift = {"action": "Quarantine", "haltAbove": "100%"}
+    cluster = in_need_of_a_reboot(gpu_pool(onDrift=on_drift), names=("a", "b"))
+    repairing = gpu_pool(onDrift=on_drift, repair={"remedies": ["Reboot"], "waitForPods": "12h"})
+    plan = plan_for(cluster, repairing, running("job-a", "a"), running("job-b", "b"))
+    assert [(each.node, each.when, each.remedy) for each in plan.repairs] == [
+        ("a", "later", "Reboot"),
+        ("b", "later", "Reboot"),
+    ]
+    assert evictions(plan) == [(f"ns/job-{node}", "later", "Drain", False) for node in "ab"]

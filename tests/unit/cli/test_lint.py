@@ -458,3 +458,18 @@ def test_an_action_that_overrides_a_gentler_pool_is_a_warning(strong, gentle, ov
     found = findings(gpu_pool("strong", **strong), gpu_pool("gentle", **gentle))
     named = [each.object for each in found if each.rule == "overridden-action"]
     assert named == (["NodePool/gentle"] if overrides else [])
+
+
+def test_a_repair_or_burn_in_that_cannot_work_is_a_warning():
+    metadata = {"name": "dcgm-level-2", "namespace": "nodeward-burn-in"}
+    template = {"apiVersion": "v1", "kind": "PodTemplate", "metadata": metadata}
+    idle = pool("idle", repair={"remedies": ["Reboot"]})
+    slip, right = (
+        gpu_pool(name, burnIn={"template": name}) for name in ("dcgm-level2", "dcgm-level-2")
+    )
+
+    found = findings(template, idle, slip, right)
+
+    assert [each.rule for each in found] == ["idle-repair", "unknown-template"]
+    assert "did you mean dcgm-level-2?" in found[1].message
+    assert findings(slip) == findings(right), "offline, the template may well be in the cluster"

@@ -24,6 +24,11 @@ from nodeward_cli.commands.explain.next_steps import next_steps
 from nodeward_cli.commands.explain.node_pods import NodePod
 from nodeward_cli.commands.explain.outcome import PodFate, foretell
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
+from nodeward_cli.commands.explain.repair_outcome import (
+    RepairProgress,
+    repair_progress,
+    with_repair,
+)
 from nodeward_cli.files.schema.fact_names import unknown_fact_fix
 from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import (
@@ -89,6 +94,7 @@ class NodeExplanation:
     incidents: tuple[IncidentSummary, ...]
     pods: tuple[PodFate, ...]  # of a node whose drift timer runs
     evicts_at: str | None
+    repair: RepairProgress | None
     mistakes: tuple[str, ...]  # in its annotations
     unread: Mapping[str, str]
 
@@ -112,7 +118,10 @@ def explain_node(
     node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
     pods = None if details.pods is None else tuple(each.pod for each in details.pods)
     decision = step(world, node, filed, ledger, now=snapshot.now, counted=True, pods=pods)
-    outcome = None if details.pods is None else foretell(snapshot, name, ledger, details.pods)
+    outcome = None
+    if details.pods is not None:
+        drift = foretell(snapshot, name, ledger, details.pods)
+        outcome = with_repair(drift, snapshot, name, ledger, details.pods)
     record = node.record if isinstance(node.record, Record) else NO_RECORD
     evidence = gather(node, migrate(record, world, filed), filed, snapshot.now)
     if filed and filed.owner != node.uid:
@@ -144,6 +153,7 @@ def explain_node(
         incidents=incidents,
         pods=outcome.pods if outcome else (),
         evicts_at=format_time(outcome.evicts_at) if outcome and outcome.evicts_at else None,
+        repair=repair_progress(record),
         mistakes=tuple(
             f"the annotation {FACT_ANNOTATION_PREFIX}{fact} names no fact; {fix}"
             for fact, _ in node.stated_facts

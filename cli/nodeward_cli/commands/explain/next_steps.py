@@ -40,7 +40,7 @@ def _in_pools(decision: Decision, outcome: NodeOutcome | None) -> Iterator[str]:
         yield from (f"pool {outcome.pool}: {sentence}" for sentence in outcome.sentences)
     for pool, standing in decision.standings.items():
         if standing.outlook:
-            if outcome is None and not standing.outlook.startswith("pool "):
+            if (outcome is None or standing.retired) and not standing.outlook.startswith("pool "):
                 yield f"pool {pool}: {standing.outlook}"
         elif standing.change:
             yield f"pool {pool} is in Preview; Enforce would do this: {standing.change}"

@@ -49,22 +49,22 @@ def foretell(
     timers = _timers(world, decision)
     if not timers or filed is None:
         return None
-    if _evicting_pool(decision) and filed.written < world.watching_since:
+    if _evicting_pool(world, decision) and filed.written < world.watching_since:
         # A new operator goes on with a drain at the next report.
         filed = reported_again(filed, snapshot.now)
         decision = step(world, node, filed, ledger, now=snapshot.now, counted=True, pods=running)
     hold_ends = node.held_until if node.held_until < inf else 0.0
-    lead_in = ""
+    when = ""
     for due in sorted({max(due, hold_ends) for due in timers.values()}):
-        if _evicting_pool(decision):
+        if _evicting_pool(world, decision):
             break
         later = max(due, snapshot.now) + 1
         node, report = decision.marking.applied_to(node), reported_again(filed, later)
         decision = step(world, node, report, ledger, now=later, counted=True, pods=running)
-        lead_in = _when(due, snapshot.now, hold_ends)
+        when = lead_in(due, snapshot.now, hold_ends)
 
-    if pool := _evicting_pool(decision):
-        return _eviction(world, decision, pool, pods, lead_in)
+    if pool := _evicting_pool(world, decision):
+        return _eviction(world, decision, pool, pods, when)
     deciding = (p for p in timers if not decision.standings[p].outlook.startswith("pool "))
     pool = next(deciding, next(iter(timers)))
     why = _why_none_goes(world, decision, pool, ledger)
@@ -78,22 +78,28 @@ def _timers(world: World, decision: Decision) -> dict[str, float]:
     timers = {
         name: drifts_at(pool.spec, standing, world)
         for name, standing in decision.standings.items()
-        if isinstance(pool := world.pools[name], Pool) and pool.spec.mode == "Enforce"
+        if isinstance(pool := world.pools[name], Pool) and _enforces(world, name)
         if not (standing.failure and standing.failure.unknown_since)
     }
     return {name: due for name, due in timers.items() if due < inf}
 
 
-def _evicting_pool(decision: Decision) -> str:
+def _enforces(world: World, name: str) -> bool:
+    pool = world.pools[name]
+    return isinstance(pool, Pool) and pool.spec.mode == "Enforce"
+
+
+def _evicting_pool(world: World, decision: Decision) -> str:
     """The pool whose eviction goes furthest, if any is under way."""
     for action in (Action.EVICT, Action.DRAIN):
         for name, standing in decision.standings.items():
-            if standing.evicting is action and standing.outlook:
+            if standing.evicting is action and _enforces(world, name):
                 return name
     return ""
 
 
-def _when(due: float, now: float, hold_ends: float) -> str:
+def lead_in(due: float, now: float, hold_ends: float) -> str:
+    """The words that begin a sentence about what happens at `due`."""
     if due <= now:
         return "at its next report, unless the check passes, "
     if due == hold_ends:
@@ -120,7 +126,7 @@ def _why_quarantined(world: World, decision: Decision, name: str) -> str:
 
 
 def _eviction(
-    world: World, decision: Decision, pool: str, pods: Sequence[NodePod], lead_in: str
+    world: World, decision: Decision, pool: str, pods: Sequence[NodePod], when: str
 ) -> NodeOutcome:
     standing, settings = decision.standings[pool], world.pools[pool]
     began = standing.eviction.since if standing.eviction else 0
@@ -142,8 +148,8 @@ def _eviction(
     fates = tuple(fate(each.pod) for each in pods if each.pod.deadline is None)
     deadline = settings.spec.on_drift.deadline if isinstance(settings, Pool) else None
     ends = "" if deadline is None else format_time(began + deadline)
-    first, *rest = _sentences(fates, ends, started=not lead_in)
-    return NodeOutcome(pool, (lead_in + first, *rest), fates, began)
+    first, *rest = in_sentences(fates, ends, started=not when)
+    return NodeOutcome(pool, (when + first, *rest), fates, began)
 
 
 def _why_spared(pod: Pod, action: Action | None, began: float) -> str:
@@ -157,11 +163,11 @@ def _why_spared(pod: Pod, action: Action | None, began: float) -> str:
         return f"it is annotated {DO_NOT_EVICT_ANNOTATION}"
     if pod.created > began:
         return "it came after the drain began"
-    return "it does not depend on the pool, and drainPods is Dependent"
+    return "drainPods leaves it out"
 
 
-def _sentences(fates: Sequence[PodFate], deadline: str, *, started: bool) -> Iterator[str]:
-    """Yields at least one sentence."""
+def in_sentences(fates: Sequence[PodFate], deadline: str, *, started: bool) -> Iterator[str]:
+    """Says which pods go, and which a budget keeps. Yields at least one sentence."""
 
     def named(fate: Fate, why: str = "") -> str:
         pods = [each.pod for each in fates if (each.fate, each.why) == (fate, why)]

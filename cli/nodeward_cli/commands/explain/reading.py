@@ -2,8 +2,7 @@
 
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
 from nodeward_api.incident import Incident, read_incidents
-from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, PODS_PATH
-from nodeward_cli.cluster.holds import hold_reason
+from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, HOLD_REASON_ANNOTATION, PODS_PATH
 from nodeward_cli.cluster.lookup import no_such_node
 from nodeward_cli.cluster.snapshot import ACTION_INPUTS, FleetDecisions, Snapshot, read_snapshot
 from nodeward_cli.commands.explain.account import (
@@ -41,7 +40,10 @@ def _decided(snapshot: Snapshot, name: str, advance: Advance) -> FleetDecisions:
 
 
 def _is_failing(decision: Decision) -> bool:
-    return decision.needs_pods or any(each.failure for each in decision.standings.values())
+    """True if the node's future depends on its pods and on the budget."""
+    record = decision.marking.record
+    failures = (each.failure for each in decision.standings.values())
+    return decision.needs_pods or any(failures) or bool(record and record.repair)
 
 
 async def read_details(cluster: Cluster, node: Json, decision: Decision) -> NodeDetails:
@@ -77,7 +79,10 @@ async def read_details(cluster: Cluster, node: Json, decision: Decision) -> Node
         if error.status != 403:
             raise
         unread["incidents"] = str(error)
-    writers, reason = _label_writers(node), hold_reason(node)
+    writers, reason = (
+        _label_writers(node),
+        metadata.get("annotations", {}).get(HOLD_REASON_ANNOTATION, ""),
+    )
     return NodeDetails(writers, reason, events, pods, unread, tuple(incidents))
 
 

@@ -36,6 +36,10 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
 
     for what, why in account.unread.items():
         print_line(f"not taken into account: the {what} ({why})", _IN)
+    if repair := account.repair:
+        print_heading("Repair")
+        row = [repair.remedy or "-", repair.phase, ", ".join(repair.tried) or "-", repair.message]
+        print_table(["REMEDY", "PHASE", "TRIED", "MESSAGE"], [row], _IN)
     if any(each.fate is not Fate.STAYS or each.why for each in account.pods):
         print_heading("Pods")
         print_table(["POD", "FATE", "WHY"], ((p.pod, p.fate, p.why) for p in account.pods), _IN)

@@ -1,16 +1,17 @@
 """`nodeward lint`.
 
-run          runs every rule over every document
-reading      reads the cluster's pools and nodes
-context      what a file is checked against
-workloads    finds the pod inside each kind of workload
-admission    adds what admission would add to that pod
-demands      lists what the pod asks of a node's labels
-label_rules  rules about selectors
-taint_rules  rules about tolerations
-pool_rules   rules about pools
-finding      what a rule reports
-view         prints the findings
+run           runs every rule over every document
+reading       reads the cluster's pools and nodes
+context       what a file is checked against
+workloads     finds the pod inside each kind of workload
+admission     adds what admission would add to that pod
+demands       lists what the pod asks of a node's labels
+label_rules   rules about selectors
+taint_rules   rules about tolerations
+pool_rules    rules about pools
+repair_rules  rules about repair and burnIn
+finding       what a rule reports
+view          prints the findings
 """
 
 import click

@@ -38,6 +38,7 @@ class LintContext:
     unapplied: Set[str] = frozenset()  # the pools that the files add or change
     tainting: Set[str] = frozenset()  # the pools that have taints in the cluster
     broken_pools: bool = False  # some could not be read, so what they provide is unknown
+    templates: Set[str] | None = None  # the burn-in PodTemplates; None if nothing is known of them
     unread: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property

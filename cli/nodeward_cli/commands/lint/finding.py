@@ -24,6 +24,8 @@ class Rule(StrEnum):
     MISSING_TAINT = "missing-taint"
     MISSING_LABEL = "missing-label"
     OVERRIDDEN_ACTION = "overridden-action"
+    IDLE_REPAIR = "idle-repair"
+    UNKNOWN_TEMPLATE = "unknown-template"
     DUPLICATE_POOL = "duplicate-pool"
 
 

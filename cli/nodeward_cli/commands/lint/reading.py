@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.names import BURN_IN_NAMESPACE, NAMESPACES_PATH
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
 from nodeward_cli.cluster.namespaces import read_namespaces
@@ -37,6 +38,7 @@ async def read_context(cluster: Cluster, advance: Advance) -> LintContext:
         bare_nodes=tuple(map(bare, nodes)),
         namespaces=await read_namespaces(cluster) or {},
         runtime_classes=await _runtime_classes(cluster),
+        templates=await _templates(cluster),
         unread={what: why for what, why in snapshot.unread.items() if what == "pools"},
     )
 
@@ -48,4 +50,14 @@ async def _runtime_classes(cluster: Cluster) -> dict[str, RuntimeClass]:
     except ApiError as error:
         if error.status == 403:
             return {}
+        raise
+
+
+async def _templates(cluster: Cluster) -> set[str] | None:
+    try:
+        bodies = cluster.items(f"{NAMESPACES_PATH}/{BURN_IN_NAMESPACE}/podtemplates")
+        return {body["metadata"]["name"] async for body in bodies}
+    except ApiError as error:
+        if error.status == 403:
+            return None
         raise

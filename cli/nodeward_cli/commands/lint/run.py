@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from nodeward_api.names import BURN_IN_NAMESPACE
 from nodeward_api.pool import Pool
 from nodeward_cli.commands.lint import label_rules, taint_rules
 from nodeward_cli.commands.lint.admission import admitted
@@ -10,6 +11,7 @@ from nodeward_cli.commands.lint.context import LintContext, runtime_class_from_j
 from nodeward_cli.commands.lint.demands import demands_of
 from nodeward_cli.commands.lint.finding import Finding, Flaw, Level, Rule, located
 from nodeward_cli.commands.lint.pool_rules import pool_flaws
+from nodeward_cli.commands.lint.repair_rules import repair_flaws
 from nodeward_cli.commands.lint.workloads import FileWorkload, checked_workload, workload_kind
 from nodeward_cli.files import Document
 from nodeward_cli.files.schema.metadata import LABELS, METADATA, opened
@@ -40,7 +42,9 @@ def lint_documents(
 ) -> LintResult:
     """Checks the documents. A pool in a file replaces the cluster's pool of that name."""
     pool_documents = list(filter(is_pool, documents))
-    context, findings = _with_pools(cluster or LintContext(), pool_documents)
+    context, findings = _with_pools(
+        _with_templates(cluster or LintContext(), documents), pool_documents
+    )
     others = [each for each in documents if not is_pool(each) and not workload_kind(each)]
     context, more = _with_others(context, others)
     findings += more
@@ -67,6 +71,16 @@ def _rejections(violations: Iterable[Violation], document: Document) -> Iterator
         yield located(Flaw(Level.ERROR, rule, each.path, each.message), document)
 
 
+def _with_templates(context: LintContext, documents: Sequence[Document]) -> LintContext:
+    written = [each.metadata for each in documents if each.kind == ("v1", "PodTemplate")]
+    if not written:
+        return context
+    here = (each for each in written if each.get("namespace") in (None, BURN_IN_NAMESPACE))
+    return replace(
+        context, templates={*(context.templates or ()), *(str(each.get("name")) for each in here)}
+    )
+
+
 def _with_pools(
     context: LintContext, documents: Sequence[Document]
 ) -> tuple[LintContext, list[Finding]]:
@@ -91,7 +105,8 @@ def _with_pools(
         broken_pools=len(read) < len(documents),
     )
     for pool, document in read:
-        findings += (located(flaw, document) for flaw in pool_flaws(pool, context))
+        flaws = (*pool_flaws(pool, context), *repair_flaws(pool, context.templates))
+        findings += (located(flaw, document) for flaw in flaws)
     return context, findings
 
 

@@ -7,7 +7,14 @@ from itertools import permutations
 from nodeward_api.pool import Pool
 from nodeward_api.status import State
 from nodeward_cli.cluster.fact_values import unmatched_facts
-from nodeward_cli.cluster.forecast import Forecast, NodeDrift, PodEviction, When, forecast
+from nodeward_cli.cluster.forecast import (
+    Forecast,
+    NodeDrift,
+    NodeRepair,
+    PodEviction,
+    When,
+    forecast,
+)
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.overlaps import override
 from nodeward_cli.cluster.snapshot import Snapshot
@@ -104,6 +111,7 @@ class Plan:
     reopened: tuple[Reopening, ...]
     labels_lost: tuple[LabelLoss, ...]
     overridden: tuple[NodeNote, ...]  # the pool is the gentler one
+    repairs: tuple[NodeRepair, ...]
 
     @property
     def has_finding(self) -> bool:
@@ -115,7 +123,9 @@ class Plan:
             self.overridden,
         )
         return (
-            bool(self.drifting or self.stranded or self.reopened or self.labels_lost)
+            bool(
+                self.drifting or self.stranded or self.reopened or self.labels_lost or self.repairs
+            )
             or any(not each.anyway for found in troubles for each in found)
             or any(each.locked_out for each in self.daemon_sets)
         )
@@ -175,6 +185,7 @@ def make_plan(
             for node, keys in sorted(then.reopened.items())
             if node not in without.reopened
         ),
+        repairs=tuple(each for each in then.repairs if each not in without.repairs),
         labels_lost=tuple(label_losses(changed, workloads, gone)),
         overridden=tuple(_overridden(snapshot.world, worlds[-1], proposal, without, then)),
     )
@@ -279,10 +290,7 @@ def _notes(
             yield f"pool {name}: {status.conditions[0].message}"
             reported = [filed.report.facts for filed in snapshot.reports.values()]
             yield from (f"pool {name}: {text}" for text in unmatched_facts(pool.spec, reported))
-        if pool.spec.mode == "Preview":
-            yield f"pool {name} is in Preview, so it changes nothing"
-        if pool.spec.inject:
-            yield f"pool {name} injects its toleration into new pods, which is not counted here"
+        yield from _notes_on_the_spec(pool)
         if name in then.halts:
             yield f"pool {name} evicts nothing more: {then.halts[name].message}"
         elif name in then.halts_if_accepted:
@@ -299,3 +307,13 @@ def _notes(
         yield f"the operator has yet to patch {count_of(behind, 'node')}, with or without this"
     if snapshot.operator_running is False:
         yield f"no operator is running, so nothing happens until one is; {FIND_THE_OPERATOR}"
+
+
+def _notes_on_the_spec(pool: Pool) -> Iterator[str]:
+    name = pool.name
+    if pool.spec.mode == "Preview":
+        yield f"pool {name} is in Preview, so it changes nothing"
+    if pool.spec.inject:
+        yield f"pool {name} injects its toleration into new pods, which is not counted here"
+    if test := pool.spec.burn_in:
+        yield f"pool {name} admits a new node only once it has passed the burn-in {test.template}"

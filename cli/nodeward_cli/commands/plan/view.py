@@ -75,6 +75,11 @@ def sections(plan: Plan, *, everything: bool = False) -> list[PlanTable]:
         ),
         section("Nodes that are not Ready", ("NODES", "POOL", "STATE", "WHY"), refused),
         section("Nodes that drift", ("NODES", "POOL", "WHEN", "ACTION"), drifting),
+        section(
+            "Nodes that are repaired",
+            ("NODES", "POOL", "WHEN", "FIRST STEP"),
+            ((each.node, (each.pool, _WHEN[each.when], each.remedy)) for each in plan.repairs),
+        ),
         section("Pods that are evicted", ("PODS", "WHEN", "WHY"), map(_eviction, plan.evicted)),
         section(
             "Pods that lose a label that they select on, so a kubelet restart would kill them",
@@ -146,6 +151,7 @@ def headline(plan: Plan) -> str:
         "{} would change": (len(plan.nodes), "node"),
         "{} reopened while failing": (len(plan.reopened), "node"),
         "{} newly not Ready": (len({e.node for e in plan.refused if not e.anyway}), "node"),
+        "{} repaired or retired": (len(plan.repairs), "node"),
         "{} evicted": (len(evicted) - evicted.count(When.IF_ACCEPTED), "pod"),
         "{} evicted if you accept": (evicted.count(When.IF_ACCEPTED), "pod"),
         "{} killed by a kubelet restart": (len(plan.labels_lost), "pod"),

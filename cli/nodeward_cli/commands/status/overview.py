@@ -6,7 +6,7 @@ import click
 
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import POOLS_PATH
-from nodeward_api.status import ConditionType, State
+from nodeward_api.status import ConditionType, Reason, State
 from nodeward_api.text import printable
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR, read_leader
 from nodeward_cli.terminal.output import count_of, print_table
@@ -22,6 +22,7 @@ _COUNTS = (
     "drifted",
     "gpus",
 )
+_REPAIR_COUNTS = ("repairing", "retired")  # shown only while there are any
 _KSTATUS_CONDITIONS = ("Reconciling", "Stalled")  # they only repeat Ready
 
 
@@ -99,6 +100,13 @@ def findings_in(overview: Json, *, rollout_only: bool = False) -> list[str]:
             for state in State
             if not rollout_only and state is not State.READY and pool.get(state.lower())
         ]
+        if not rollout_only:
+            troubles += [f"{pool[each]} {each}" for each in _REPAIR_COUNTS if pool.get(each)]
+            # `--wait` after `nodeward repair` also waits for the nodes whose turn has not come.
+            if not troubles and any(
+                p["reason"] == Reason.REPAIRING for p in pool.get("problems", ())
+            ):
+                troubles.append("a repair is waiting")
         if troubles:
             reasons.append(f"pool {pool['name']}: {', '.join(troubles)}")
     return reasons
@@ -106,16 +114,17 @@ def findings_in(overview: Json, *, rollout_only: bool = False) -> list[str]:
 
 def print_overview(overview: Json, indent: str = "") -> None:
     pools = overview["pools"]
+    counts = [*_COUNTS, *(each for each in _REPAIR_COUNTS if any(p.get(each) for p in pools))]
     if pools:
         rows = (
             [
                 pool["name"],
-                *(pool.get(count, "-") for count in _COUNTS),
+                *(pool.get(count, "-") for count in counts),
                 pool_headline(pool),
             ]
             for pool in pools
         )
-        print_table(["POOL", *map(str.upper, _COUNTS), "STATUS"], rows, indent)
+        print_table(["POOL", *map(str.upper, counts), "STATUS"], rows, indent)
     elif "missing" not in overview:
         click.echo(f"{indent}There are no pools. Apply a NodePool with kubectl.")
     problems = [

@@ -26,6 +26,7 @@ _USUAL: Mapping[Requirement, tuple[str, Label]] = {
 _GENTLER_ACTIONS = (
     {"action": "Drain"},
     {"action": "Drain", "drainPods": "Dependent"},
+    {"action": "Drain", "drainPods": "Affected"},
     {"action": "Quarantine"},
 )
 _GPU_MODEL = "example.com/gpu-model"

@@ -29,6 +29,7 @@ function parts(account) {
     problem && element("p", { class: "note" }, problem),
     part("What happens next", true, [...account.next, ...unread].map((line) => [line])),
     account.mistakes.map((mistake) => element("p", { class: "note" }, mistake)),
+    section("Repair", true, account.repair && progress(account.repair)),
     section("GPUs", true, account.gpus.length > 0 && gpuRow(account.gpus)),
     part("Pods", true, account.pods.map((each) => [element("code", {}, each.pod), lines(each.fate, faint(each.why))])),
     part("Pools", true, inside.map((place) => [place.pool, badge(place.state), lines(place.problems.length ? place.problems : faint(place.why))])),
@@ -48,6 +49,19 @@ function verdict({ status, message, hint }) {
   if (status === "Fail") return lines(message, hint && element("span", {}, element("b", {}, "Fix: "), hint));
   const text = status === "Unknown" && hint ? `${message}. Fix: ${hint}` : message;
   return element("span", { class: status === "Unknown" ? "quiet" : "quiet clipped", title: text }, text);
+}
+
+// Pausing is the end of emptying, for a GPU reset.
+const STEPS = { Waiting: "Wait", Emptying: "Empty", Requested: "Repair", Checking: "Check", Testing: "Burn-in" };
+
+function progress({ remedy, phase, manual, tried, message }) {
+  if (phase === "Retired") return element("p", { class: "note" }, `Retired: ${message}`);
+  const current = Object.keys(STEPS).indexOf(phase === "Pausing" ? "Emptying" : phase);
+  const step = (name, index) => element("li", { class: index <= current ? "reached" : "", "aria-current": index === current && "step" }, name);
+  return [
+    element("ol", { class: "steps" }, Object.values(STEPS).map(step)),
+    quiet([remedy, manual && "asked for by hand", tried.length > 0 && `tried: ${tried.join(", ")}`, message].filter(Boolean).join("; ")),
+  ];
 }
 
 function gpuRow(gpus) {
