@@ -161,7 +161,7 @@ def node_label(node: str) -> str:
 
 def format_span(seconds: float) -> str:
     """A length of time in its two largest units: `45s`, `12m30s`, `1h5m`, `3d`."""
-    rest, parts = int(seconds), []
+    rest, parts = int(seconds), list[str]()
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
         count, rest = divmod(rest, size)
         if count or parts:

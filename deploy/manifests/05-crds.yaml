@@ -277,7 +277,7 @@ spec:
                       format: date-time
                     result:
                       type: string
-                      description: One of Running, Succeeded, Failed, Refused, NoAnswer, Withdrawn.
+                      description: One of Running, Succeeded, Failed, Refused, NoAnswer, Withdrawn, Unknown.
                       maxLength: 63
                     message:
                       type: string

@@ -10,6 +10,8 @@ from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
 from nodeward_operator.cache.pool_informer import PoolWatcher
 from nodeward_operator.health import Health
+from nodeward_operator.incidents.recorder import IncidentRecorder
+from nodeward_operator.incidents.upkeep import Retention
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.gauges import Gauges
@@ -32,6 +34,8 @@ class OperatorOptions:
     max_writes: int
     deletion_grace: float
     dead_watch_after: float
+    keep_incidents: int = 90 * 86400
+    max_incidents: int = 10_000
     node_condition: bool = False
     listen: tuple[str, int] | None = None
     webhook_listen: tuple[str, int] | None = None
@@ -57,8 +61,22 @@ class Controller:
         self._deletions = Deletions(cluster, clock, cache, changed, options.deletion_grace)
         self._line = line = BudgetLine(cache, gate, queue, ledger, changed)
         self._setbacks = setbacks = Setbacks(clock)
+        retention = Retention(options.keep_incidents, options.max_incidents)
+        self._incidents = IncidentRecorder(
+            cluster, clock, cache, self.elector, gate, queue, changed, retention
+        )
         self._reconciler = Reconciler(
-            cluster, clock, cache, gate, queue, ledger, line, self._deletions, publisher, setbacks
+            cluster,
+            clock,
+            cache,
+            gate,
+            queue,
+            ledger,
+            line,
+            self._deletions,
+            publisher,
+            setbacks,
+            self._incidents,
         )
 
         self.health = Health(
@@ -86,6 +104,7 @@ class Controller:
             self._statuses.run(),
             self._statuses.show_blindness(),
             self._events.run(),
+            *self._incidents.loops(),
             self.health.run(),
         ]
 

@@ -1,7 +1,10 @@
 """NodeIncidents on a real control plane."""
 
-from nodeward_api.incident import INCIDENTS_PATH, incident_to_json, read_incidents
+from nodeward_api import names
+from nodeward_api.incident import EVICTED_EVENT, INCIDENTS_PATH, incident_to_json, read_incidents
 from nodeward_api.schema.nodeincident import within_bounds
+from tests.support import builders
+from tests.support.lab import wait
 from tests.unit.incidents.test_stored_form import full_incident
 
 
@@ -24,3 +27,49 @@ def test_the_largest_incident_is_stored_and_kubectl_tells_the_story(lab):
     header, row = lab.kubectl("get", "nwi", "-l", "nodeward.io/node=gpu-1").stdout.splitlines()
     assert " ".join(header.split()) == "NAME NODE PHASE REASON GPU EVICTED REPAIR LASTED AGE"
     assert row.split()[1:-1] == ["gpu-1", "Resolved", "x", "x", "1", "x", "1h"]
+
+
+def deployment(name):
+    labels = {"app": name}
+    template = builders.gpu_pod(name, labels=labels)
+    return {
+        "metadata": {"name": name},
+        "spec": {"selector": {"matchLabels": labels}, "template": template},
+    }
+
+
+def test_incidents_and_events_are_right_across_a_failover(lab):
+    lab.add_node("a", gpus=1, first_gpu={"uuid": "GPU-0", "serial": "1650"})
+    lab.apply(builders.gpu_pool(onDrift={"after": "0s", "recoverAfter": "0s"}))
+    first = lab.operator()
+    lab.wait_for(ready=1)
+    team = "/api/v1/namespaces/team"
+    lab.api.create(names.NAMESPACES_PATH, {"metadata": {"name": "team"}})
+    lab.cleanups.callback(lab.api.delete, f"{team}/pods", {"gracePeriodSeconds": 0})
+    for kind in ("replicasets", "deployments"):
+        lab.cleanups.callback(lab.api.delete, f"/apis/apps/v1/namespaces/team/{kind}")
+    lab.api.create("/apis/apps/v1/namespaces/team/deployments", deployment("web"))
+    [pod] = wait(lambda: [p for p in lab.list(f"{team}/pods") if p["spec"].get("nodeName")])
+
+    stop_failing = lab.keep_reporting("a", gpus=0)
+    wait(lambda: len(lab.list(f"{team}/events", fieldSelector=f"reason={EVICTED_EVENT}")) == 2)
+    described = lab.kubectl("describe", "deployment", "web", "-n", "team").stdout
+    assert f"evicted pod {pod['metadata']['name']} with a NoExecute taint" in described
+    assert "because node a fails gpu.devices (FewerGPUs)" in described
+    [incident] = wait(lambda: [each for each in stored(lab) if each.status.pods])
+    assert [(gpu.uuid, gpu.serial) for gpu in incident.status.devices] == [("GPU-0", "1650")]
+    assert [(each.by, each.owner) for each in incident.status.pods] == [
+        ("NoExecute", "Deployment/web")
+    ]
+
+    lab.stop_cleanly(first)
+    stop_failing()
+    lab.report("a", gpus=1)
+    lab.operator("--max-incidents=1")
+    wait(lambda: [each.status.ending for each in stored(lab)] == ["Reopened"])
+    assert lab.list(INCIDENTS_PATH, labelSelector="nodeward.io/open") == []
+
+    lab.report("a", gpus=1, failing=["gpu.driver"])
+    wait(lambda: len(stored(lab)) == 2)
+    lab.api.delete(f"{names.NODES_PATH}/a")
+    wait(lambda: [each.status.ending for each in stored(lab)] == ["NodeDeleted"])

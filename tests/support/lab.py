@@ -17,6 +17,7 @@ from nodeward_api import names
 from nodeward_api.cluster import MERGE_PATCH, ApiError
 from nodeward_api.connection import Target, connect
 from nodeward_api.errors import NodewardError
+from nodeward_api.incident import INCIDENTS_PATH
 from nodeward_cli.sandbox import kubelets
 from nodeward_cli.sandbox.cluster import running_sandbox
 from nodeward_cli.sandbox.fleet import GPU_MACHINE
@@ -310,6 +311,7 @@ class Lab:
             names.REPORTS_PATH,
             names.NODES_PATH,
             names.EVENTS_PATH,
+            INCIDENTS_PATH,
         ):
             self.api.delete(path)
         for pods in (PODS, f"/api/v1/namespaces/{names.NAMESPACE}/pods"):

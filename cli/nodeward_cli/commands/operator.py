@@ -8,6 +8,7 @@ import click
 from nodeward_cli.terminal.options import (
     address,
     cluster_flags,
+    duration,
     listen_flag,
     log_format_flag,
     target,
@@ -36,6 +37,19 @@ def _url(_context: object, _parameter: object, text: str | None) -> str | None:
     type=click.IntRange(min=1),
     default=120,
     help="Seconds without a watch, while the API server answers, before /healthz fails.",
+)
+@click.option(
+    "--keep-incidents",
+    metavar="DURATION",
+    default="90d",
+    callback=duration,
+    help="How long an incident stays after its end.",
+)
+@click.option(
+    "--max-incidents",
+    type=click.IntRange(min=0),
+    default=10_000,
+    help="Ended incidents to keep; the oldest go first.",
 )
 @click.option("--node-condition", is_flag=True, help="Keep the condition NodewardReady on members.")
 @click.option(

@@ -97,7 +97,7 @@ def _repair() -> Schema:
             "remedy": text("The remedy, or HandOff.", MAX_NAME),
             "started": _time("When it was requested."),
             "ended": _time("When it was over."),
-            "result": text(f"One of {', '.join(RepairResult)}.", MAX_NAME),
+            "result": text(f"One of {', '.join(RepairResult)}, Unknown.", MAX_NAME),
             "message": text("What the agent or the remediator said.", MAX_NOTE),
         },
         required=["id", "remedy", "started", "result"],

@@ -34,6 +34,7 @@ from nodeward_operator.policy.world import (
     FiledReport,
     Node,
     NodeTerms,
+    Owner,
     Pod,
     Taint,
     Toleration,
@@ -172,7 +173,15 @@ def pod_from_json(body: Json) -> Pod | None:
         ),
         needs=_node_terms(spec),
         tolerations=tolerations_from_json(spec),
+        owner=controller_of(metadata),
     )
+
+
+def controller_of(metadata: Json) -> Owner | None:
+    for each in metadata.get("ownerReferences", ()):
+        if each.get("controller"):
+            return shared(Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]))
+    return None
 
 
 def daemon_set_from_json(body: Json) -> DaemonSet:

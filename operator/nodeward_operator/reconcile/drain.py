@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from nodeward_api.clock import Clock
+from nodeward_operator.incidents.recorder import IncidentRecorder
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.policy import Decision, Pod, Standing
 from nodeward_operator.reconcile.attempt import NodeAttempt, OutdatedError, Stepper
@@ -17,6 +18,7 @@ class Drainer:
     gate: Gate
     stepper: Stepper
     evictions: Evictions
+    incidents: IncidentRecorder
 
     async def drain(self, attempt: NodeAttempt) -> bool:
         """Evicts the pods that are due. Returns True if it stopped before the last of them."""
@@ -40,7 +42,8 @@ class Drainer:
             pod, late = due
             tried.add(pod.uid)
             self.gate.check()
-            await self.evictions.remove(name, pod, past_deadline=late)
+            if route := await self.evictions.remove(name, pod, past_deadline=late):
+                self.incidents.evicted(name, pod, route)
             self.stepper.again(attempt)
         if attempt.changes:  # a pause, hold or recovery, which has to be written first
             raise OutdatedError

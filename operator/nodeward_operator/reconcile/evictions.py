@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.errors import NodewardError
+from nodeward_api.incident import EvictionRoute
 from nodeward_api.names import PODS_PATH
 from nodeward_operator.cache.parse import pod_from_json
 from nodeward_operator.metrics.counters import POD_EVICTIONS
@@ -61,13 +62,14 @@ class Evictions:
         if kept := {pod.uid: blocked[pod.uid] for pod in pods if pod.uid in blocked}:
             self._blocked[node] = kept
 
-    async def remove(self, node: str, pod: Pod, *, past_deadline: bool) -> None:
+    async def remove(self, node: str, pod: Pod, *, past_deadline: bool) -> EvictionRoute | None:
         """Evicts the pod, or deletes it if that was refused and the deadline has passed.
 
-        Only a busy API server raises. Any other failure is this pod's obstacle.
+        Returns how it went, if this call removed it. Only a busy API server raises. Any other
+        failure is this pod's obstacle.
         """
         blocked = self._blocked.get(node, {}).get(pod.uid) or _BlockedPod()
-        deleting = past_deadline and blocked.kept
+        deleting, route = past_deadline and blocked.kept, None
         try:
             await (self._delete(pod) if deleting else self._evict(pod))
         except NodewardError as error:
@@ -82,8 +84,11 @@ class Evictions:
                 wait = answer.retry_after if answer else 0.0
                 blocked.backoff.fail(self._clock.monotonic(), at_least=wait)
                 self._blocked.setdefault(node, {})[pod.uid] = blocked
-                return
+                return None
+        else:
+            route = EvictionRoute.DEADLINE if deleting else EvictionRoute.DRAIN
         self._blocked.get(node, {}).pop(pod.uid, None)
+        return route
 
     async def _evict(self, pod: Pod) -> None:
         eviction = {

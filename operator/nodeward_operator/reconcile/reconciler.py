@@ -10,6 +10,7 @@ from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
+from nodeward_operator.incidents.recorder import IncidentRecorder
 from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy import Ledger, Marking, Node, closing_only
 from nodeward_operator.policy.marks import DRIFT_IDS
@@ -49,6 +50,7 @@ class Reconciler:
     deletions: Deletions
     publisher: StandingsPublisher
     setbacks: Setbacks
+    incidents: IncidentRecorder
 
     def __post_init__(self) -> None:
         cluster, clock, cache, gate = self.cluster, self.clock, self.cache, self.gate
@@ -56,7 +58,7 @@ class Reconciler:
         self._locks = Locks(clock, self._writer)
         self._stepper = Stepper(clock, cache, self.ledger, self.line, self._locks, self.deletions)
         self._evictions = Evictions(cluster, clock)
-        self._drainer = Drainer(clock, gate, self._stepper, self._evictions)
+        self._drainer = Drainer(clock, gate, self._stepper, self._evictions, self.incidents)
         self._errands = Errands(cluster, clock, gate, self._stepper)
         self._doorbell = Doorbell(cluster)
 
@@ -105,6 +107,7 @@ class Reconciler:
         before = attempt.node
         if attempt.changes and not await self._patch(attempt, urgency):
             return
+        self.incidents.look(before, attempt.node, attempt.decision)
         if attempt.decision.ring and not self._doorbell.has_rung(name, attempt.decision.ring):
             await self._ring(attempt)
         unfinished = await self._drainer.drain(attempt)
@@ -204,6 +207,7 @@ class Reconciler:
     def _forget(self, name: str) -> None:
         self.ledger.forget(name)
         self._locks.forget(name)
+        self.incidents.forget(name)
         self._doorbell.forget(name)
         self.publisher.show(name, {})
         self.setbacks.clear(name)
