@@ -7,10 +7,11 @@ import yaml
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.record import record_from_text, record_to_text
+from nodeward_api.status import State
 from nodeward_cli.sandbox import kubelets
 from tests.support import builders
-from tests.support.builders import gpu_pool
-from tests.support.lab import file_report
+from tests.support.builders import DRIFT, gpu_pool
+from tests.support.lab import file_report, wait
 
 RELEASES = sorted((Path(__file__).parent.parent / "stored").iterdir())
 
@@ -32,28 +33,45 @@ def restore_node(lab, body, report):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_upgrade_moves_no_label_or_taint_and_writes_to_no_healthy_node(lab, release):
+def test_upgrade_leaves_healthy_nodes_alone_and_failing_ones_finish_their_course(lab, release):
     pool, reports = stored(release, "nodepools")["gpu"], stored(release, "nodereports")
     assert lab.api.create(POOLS_PATH, pool)["spec"].items() >= pool["spec"].items()
+    before = stored(release, "nodes")
     for name, body in stored(release, "nodes").items():
         restore_node(lab, body, reports[name])
     for name in reports:  # lets the controller manager finish with the new Nodes
         lab.patch_node(name, metadata={"annotations": {"node.alpha.kubernetes.io/ttl": "0"}})
+    states = {name: lab.state(name) for name in before}
+    assert set(states.values()) == set(State)
     nodes = lab.history(NODES_PATH)
 
     lab.operator()
 
-    counts = ("nodes", "ready", "refused", "suspect", "drifted", "gpus")
-    lab.wait_for(**{count: pool["status"][count] for count in counts})
+    lab.wait_for(nodes=6, ready=1, pending=1, refused=1, suspect=2, drifted=1, gpus=4)
     lab.sweep()
-    before = stored(release, "nodes")
     assert {body["metadata"]["name"] for body in nodes} <= {"adopted", "drifted", "suspect"}
     for body in nodes:
         was = before[body["metadata"]["name"]]
-        assert (body["metadata"]["labels"], body["spec"]) == (
-            was["metadata"]["labels"],
-            was["spec"],
+        assert body["metadata"]["labels"] == was["metadata"]["labels"]
+        assert body["spec"] == was["spec"]
+
+    def report(name, like):
+        status = reports[like]["status"] | {"bootID": reports[name]["status"]["bootID"]}
+        return lab.run(file_report(lab.sandbox.admin, name, lab.node(name).uid, status))
+
+    wait(
+        lambda: (
+            report("adopted", "adopted")
+            and report("suspect", "suspect")
+            and DRIFT in lab.taints("suspect")
         )
+    )
+    assert lab.state("adopted") == "Suspect"
+    lab.api.merge(f"{POOLS_PATH}/gpu", {"spec": {"onDrift": {"recoverAfter": "0s"}}})
+    for name in before.keys() - {"ready"}:
+        report(name, "ready")
+    lab.wait_for(ready=6, available=6)
+    assert "ready" not in {body["metadata"]["name"] for body in nodes}
 
 
 def test_agents_of_other_versions_move_no_label(lab):

@@ -48,3 +48,27 @@ spec:
   - {key: dedicated, value: gpu, effect: NoSchedule}
 status:
   nodeInfo: {bootID: 450f1d5f-8b72-4e59-9713-ad1970740f2c}
+---
+metadata:
+  name: suspect
+  uid: 397a09f3-d91f-498c-a54c-2a5d0576e9f7
+  labels: {example.com/gpu-memory: '81920', example.com/gpu-model: NVIDIA-A100-SXM4-80GB, example.com/needs-driver: 'true', hardware: gpu, kubernetes.io/arch: amd64, kubernetes.io/hostname: suspect, kubernetes.io/os: linux}
+  annotations: {nodeward.io/state: '{"version":1,"node":"397a09f3-d91f-498c-a54c-2a5d0576e9f7","pools":{"gpu":{"state":"Suspect","since":1798201300,"retain":true,"spec":"145ecbb939","gpus":4,"boot":"e36af0c4-4c2c-4808-af84-824cb30761ab","fault":true,"severe":true,"failingSince":1798201301,"failures":1}},"labels":{"example.com/gpu-memory":{"value":"81920","pools":["gpu"]},"example.com/gpu-model":{"value":"NVIDIA-A100-SXM4-80GB","pools":["gpu"]},"example.com/needs-driver":{"value":"true","pools":["gpu"]},"hardware":{"value":"gpu","pools":["gpu"],"before":"old"}},"taints":{"dedicated:NoSchedule":{"value":"gpu","pools":["gpu"]},"nodeward.io/unready:NoSchedule":{"value":"","pools":["gpu"]}}}'}
+spec:
+  taints:
+  - {key: dedicated, value: gpu, effect: NoSchedule}
+  - {key: nodeward.io/unready, effect: NoSchedule}
+status:
+  nodeInfo: {bootID: e36af0c4-4c2c-4808-af84-824cb30761ab}
+---
+metadata:
+  name: pending
+  uid: 64ec7da9-2004-4f3b-973f-330f9357614d
+  labels: {kubernetes.io/arch: amd64, kubernetes.io/hostname: pending, kubernetes.io/os: linux, example.com/needs-driver: 'true'}
+  annotations: {nodeward.io/state: '{"version":1,"node":"64ec7da9-2004-4f3b-973f-330f9357614d","pools":{"gpu":{"state":"Pending","since":1798201300,"retain":true}},"labels":{"example.com/needs-driver":{"value":"true","pools":["gpu"]}},"taints":{"dedicated:NoSchedule":{"value":"gpu","pools":["gpu"]}}}'}
+spec:
+  taints:
+  - {key: example.com/unverified, effect: NoSchedule}
+  - {key: dedicated, value: gpu, effect: NoSchedule}
+status:
+  nodeInfo: {bootID: 450f1d5f-8b72-4e59-9713-ad1970740f2c}
