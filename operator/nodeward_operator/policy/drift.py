@@ -241,7 +241,7 @@ class Drift:
             return [pod for pod in running if not tolerates(pod.tolerations, taint)]
         if eviction.action is Action.DRAIN:
             # A pod that arrives during the drain was let in on purpose. Evicting it would loop.
-            older = (pod for pod in running if not pod.daemon and pod.created <= eviction.since)
+            older = (pod for pod in running if pod.drainable and pod.created <= eviction.since)
             holding, specs = self._holders(case, standing, pods), self._binding_specs(case)
             return [pod for pod in older if all(_drains(spec, pod, holding) for spec in specs)]
         return []

@@ -63,7 +63,7 @@ def harmed_pods(
     if remedy == Remedy.RESTART_RUNTIME:
         return []
     present = [pod for pod in pods if pod.deadline is None or now < pod.deadline]
-    ours = [pod for pod in present if not (pod.daemon or pod.static)]
+    ours = [pod for pod in present if pod.drainable]
     if remedy != Remedy.RESET_GPU:
         return ours
     holding = holders(failing_gpus(c for c in faults if c.devices), report, ours)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from nodeward_api.limits import Limits
-from nodeward_api.names import UNREADY_TAINTS
+from nodeward_api.names import NAMESPACE, UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool, UnreadablePool
 from nodeward_api.record import NO_RECORD, Record, UnreadableRecord
 from nodeward_api.report import Report
@@ -110,6 +110,11 @@ class Pod:
     tolerations: tuple[Toleration, ...] = ()
     devices: tuple[str, ...] | None = None  # the GPUs of its ResourceClaims, by UUID or address
     owner: Owner | None = None
+
+    @property
+    def drainable(self) -> bool:
+        """False for pods that belong to the node, and for the operator, which must reopen it."""
+        return not (self.daemon or self.static or self.namespace == NAMESPACE)
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

@@ -310,3 +310,11 @@ def test_affected_evicts_only_the_failing_gpus_pod_and_follows_a_fault_that_spre
 def test_affected_falls_back_to_dependent_and_says_so(host, words):
     model = affected(**host)
     assert (model.running("n0"), words in model.standing("n0").outlook) == ({"web"}, True)
+
+
+def test_neither_a_drain_nor_a_repair_evicts_the_operator():
+    model = fleet(on_drift={"action": "Drain"}, waitForPods="0s")
+    model.run_pod("n0", pod("operator"), namespace="nodeward-system")
+    model.report("n0", **fault("Reboot"))
+    run(model, 5)
+    assert (remedies(model), model.running("n0")) == (["Reboot"], {"operator"})
