@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
+from nodeward_api.checks import Remedy
 from nodeward_api.errors import NodewardError
 from nodeward_api.facts import CUSTOM_NAME_PATTERN, CUSTOM_PREFIX
 from nodeward_api.textfile import read_text
@@ -113,6 +114,10 @@ _Xids = _List[frozenset[Annotated[int, _text("[0-9]{1,4}", "an XID number", int)
 _Port = Annotated[
     str, _text(r"[^/\s]+(/[0-9]+)?", "a device or a port, such as mlx5_2 or mlx5_2/1")
 ]
+_Remedy = Annotated[
+    Remedy,
+    _text("(?-i:RestartRuntime|ResetGPU|Reboot)", "RestartRuntime, ResetGPU or Reboot", Remedy),
+]
 _Word = Annotated[str, _text(r"[^\0]*", "text in quotes")]
 
 
@@ -161,6 +166,11 @@ class DiskConfig(_Section):
 
 
 @dataclass(frozen=True)
+class RepairConfig(_Section):
+    allow: _List[frozenset[_Remedy]] = frozenset()
+
+
+@dataclass(frozen=True)
 class CustomProbe(_Section):
     # The two required fields default to None, so that their validators word the message.
     name: Annotated[
@@ -192,6 +202,7 @@ class Config(_Section):
     runtime_config: _HostPath = ""
     rdma: RdmaConfig = RdmaConfig()
     disk: DiskConfig = DiskConfig()
+    repair: RepairConfig = RepairConfig()
 
 
 class _TextLoader(yaml.BaseLoader):

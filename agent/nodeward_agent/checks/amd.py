@@ -19,7 +19,9 @@ _LOGGED = {
 def check_devices(survey: AmdSurvey, log: LogSummary) -> Check:
     lost = [
         reasons.GPU_LOST.verdict(
-            f"GPU {gpu.address} was lost from the bus {log.when(event)}", devices=devices_of(gpu)
+            f"GPU {gpu.address} was lost from the bus {log.when(event)}",
+            devices=devices_of(gpu),
+            kernel_lines=event.lines,
         )
         for gpu in survey.gpus
         for event in log.of(EventKind.AMD_LOST, gpu.address)
@@ -53,7 +55,8 @@ def _findings(gpu: AmdGpu, log: LogSummary) -> Iterator[Check]:
     name, devices = f"GPU {gpu.address}", devices_of(gpu)
     for kind, (reason, words) in _LOGGED.items():
         for event in log.of(kind, gpu.address):
-            yield reason.verdict(f"{name} {words} {log.when(event)}", devices=devices)
+            message = f"{name} {words} {log.when(event)}"
+            yield reason.verdict(message, devices=devices, kernel_lines=event.lines)
     if gpu.unreserved_pages:
         message = f"{name} could not retire {gpu.unreserved_pages} of its bad pages"
         yield reasons.BAD_PAGES.verdict(message, devices=devices)

@@ -34,7 +34,8 @@ def _filesystem_findings(
 ) -> Iterator[Check]:
     name = f"the {filesystem.mount.type} on {filesystem.device}, which holds {filesystem.folder},"
     for event in log.of(EventKind.FILESYSTEM_STOPPED, filesystem.device):
-        yield reasons.FILESYSTEM_STOPPED.verdict(f"{name} stopped taking writes {log.when(event)}")
+        message = f"{name} stopped taking writes {log.when(event)}"
+        yield reasons.FILESYSTEM_STOPPED.verdict(message, kernel_lines=event.lines)
     # Before its folder is made, the mount above it may be an image that is meant to be read-only.
     if filesystem.exists and _STOPPED_OPTIONS & set(filesystem.mount.options.split(",")):
         yield reasons.FILESYSTEM_STOPPED.verdict(f"{name} is read-only")
@@ -53,8 +54,8 @@ def _disk_findings(
     if any(controller.state in _LIVE for controller in controllers):
         return
     states = ", ".join(f"{each.name} is {each.state or 'unreadable'}" for each in controllers)
-    dead = [
-        each.state in _DEAD or log.of(EventKind.NVME_DISABLED, each.name) for each in controllers
-    ]
+    disabled = {each: log.of(EventKind.NVME_DISABLED, each.name) for each in controllers}
+    dead = [each.state in _DEAD or disabled[each] for each in controllers]
+    lines = tuple(line for events in disabled.values() for event in events for line in event.lines)
     reason = reasons.DISK_DEAD if all(dead) else reasons.DISK_UNREADABLE
-    yield reason.verdict(f"beneath {filesystem.folder}, {states}")
+    yield reason.verdict(f"beneath {filesystem.folder}, {states}", kernel_lines=lines)

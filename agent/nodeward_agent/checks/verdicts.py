@@ -30,6 +30,7 @@ def worst(verdicts: Iterable[Check]) -> Check | None:
     return replace(
         equals[0],
         message="; ".join(dict.fromkeys(check.message for check in equals)),
+        kernel_lines=tuple(dict.fromkeys(line for check in equals for line in check.kernel_lines)),
         devices=() if whole_node else tuple(devices),
     )
 

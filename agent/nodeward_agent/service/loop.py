@@ -1,4 +1,4 @@
-"""The agent as a service: it probes, follows the kernel log, and keeps its report in place."""
+"""The agent as a service: it probes, follows the kernel log, keeps its report, and repairs."""
 
 import asyncio
 import logging
@@ -8,11 +8,14 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import TYPE_CHECKING, NoReturn
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from tenacity import RetryCallState, retry_if_exception_type
 
 from nodeward_agent.probes.runs import new_run
+from nodeward_agent.repair.ledger import RequestLedger
 from nodeward_agent.service.cadence import Written, is_due, with_failing_runs
 from nodeward_agent.service.footprint import collect_garbage
 from nodeward_agent.service.prober import Prober
@@ -20,22 +23,27 @@ from nodeward_agent.service.publisher import Publisher
 from nodeward_api.checks import Check, Status
 from nodeward_api.connection import Target, connect
 from nodeward_api.errors import NodewardError
+from nodeward_api.names import STATE_ANNOTATION
 from nodeward_api.report import Report
 from nodeward_api.retry import retrying
 
 if TYPE_CHECKING:
+    from nodeward_agent.repair.request import RepairRequest
     from nodeward_agent.service.monitoring import Monitor
+    from nodeward_agent.service.repairer import Act, Repairer
 
 USER_AGENT = "nodeward-agent"
 _LOG_PAUSE = 0.1  # between two reads of the kernel log, so that a flood costs little
 _LOG_POLL = 0.5  # for a log that cannot be waited on, such as a simulated host's file
+_ANSWER_WAIT = 2.0  # for Running to be written, which a reboot would cut short
 
+_T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
 async def report_once(target: Target, node: str, prober: Prober) -> Report:
     async with connect(target, agent=USER_AGENT) as cluster:
-        report = await _in_thread(prober.settle)
+        report = await _in_thread(lambda: prober.for_cluster(prober.settle()))
         await retrying(attempts=3)(Publisher(cluster, node).publish, report)
         return report
 
@@ -55,13 +63,14 @@ async def serve(
 
 
 class _Agent:
-    """Runs four tasks, so that neither a hung driver nor an API outage holds up the rest."""
+    """Runs five tasks, so that neither a hung driver nor an API outage holds up the rest."""
 
     def __init__(
         self, publisher: Publisher, prober: Prober, interval: float, monitor: "Monitor | None"
     ) -> None:
         self._publisher = publisher
         self._prober = prober
+        self._repairer: Repairer | None = None
         self._interval = interval
         self._monitor = monitor
         self._report = Report()
@@ -71,9 +80,15 @@ class _Agent:
         self._first_written = asyncio.Event()
         self._lost = False
         self._changed = asyncio.Event()
+        self._answer_written = asyncio.Event()
+        self._probing = asyncio.Lock()  # also held by a remedy: a probe would keep a GPU in use
+        self._request_id = ""
+        self._requested = asyncio.Event()
         self._logged_errors: dict[str, str] = {}
 
     async def run(self) -> None:
+        if RequestLedger(self._prober.state_folder).load():
+            await _in_thread(self._load_repairer().recover)
         await self._probe()
         async with asyncio.TaskGroup() as tasks:
             for job in (
@@ -81,12 +96,13 @@ class _Agent:
                 self._follow_kernel_log,
                 self._keep_writing,
                 self._keep_watching,
+                self._keep_repairing,
             ):
                 tasks.create_task(job())
 
-    async def _probe(self) -> None:
+    async def _probe(self, probe: Callable[[], Report] | None = None) -> None:
         began = time.monotonic()
-        await _in_thread(self._prober.probe)
+        await _in_thread(probe or self._prober.probe)
         self._probes += 1
         self._run = new_run()
         if self._monitor:
@@ -108,7 +124,8 @@ class _Agent:
     async def _keep_probing(self) -> NoReturn:
         while True:
             await asyncio.sleep(self._interval)
-            await self._probe()
+            async with self._probing:
+                await self._probe()
 
     async def _follow_kernel_log(self) -> NoReturn:
         while True:
@@ -134,18 +151,27 @@ class _Agent:
             await self._changed.wait()
             self._changed.clear()
             if self._lost or is_due(
-                self._written, self._report, probe=self._probes, now=time.monotonic()
+                self._written, self._with_answer(), probe=self._probes, now=time.monotonic()
             ):
                 await self._keep_trying("write the report", self._write)
+
+    def _with_answer(self) -> Report:
+        answer = self._repairer.answer(self._report.boot_id) if self._repairer else None
+        return replace(self._report, repair=answer)
 
     async def _write(self) -> None:
         """Makes one attempt, with the newest report."""
         self._lost = False
-        attempt = Written(self._report, self._probes, time.monotonic())
+        attempt = Written(self._with_answer(), self._probes, time.monotonic())
         try:
-            await self._publisher.publish(with_failing_runs(attempt.report, self._run))
+            report = with_failing_runs(attempt.report, self._run)
+            await self._publisher.publish(
+                await _in_thread(partial(self._prober.for_cluster, report))
+            )
             self._written = attempt
             self._first_written.set()
+            if attempt.report.repair == self._with_answer().repair:
+                self._answer_written.set()
         finally:
             if self._monitor:
                 self._monitor.wrote(ok=self._written is attempt)
@@ -157,9 +183,58 @@ class _Agent:
             await asyncio.sleep(1)  # a proxy may end every watch at once
 
     async def _watch(self) -> None:
-        async for _ in self._publisher.losses():
-            self._lost = True
+        async for state in self._publisher.states():
+            if not state.exists:
+                self._lost = True
+                self._changed.set()
+            elif state.request_id and state.request_id != self._request_id:
+                self._request_id = state.request_id
+                self._requested.set()
+
+    async def _keep_repairing(self) -> NoReturn:
+        while True:
+            await self._requested.wait()
+            self._requested.clear()
+            await self._keep_trying("read the repair request", self._repair)
+
+    async def _repair(self) -> None:
+        """Probes first and reads the Node last, so that neither is old when the remedy begins."""
+        request_id = self._request_id
+        if await self._read_request(request_id) is None:
+            return
+        async with self._probing:
+            await self._probe()
+            if (request := await self._read_request(request_id)) is None:
+                return
+            repairer = self._load_repairer()
+            act = await _in_thread(partial(repairer.take, request, self._report))
+            self._answer_written.clear()
             self._changed.set()
+            if act:
+                await self._carry_out(repairer, act)
+
+    def _load_repairer(self) -> "Repairer":
+        """The code for repairs takes 2 MiB, so an agent that is never asked does not load it."""
+        from nodeward_agent.service.repairer import Repairer
+
+        self._repairer = self._repairer or Repairer(self._prober)
+        return self._repairer
+
+    async def _read_request(self, request_id: str) -> "RepairRequest | None":
+        node, now = await self._publisher.read_node()
+        annotations = node["metadata"].get("annotations", {}) if node else {}
+        if node is None or request_id not in annotations.get(STATE_ANNOTATION, ""):
+            return None  # the id stays on the report long after its repair
+        from nodeward_agent.repair.request import find_request
+
+        return find_request(node, request_id, boot_id=self._report.boot_id, now=now)
+
+    async def _carry_out(self, repairer: "Repairer", act: "Act") -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._answer_written.wait(), _ANSWER_WAIT)
+        if outcome := await _in_thread(partial(repairer.carry_out, act)):
+            await self._probe(self._prober.settle)
+            repairer.finish(*outcome)
 
     async def _keep_trying(self, what: str, call: Callable[[], Awaitable[None]]) -> None:
         """Retries the call until it succeeds, and logs each new error once."""
@@ -185,9 +260,9 @@ def _log_verdict(check: Check) -> None:
     _log.log(level, "%s: %s: %s", check.name, check.status, check.message, extra=extra)
 
 
-async def _in_thread(work: Callable[[], Report]) -> Report:
+async def _in_thread(work: Callable[[], _T]) -> _T:
     """Runs the work in a daemon thread. asyncio's pool would make SIGTERM wait for a driver."""
-    future: Future[Report] = Future()
+    future: Future[_T] = Future()
 
     def run() -> None:
         if future.set_running_or_notify_cancel():

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,14 +20,17 @@ from nodeward_agent.evidence import (
 from nodeward_agent.hosts.local import LocalHost
 from nodeward_agent.judge import judge
 from nodeward_agent.probes.custom import CustomSchedule
+from nodeward_agent.probes.gpu.holders import read_holders
 from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
+from nodeward_agent.probes.gpu.nvidia.xid import CLEARED_BY_RESET
 from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_agent.probes.gpu.trials import ComputeTrials
+from nodeward_agent.probes.kernel_log.events import Cleared
 from nodeward_agent.probes.kernel_log.reader import KernelLog
 from nodeward_agent.probes.kernel_log.watch import LogWatch, boot_time
 from nodeward_agent.service.journal import Journal, JournalFile
 from nodeward_api import reasons
-from nodeward_api.checks import GPU_CHECKS, Status
+from nodeward_api.checks import GPU_CHECKS, Remedy, Status
 from nodeward_api.errors import NodewardError
 from nodeward_api.report import Report
 
@@ -35,6 +38,7 @@ _MOST_LOOKS = 3  # in one probe
 # Three looks at a driver that is slow to start, and slow CUDA trials before one that hangs.
 _DRIVER_DEADLINES = 40
 _SLACK = 120.0  # for the runtime's deadlines, and for stopping children
+_LONGEST_REMEDY = 600.0  # during which no probe runs
 _HARDWARE_CHECKS = ("gpu.driver", "gpu.devices", "gpu.health")
 
 
@@ -52,8 +56,10 @@ class Prober:
     ) -> None:
         if not root.is_dir():
             raise NodewardError(f"the host root {root} is not a folder; check --host-root")
+        self.root = root
+        self.state_folder = state_folder
         self._host = LocalHost(root)
-        self._config = config
+        self.config = config
         self._overrides = overrides or Overrides()
         self._clock = clock
         self._file = JournalFile(state_folder)
@@ -69,8 +75,18 @@ class Prober:
     @property
     def longest_probe(self) -> float:
         """Seconds that no probe takes, even if it meets every deadline, unless it is stuck."""
-        commands = sum(probe.timeout for probe in self._config.probes)
-        return _SLACK + _DRIVER_DEADLINES * self._config.gpu.timeout + commands
+        commands = sum(probe.timeout for probe in self.config.probes)
+        remedy = _LONGEST_REMEDY if self.config.repair.allow else 0.0
+        return _SLACK + _DRIVER_DEADLINES * self.config.gpu.timeout + commands + remedy
+
+    @property
+    def boot_id(self) -> str:
+        return self._boot_id
+
+    @property
+    def evidence(self) -> HostEvidence | None:
+        """What the last report was judged from."""
+        return self._evidence
 
     @property
     def log_descriptor(self) -> int | None:
@@ -83,7 +99,7 @@ class Prober:
         evidence = replace(evidence, custom=custom)
         survey = evidence.gpus
         if (
-            self._config.gpu.compute
+            self.config.gpu.compute
             and isinstance(survey, GpuSurvey)
             and (vendor := self._vendors.get(survey.bus.vendor))
         ):
@@ -108,6 +124,30 @@ class Prober:
             evidence = self._with_log(self._evidence)
             return self._report if evidence is self._evidence else self._conclude(evidence)
 
+    def for_cluster(self, report: Report) -> Report:
+        """Adds the allowed remedies, and each GPU's pods while one is at fault. It may block."""
+        allowed = tuple(remedy for remedy in Remedy if remedy in self.config.repair.allow)
+        report, evidence = replace(report, remedies=allowed), self._evidence
+        at_fault = any(check.devices for check in report.checks if check.status is Status.FAIL)
+        if not (at_fault and evidence and isinstance(evidence.gpus, GpuSurvey)):
+            return report
+        holders = read_holders(LocalHost(self.root), evidence.gpus, evidence.history.gpus) or {}
+        gpus = (replace(gpu, pods=holders.get(gpu.address)) for gpu in report.gpus)
+        return replace(report, gpus=tuple(gpus))
+
+    def note_reset(self, addresses: Iterable[str]) -> None:
+        """Clears the faults that have been logged so far for these GPUs."""
+        with self._lock:
+            self._watch.read()
+            cleared = [Cleared(CLEARED_BY_RESET, address) for address in addresses]
+            self._watch.apply(cleared, self._watch.read_to)
+            self.read_kernel_log()
+
+    def forget_cached_results(self) -> None:
+        """Makes the next probe run every CUDA trial and custom probe."""
+        self._trials = ComputeTrials({})
+        self._custom = [CustomSchedule(probe, self._clock) for probe in self.config.probes]
+
     def _begin_boot(self, boot_id: str) -> None:
         """Forgets the last boot, and takes up what an earlier agent saved during this one."""
         journal = self._file.load(boot_id)
@@ -127,7 +167,7 @@ class Prober:
         before = _gpu_reasons(self._report)
         for _ in range(_MOST_LOOKS):
             evidence = self._look()
-            report = judge(evidence, self._config)
+            report = judge(evidence, self.config)
             found = _gpu_reasons(report)
             if reasons.DRIVER_SLOW.name in found or reasons.DRIVER_HUNG.name in found:
                 break
@@ -146,12 +186,12 @@ class Prober:
             # The driver's answer says nothing of what is logged after it was asked.
             if self._asked_after is None:
                 self._asked_after = self._watch.read_to
-        evidence = gather(self._host, self._config, self._vendors, self._overrides)
+        evidence = gather(self._host, self.config, self._vendors, self._overrides)
         with self._lock:
             inferred = inferred_events(evidence, self._vendors, self._watch.summary)
             self._watch.apply(inferred, self._asked_after)
             evidence = self._with_log(evidence)
-        return with_history(evidence, self._history, self._config, self._clock())
+        return with_history(evidence, self._history, self.config, self._clock())
 
     def _with_log(self, evidence: HostEvidence) -> HostEvidence:
         """Returns the same object if the log shows nothing new."""
@@ -161,7 +201,7 @@ class Prober:
         return evidence if log == evidence.log else replace(evidence, log=log)
 
     def _conclude(self, evidence: HostEvidence) -> Report:
-        self._evidence, self._report = evidence, judge(evidence, self._config)
+        self._evidence, self._report = evidence, judge(evidence, self.config)
         self._file.save(
             Journal(
                 self._boot_id,

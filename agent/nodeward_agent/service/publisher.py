@@ -1,16 +1,23 @@
 """Writes this node's NodeReport."""
 
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import API_VERSION, NODES_PATH, REPORTS_PATH
+from nodeward_api.names import API_VERSION, NODES_PATH, REPORTS_PATH, REQUEST_ANNOTATION
 from nodeward_api.report import Report, report_to_json
 
 _JSON_PATCH = "application/json-patch+json"
 _ATTEMPTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class ReportState:
+    exists: bool
+    request_id: str = ""  # of the repair that the operator has last asked the agent to look at
 
 
 class Publisher:
@@ -18,6 +25,11 @@ class Publisher:
         self._cluster = cluster
         self._node = node
         self._path = f"{REPORTS_PATH}/{node}"
+
+    async def read_node(self) -> tuple[Json | None, float]:
+        """Returns the Node as it is now, and the API server's time."""
+        node = await self._cluster.find(f"{NODES_PATH}/{self._node}")
+        return node, self._cluster.clock.now()
 
     async def publish(self, report: Report) -> None:
         """Writes the report, owned by the Node, which may have been registered anew."""
@@ -34,18 +46,17 @@ class Publisher:
         if written["metadata"].get("ownerReferences") != owners:
             await self._cluster.merge(self._path, {"metadata": {"ownerReferences": owners}})
 
-    async def losses(self) -> AsyncIterator[None]:
-        """Yields whenever the report is found to be gone, until the server ends the watch."""
+    async def states(self) -> AsyncIterator[ReportState]:
+        """Yields the report's state now and at each change, until the server ends the watch."""
         selector = f"metadata.name={self._node}"
         listed = await self._cluster.get(REPORTS_PATH, fieldSelector=selector)
-        if not listed["items"]:
-            yield
+        yield _state_of(listed["items"][0]) if listed["items"] else ReportState(exists=False)
         version = listed["metadata"]["resourceVersion"]
         async for event in self._cluster.watch(
             REPORTS_PATH, fieldSelector=selector, resourceVersion=version
         ):
-            if event["type"] == "DELETED":
-                yield
+            deleted = event["type"] == "DELETED"
+            yield ReportState(exists=False) if deleted else _state_of(event["object"])
 
     async def _write_or_create(self, report: Report, owners: list[Json]) -> Json:
         for _ in range(_ATTEMPTS):
@@ -77,3 +88,8 @@ class Publisher:
         except ApiError as error:
             if error.status != 409:
                 raise
+
+
+def _state_of(report: Json) -> ReportState:
+    annotations = report["metadata"].get("annotations", {})
+    return ReportState(exists=True, request_id=annotations.get(REQUEST_ANNOTATION, ""))

@@ -30,7 +30,7 @@ from nodeward_cli.terminal.options import (
     "--state-dir",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Where to remember this boot's XIDs, links and passed CUDA trials across a restart.",
+    help="Where to remember this boot's XIDs, links, CUDA trials and repairs across a restart.",
 )
 @click.option(
     "--interval",

@@ -19,7 +19,14 @@ class Reason:
     close_only: bool = False
     remedy: Remedy | None = None
 
-    def verdict(self, message: str, *, check: str = "", devices: tuple[Device, ...] = ()) -> Check:
+    def verdict(
+        self,
+        message: str,
+        *,
+        check: str = "",
+        devices: tuple[Device, ...] = (),
+        kernel_lines: tuple[str, ...] = (),
+    ) -> Check:
         """`check` is needed only for a reason that several checks share."""
         return Check(
             check or self.check,
@@ -30,6 +37,7 @@ class Reason:
             devices,
             self.close_only,
             self.remedy,
+            kernel_lines=kernel_lines,
         )
 
 

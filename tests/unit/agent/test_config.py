@@ -8,8 +8,10 @@ from nodeward_agent.config import (
     DiskConfig,
     GpuConfig,
     RdmaConfig,
+    RepairConfig,
     read_config,
 )
+from nodeward_api.checks import Remedy
 from nodeward_api.errors import NodewardError
 
 FULL = """\
@@ -26,6 +28,7 @@ gpu:
   slowdownFor: 2m
 rdma: {flaps: 5, flapWindow: 12h, ignore: [mlx5_2, mlx5_3/1]}
 disk: {maxErrors: 1}
+repair: {allow: [Reboot, ResetGPU]}
 probes:
   - {name: custom.rack, command: [true, 010], timeout: 2s, every: 5m, outputLimit: 64}
 """
@@ -52,6 +55,7 @@ def test_every_setting_is_read_however_the_file_was_saved(read, content):
         "/opt/containerd.toml",
         RdmaConfig(5, 43200, ("mlx5_2", "mlx5_3/1")),
         DiskConfig(1),
+        RepairConfig(frozenset({Remedy.RESET_GPU, Remedy.REBOOT})),
     )
 
 
@@ -72,6 +76,9 @@ def test_what_is_left_out_has_its_default(read, content):
         ("gpu: {fatalXids: [79, x]}", "gpu.fatalXids is 'x'; it must be an XID number"),
         ("rdma: {flaps: 0}", "rdma.flaps is '0'; it must be a number from 1"),
         ("rdma: {ignore: [a b]}", "rdma.ignore is 'a b'; it must be a device or a port"),
+        ("repair: {allow: [reboot]}", "repair.allow is 'reboot'; it must be RestartRuntime, Reset"),
+        ("repair: {allow: [Replace]}", "repair.allow is 'Replace'"),
+        ("repair: {allow: true}", "repair.allow must be a list"),
         ("runtimeConfig: c.toml", "an absolute path"),
         ("probes: [{name: a, command: echo hi}]", r"probes\[0\].command must be a list"),
         ("probes: [{command: [ls]}]", r"probes\[0\].name is missing"),

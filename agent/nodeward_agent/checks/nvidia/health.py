@@ -61,11 +61,14 @@ def _fatal_messages(survey: NvidiaSurvey, log: LogSummary, config: GpuConfig) ->
     for gpu in survey.gpus:
         for xid in log.of(EventKind.XID, gpu.address):
             if xid.number in config.fatal_xids:
-                yield reasons.FATAL_XID.verdict(_logged(xid, log), devices=devices_of(gpu))
+                yield reasons.FATAL_XID.verdict(
+                    _logged(xid, log), devices=devices_of(gpu), kernel_lines=xid.lines
+                )
     for sxid in log.of(EventKind.FATAL_SXID):
         yield reasons.FATAL_SXID.verdict(
             f"the kernel logged the fatal SXid {sxid.number} for NVSwitch {sxid.device} "
-            f"{log.when(sxid)}"
+            f"{log.when(sxid)}",
+            kernel_lines=sxid.lines,
         )
 
 
@@ -96,7 +99,9 @@ def _memory_error(gpu: NvidiaGpu, log: LogSummary) -> Check:
     message, devices = f"GPU {gpu.address} has had an uncorrectable ECC error", devices_of(gpu)
     for xid in log.of(EventKind.XID, gpu.address):
         if xid.number == _CONTAINED_XID:
-            return reasons.RESET_PENDING.verdict(f"{message}: {_logged(xid, log)}", devices=devices)
+            return reasons.RESET_PENDING.verdict(
+                f"{message}: {_logged(xid, log)}", devices=devices, kernel_lines=xid.lines
+            )
     if gpu.recovery is Recovery.DRAIN_AND_RESET:
         return reasons.RESET_PENDING.verdict(message, devices=devices)
     return reasons.UNCORRECTABLE_MEMORY.verdict(message, devices=devices)

@@ -9,6 +9,7 @@ from nodeward_agent.probes.gpu.survey import GpuState, GpuSurvey
 @dataclass(frozen=True, slots=True)
 class GpuPast:
     uuid: str = ""  # as last seen, for a GPU that has stopped answering
+    mig_uuids: tuple[str, ...] = ()  # likewise
     pcie_width: int = 0  # the widest
     nvlinks: frozenset[int] = frozenset()  # every link that has been up
     slow_since: float | None = None
@@ -48,6 +49,7 @@ def _remember(past: GpuPast, gpu: GpuState, now: float) -> GpuPast:
         slow_since = past.slow_since if past.was_slow else None
     return GpuPast(
         uuid=gpu.uuid or past.uuid,
+        mig_uuids=gpu.mig_uuids if gpu.answers else past.mig_uuids,
         pcie_width=max(past.pcie_width, gpu.pcie.width if gpu.pcie else 0),
         nvlinks=past.nvlinks | (gpu.nvlinks or frozenset()),
         slow_since=slow_since,

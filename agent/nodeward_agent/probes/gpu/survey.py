@@ -24,6 +24,7 @@ class GpuState:
     family: str = ""
     compute_capability: str = ""
     mig_devices: int | None = None  # None unless it is in MIG mode
+    mig_uuids: tuple[str, ...] = ()
     partitions: int | None = None
     busy: bool | None = None
     pcie: PcieLink | None = None

@@ -30,6 +30,7 @@ class LoggedEvent:
     device: str = ""  # a PCI address, or a name such as nvme0 or dm-1
     number: int = 0  # of an XID or SXid
     first_at: float | None = None  # seconds after boot
+    lines: tuple[str, ...] = ()  # of the first message that showed it
     # The last message that showed it. Left out of comparisons, so that a repeat is no change.
     sequence: int = field(default=-1, compare=False)
 

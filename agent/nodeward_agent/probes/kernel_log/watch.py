@@ -14,6 +14,7 @@ from nodeward_agent.probes.kernel_log.events import (
     MessageParser,
 )
 from nodeward_agent.probes.kernel_log.reader import KernelMessage
+from nodeward_api.report import MAX_KERNEL_LINES, MAX_TEXT
 
 MessageSource = Callable[[], list[KernelMessage] | None]
 
@@ -51,11 +52,11 @@ class LogWatch:
             if message.sequence > self.read_to:
                 self.read_to = message.sequence
                 for parse in self._parsers:
-                    self.apply(parse(message.text), message.sequence, message.seconds)
+                    self.apply(parse(message.text), message.sequence, message)
         return self.summary
 
     def apply(
-        self, changes: Iterable[LogChange], sequence: int, seconds: float | None = None
+        self, changes: Iterable[LogChange], sequence: int, message: KernelMessage | None = None
     ) -> None:
         """Makes changes as of message number `sequence`: what was logged later is not cleared."""
         for change in changes:
@@ -66,13 +67,20 @@ class LogWatch:
                     if event.sequence > sequence or not _clears(change, event)
                 }
             else:
-                first = self._events.get(_key(change)) or replace(change, first_at=seconds)
+                first = self._events.get(_key(change)) or _first_seen(change, message)
                 self._events[_key(change)] = replace(first, sequence=max(first.sequence, sequence))
 
 
 def boot_time(host: Host) -> int | None:
     found = re.search(r"^btime ([0-9]{1,10})$", value_of(host, "/proc/stat", MAX_FILE), re.M)
     return int(found[1]) if found else None
+
+
+def _first_seen(event: LoggedEvent, message: KernelMessage | None) -> LoggedEvent:
+    if message is None:
+        return event
+    lines = tuple(line[:MAX_TEXT] for line in message.text.splitlines()[:MAX_KERNEL_LINES])
+    return replace(event, first_at=message.seconds, lines=lines)
 
 
 def _key(event: LoggedEvent) -> tuple[EventKind, str, int]:

@@ -88,6 +88,14 @@ def find_runtime(
     return found
 
 
+def daemon_of(host: Host, found: RuntimeInstallation) -> Daemon | None:
+    """Returns the installation's process. The containerd inside k3s does not show what it is."""
+    started = _started(host).items()
+    by_config = [daemon for daemon, each in started if each.config == found.config]
+    by_socket = [daemon for daemon, each in started if each.socket == found.socket]
+    return next(iter(by_config or by_socket), None)
+
+
 def socket_path(endpoint: str) -> str:
     return re.sub(r"^/var/run/", "/run/", endpoint.removeprefix("unix://"))
 
@@ -101,12 +109,7 @@ def _same_socket(host: Host, one: str, other: str) -> bool:
 
 def _candidates(host: Host) -> list[RuntimeInstallation]:
     """Lists the runtimes on the host, the likeliest first."""
-    started = [
-        _started_as(host, daemon)
-        for daemon in daemons(host, "containerd", "crio")
-        if not any(map(_NOT_FOR_PODS.search, daemon.arguments))
-        and (daemon.flag("config", "c") or not distribution_of(host, daemon))
-    ]
+    started = list(_started(host).values())
     with_own_config = [each for each in started if each.config not in (STOCK_CONFIG, _CRIO.config)]
     rancher = find_rancher(host)
     running_rancher = [rancher_installation(rancher.data_folder)] if rancher else []
@@ -116,6 +119,16 @@ def _candidates(host: Host) -> list[RuntimeInstallation]:
     # Docker starts the stock containerd too, so a host that also has CRI-O runs its pods there.
     crio_first = sorted(started, key=lambda each: each.name != CRIO)
     return [*with_own_config, *running_rancher, *distributions, *crio_first, *_installed(host)]
+
+
+def _started(host: Host) -> dict[Daemon, RuntimeInstallation]:
+    """Returns the daemons that may run pods and show their command line, each as it was started."""
+    return {
+        daemon: _started_as(host, daemon)
+        for daemon in daemons(host, "containerd", "crio")
+        if not any(map(_NOT_FOR_PODS.search, daemon.arguments))
+        and (daemon.flag("config", "c") or not distribution_of(host, daemon))
+    }
 
 
 def _may_exist(host: Host, path: str) -> bool:

@@ -5,7 +5,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from nodeward_agent.hosts.host import MAX_FILE, Host, number_of, value_of
@@ -19,6 +19,7 @@ from nodeward_agent.quantities import dotted
 DRIVER = "amdgpu"
 
 _TOPOLOGY = "/sys/class/kfd/kfd/topology/nodes"
+_PLATFORM_DEVICES = "/sys/devices/platform"
 _MIB = 1 << 20
 # By PCI device id, for guests and APUs, which have no `product_name`.
 _PRODUCTS = {
@@ -42,6 +43,9 @@ _FAMILIES = {
 # The driver has one form or the other for each block of the chip.
 _ERROR_COUNTER = re.compile(r"(\w+)_err_count|aca_(\w+)")
 _UNCORRECTABLE = re.compile(r"^ue: ([0-9]{1,19})$", re.M)
+_PROPERTY = re.compile(
+    r"^(gfx_target_version|location_id|domain|drm_render_minor) ([0-9]{1,10})$", re.M
+)
 _BAD_PAGE = re.compile(r"^0x[0-9a-f]+ : 0x[0-9a-f]+ : ([RPF])$", re.M)
 
 
@@ -104,19 +108,33 @@ def _uncorrectable(host: Host, folder: str) -> dict[str, int | None]:
     return counts
 
 
+def partition_owners(host: Host) -> Iterator[tuple[str, str]]:
+    """Yields the name of each partition after a card's first, with that card's PCI address."""
+    cards = {f"renderD{node.get('drm_render_minor')}": card for card, node in _compute_nodes(host)}
+    for name in host.names(_PLATFORM_DEVICES):
+        if name.startswith("amdgpu_xcp"):
+            for device in host.names(f"{_PLATFORM_DEVICES}/{name}/drm"):
+                if device in cards:
+                    yield name, cards[device]
+
+
 def _compute_targets(host: Host) -> dict[str, list[int]]:
     """Returns the `gfx_target_version` of each partition, by the PCI address of its card."""
     targets = defaultdict(list)
+    for address, node in _compute_nodes(host):
+        targets[address].append(node["gfx_target_version"])
+    return targets
+
+
+def _compute_nodes(host: Host) -> Iterator[tuple[str, dict[str, int]]]:
+    """Yields the properties of each partition, with the PCI address of its card."""
     for node in host.names(_TOPOLOGY):
         text = value_of(host, f"{_TOPOLOGY}/{node}/properties")
-        pairs = re.findall(r"^(gfx_target_version|location_id|domain) ([0-9]{1,10})$", text, re.M)
-        found = {name: int(value) for name, value in pairs}
+        found = {name: int(value) for name, value in _PROPERTY.findall(text)}
         if found.get("gfx_target_version") and "location_id" in found:
             # The bus, five bits of device, and the partition in place of the function.
             bus, device = divmod(found["location_id"] >> 3, 32)
-            address = f"{found.get('domain', 0):04x}:{bus:02x}:{device:02x}.0"
-            targets[address].append(found["gfx_target_version"])
-    return targets
+            yield f"{found.get('domain', 0):04x}:{bus:02x}:{device:02x}.0", found
 
 
 def _family(target: int) -> str:

@@ -80,14 +80,16 @@ def _device(index: int) -> dict[str, object]:
     return found
 
 
-def _mig_devices(handle: object) -> int | None:
+def _mig_devices(handle: object) -> list[object] | None:
+    """Returns each instance's UUID, or None unless the GPU is in MIG mode."""
     if pynvml.nvmlDeviceGetMigMode(handle)[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
         return None
     slots = _optional(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle)
-    return sum(
-        _optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) is not None
+    instances = [
+        _optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot)
         for slot in range(slots if isinstance(slots, int) else 0)
-    )
+    ]
+    return [_optional(pynvml.nvmlDeviceGetUUID, each) for each in instances if each is not None]
 
 
 def _busy(handle: object) -> bool | None:

@@ -117,17 +117,27 @@ def parse_nvlinks(text: str) -> dict[str, frozenset[int]]:
     return found
 
 
-def _command(host: Host, library: Library) -> tuple[str, ...] | None:
-    """Finds the nvidia-smi that came with the library, and preloads that if it is off the path."""
+def find_smi(host: Host, library: Library) -> str | None:
+    """Returns the resolved path of the nvidia-smi that came with the library, or the system's."""
     if library.path.startswith(DRIVER_CONTAINER):
         beside = f"{DRIVER_CONTAINER}/usr/bin"
     else:
         beside = re.sub(r"/lib(64)?(/[^/]*-linux-gnu)?/[^/]*$", "/bin", library.path)
     own = host.resolve(f"{beside}/nvidia-smi") if library.path else None
-    system = first_existing(host, [f"{folder}/nvidia-smi" for folder in _SYSTEM_FOLDERS])
-    if own and own != system:
-        return ("env", f"LD_PRELOAD={host.root}{library.path}", host.root + own)
-    return (host.root + system,) if system else None
+    system = _system_smi(host)  # asked for in any case, so that SSH needs one round trip
+    return own or system
+
+
+def _system_smi(host: Host) -> str | None:
+    return first_existing(host, [f"{folder}/nvidia-smi" for folder in _SYSTEM_FOLDERS])
+
+
+def _command(host: Host, library: Library) -> tuple[str, ...] | None:
+    """Preloads the library for an nvidia-smi that is off the path."""
+    program = find_smi(host, library)
+    if program and program != _system_smi(host):
+        return ("env", f"LD_PRELOAD={host.root}{library.path}", host.root + program)
+    return (host.root + program,) if program else None
 
 
 def _reading(result: CommandResult, library: Library) -> Reading:

@@ -1,0 +1,9 @@
+"""The remedies, and the rules for taking a request. `service.repairer` joins them.
+
+request    pure: whether a request may be carried out
+ledger     the requests of this boot, in --state-dir
+runtime    RestartRuntime: which systemd unit is the kubelet's runtime
+gpu_reset  ResetGPU, with the host's nvidia-smi
+systemd    restarts a unit or reboots, over the host's system bus
+errors     how a remedy says no
+"""
