@@ -17,6 +17,7 @@ from nodeward_cli.sandbox.hosts import (
     serve_runtime,
     write_host,
 )
+from nodeward_cli.sandbox.hosts.faults import REPAIR_FAULTS
 from tests.agent.rig import verdict
 
 REASONS = {
@@ -26,6 +27,8 @@ REASONS = {
     "nouveau": "NouveauBound",
     "gpu-lost": "GpuLost",
     "xid": "FatalXid",
+    "xid-until-reboot": "FatalXid",
+    "xid-for-ever": "FatalXid",
     "ecc": "UncorrectableMemory",
     "row-remap": "RowRemapFailed",
     "reset-required": "ResetRequired",
@@ -94,7 +97,7 @@ def test_fault_gives_its_reason_until_it_is_fixed(rig, fault):
 
 
 def test_faults_that_need_more_than_one_probe(host):
-    others = {"gpu-removed", "bad-compute", "driver-hang", "agent-down"}
+    others = {"gpu-removed", "bad-compute", "driver-hang", "agent-down", *REPAIR_FAULTS}
     assert FAULTS.keys() - REASONS.keys() == others
     break_host(host.root, "gpu-removed")
     break_host(host.root, "bad-compute")

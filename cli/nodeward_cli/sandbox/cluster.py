@@ -1,11 +1,12 @@
 """A sandbox: the control plane, nodeward installed on it, and the nodes that join it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from nodeward_api.checks import Remedy
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.connection import Target, connect
 from nodeward_api.names import NAMESPACE, REPORTS_PATH
@@ -19,6 +20,7 @@ from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.processes import Process, nodeward
 
 _IN_NAMESPACE = f"/api/v1/namespaces/{NAMESPACE}"
+_ALL_REMEDIES = (Remedy.RESTART_RUNTIME, Remedy.RESET_GPU, Remedy.REBOOT)
 _TOKEN_SECONDS = 365 * 24 * 3600
 
 
@@ -26,6 +28,7 @@ class Sandbox:
     def __init__(self, folder: Folder, plane: ControlPlane, admin: Cluster) -> None:
         self.folder, self.plane, self.admin = folder, plane, admin
         self.processes: dict[str, Process] = {}
+        self.allocators: dict[str, hosts.DeviceAllocator] = {}  # by node
         self._tasks: list[asyncio.Task[None]] = []
         self._hosts = AsyncExitStack()
 
@@ -66,20 +69,28 @@ class Sandbox:
         hosts.write_host(root, member.machine, nvml=await nvml_stand_in())
         if member.fault:
             hosts.break_host(root, member.fault)
-        await self._hosts.enter_async_context(hosts.serve_runtime(root))
+        allocator = self.allocators[name] = hosts.DeviceAllocator(root, member.machine)
+        for server in (hosts.serve_runtime(root), hosts.serve_systemd(root), allocator.serving()):
+            await self._hosts.enter_async_context(server)
         boot = hosts.boot_id(root)
         body = kubelets.node_body(name, member.machine, boot, member.labels, member.taints)
         node = await kubelets.register(self.admin, body)
         self._tasks.append(asyncio.create_task(kubelets.report_reboots(self.admin, name, root)))
         return node
 
-    async def start_agent(self, node: str, *, interval: float) -> Process:
+    async def start_agent(
+        self, node: str, *, interval: float, allow: Sequence[str] = _ALL_REMEDIES
+    ) -> Process:
         """Starts the node's agent, and returns once the node has a report."""
+        config = self.folder.state / f"agent-{node}.yaml"
+        config.write_text(f"repair:\n  allow: [{', '.join(allow)}]\n")
         agent = self._run(
             f"agent-{node}",
             "agent",
             f"--node={node}",
             f"--host-root={self.folder.host(node)}",
+            f"--config={config}",
+            f"--state-dir={self.folder.host(node) / 'run/nodeward'}",
             f"--interval={interval}",
             f"--kubeconfig={await self.agent_kubeconfig(node)}",
         )
@@ -105,6 +116,7 @@ class Sandbox:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._tasks.clear()
+        self.allocators.clear()
         await self._hosts.aclose()
 
     def _kubeconfig(self, name: str, token: str) -> Path:
@@ -152,11 +164,11 @@ async def running_sandbox(folder: Folder, *, controllers: bool = True) -> AsyncI
         target = Target(str(folder.kubeconfig))
         admin = await stack.enter_async_context(connect(target, agent="sandbox", timeout=60))
         await install(admin, None)
+        sandbox = Sandbox(folder, plane, admin)
         if controllers:  # after the CRDs, so that the garbage collector knows them from the start
             plane.start_controllers()
-            stack.callback(asyncio.create_task(kubelets.run_pods(admin)).cancel)
+            stack.callback(asyncio.create_task(kubelets.run_pods(admin, sandbox.allocators)).cancel)
             account = "/api/v1/namespaces/default/serviceaccounts/default"
             await until(lambda: admin.find(account), "the sandbox's controller manager")
-        sandbox = Sandbox(folder, plane, admin)
         stack.push_async_callback(sandbox.stop_nodeward)
         yield sandbox

@@ -1,4 +1,4 @@
-"""What kubelets would tell the API server: Nodes register, pods run, and deleted pods go.
+"""What kubelets would tell the API server: Nodes register, pods run and end, and deleted pods go.
 
 No container is started.
 """
@@ -11,12 +11,18 @@ from pathlib import Path
 
 from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import NODES_PATH, PODS_PATH
-from nodeward_api.units import format_time
-from nodeward_cli.sandbox.hosts import Machine, boot_id
+from nodeward_api.names import BURN_IN_NAMESPACE, NODES_PATH, PODS_PATH
+from nodeward_api.units import format_time, parse_resource_quantity
+from nodeward_cli.sandbox.hosts import DeviceAllocator, Machine, boot_id, condition_of
+from nodeward_cli.sandbox.hosts.machine import HostState
 
 # A deleted pod with this annotation stays until the annotation is removed, as a slow one would.
 LINGER_ANNOTATION = "sandbox.nodeward.io/linger"
+# The index of the GPU that a pod gets, in place of the first free one.
+GPU_ANNOTATION = "sandbox.nodeward.io/gpu"
+# A running pod ends with this exit code and message. With any other text it keeps running.
+EXIT_CODE_ANNOTATION = "sandbox.nodeward.io/exit-code"
+MESSAGE_ANNOTATION = "sandbox.nodeward.io/termination-message"
 _NOT_READY = "node.kubernetes.io/not-ready"
 
 
@@ -25,7 +31,7 @@ def node_body(
 ) -> Json:
     resources = {"cpu": str(machine.cpus), "memory": f"{machine.memory_gib}Gi", "pods": "110"}
     if machine.nvidia_gpus:
-        resources["nvidia.com/gpu"] = str(machine.nvidia_gpus)
+        resources["nvidia.com/gpu"] = str(machine.nvidia_gpus * machine.time_slices)
     if machine.amd_gpus:
         resources["amd.com/gpu"] = str(machine.amd_gpus * machine.partitions)
     standard = {"hostname": name, "os": "linux", "arch": machine.arch}
@@ -70,34 +76,91 @@ async def report_reboots(cluster: Cluster, name: str, host: Path) -> None:
                 reported = boot
 
 
-async def run_pods(cluster: Cluster) -> None:
+async def run_pods(cluster: Cluster, allocators: Mapping[str, DeviceAllocator]) -> None:
+    """`allocators` has an entry for each node that has a simulated host."""
     bound = "spec.nodeName!="
     while True:
         with suppress(NodewardError):
             # On Kubernetes 1.32, a watch that names no version can fail until a pod changes.
             listed = await cluster.get(PODS_PATH, fieldSelector=bound)
+            present = {_full_name(pod) for pod in listed["items"]}
+            for allocator in allocators.values():
+                for name in allocator.held.keys() - present:
+                    allocator.release(name)
             for pod in listed["items"]:
-                await _advance(cluster, pod)
+                await _advance(cluster, pod, allocators.get(pod["spec"]["nodeName"]))
             since = listed["metadata"]["resourceVersion"]
             async for event in cluster.watch(PODS_PATH, fieldSelector=bound, resourceVersion=since):
+                pod = event["object"]
+                host = allocators.get(pod["spec"]["nodeName"])
                 if event["type"] != "DELETED":
-                    await _advance(cluster, event["object"])
+                    await _advance(cluster, pod, host)
+                elif host:
+                    host.release(_full_name(pod))
         await asyncio.sleep(0.5)
 
 
-async def _advance(cluster: Cluster, pod: Json) -> None:
-    metadata = pod["metadata"]
+async def _advance(cluster: Cluster, pod: Json, host: DeviceAllocator | None) -> None:
+    metadata, phase = pod["metadata"], pod["status"].get("phase")
+    if host and phase in ("Succeeded", "Failed"):
+        host.release(_full_name(pod))
+    elif host:
+        _allocate(pod, host)
     path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
     try:
         if metadata.get("deletionTimestamp"):
             if LINGER_ANNOTATION not in metadata.get("annotations", {}):
                 options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+                if host:
+                    host.release(_full_name(pod))
                 await cluster.delete(path, options)
-        elif pod["status"].get("phase") == "Pending":
+        elif phase == "Pending":
             await cluster.merge(f"{path}/status", {"status": _running(pod)})
+        elif phase == "Running" and (ending := _ending(pod, host)):
+            patch = {"metadata": {"uid": metadata["uid"]}, "status": _ended(pod, *ending)}
+            await cluster.merge(f"{path}/status", patch)
     except ApiError as error:
-        if error.status not in (404, 409):
+        if error.status not in (404, 409, 422):  # it has gone, or changed meanwhile
             raise
+
+
+def _full_name(pod: Json) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
+def _allocate(pod: Json, host: DeviceAllocator) -> None:
+    limits = (each.get("resources", {}).get("limits", {}) for each in pod["spec"]["containers"])
+    count = sum(int(parse_resource_quantity(each.get(host.resource, "0"))) for each in limits)
+    chosen = pod["metadata"].get("annotations", {}).get(GPU_ANNOTATION, "")
+    host.allocate(_full_name(pod), count, int(chosen) if chosen.isdecimal() else None)
+
+
+def _ending(pod: Json, host: DeviceAllocator | None) -> tuple[int, str] | None:
+    """Returns the exit code and message of a pod that ends now, as a burn-in pod does unasked."""
+    annotations = pod["metadata"].get("annotations", {})
+    code, message = "", ""
+    if pod["metadata"]["namespace"] == BURN_IN_NAMESPACE:
+        state = condition_of(host.root) if host else HostState()
+        code, message = "0", str(state.burn_in_score)
+        if not state.burn_in_passes:
+            code, message = "1", "the stress test failed"
+    code = annotations.get(EXIT_CODE_ANNOTATION, code)
+    return (int(code), annotations.get(MESSAGE_ANNOTATION, message)) if code.isdecimal() else None
+
+
+def _ended(pod: Json, code: int, message: str) -> Json:
+    now = format_time(time.time())
+    ending = {"exitCode": code, "reason": "Error" if code else "Completed", "message": message}
+    terminated = {**ending, "startedAt": now, "finishedAt": now}
+    containers = [
+        {**each, "ready": False, "state": {"terminated": terminated}}
+        for each in _running(pod)["containerStatuses"]
+    ]
+    return {
+        "phase": "Failed" if code else "Succeeded",
+        "conditions": [{"type": "Ready", "status": "False", "reason": "PodCompleted"}],
+        "containerStatuses": containers,
+    }
 
 
 def _running(pod: Json) -> Json:

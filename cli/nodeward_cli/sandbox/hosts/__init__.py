@@ -12,13 +12,18 @@ from nodeward_cli.sandbox.hosts.folder import (
     write_host,
 )
 from nodeward_cli.sandbox.hosts.machine import Machine
+from nodeward_cli.sandbox.hosts.pod_resources import DeviceAllocator
+from nodeward_cli.sandbox.hosts.remedies import actions_on
 from nodeward_cli.sandbox.hosts.stand_in import NVML_SOURCE, build_nvml
+from nodeward_cli.sandbox.hosts.systemd import serve_systemd
 
 __all__ = [
     "FAULTS",
     "NVML_SOURCE",
+    "DeviceAllocator",
     "Fault",
     "Machine",
+    "actions_on",
     "boot_id",
     "break_host",
     "build_nvml",
@@ -27,5 +32,6 @@ __all__ = [
     "machine_of",
     "reboot_host",
     "serve_runtime",
+    "serve_systemd",
     "write_host",
 ]

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import socket
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import h2.config
@@ -32,17 +32,26 @@ async def serve_runtime(root: Path) -> AsyncIterator[None]:
 @asynccontextmanager
 async def serve_grpc(path: Path, answers: Answers) -> AsyncIterator[None]:
     """Serves fixed answers on a unix socket. `answers` is called once for each connection."""
+    loop = asyncio.get_running_loop()
+    with listening_socket(path) as listener:
+        server = await loop.create_unix_server(lambda: _GrpcConnection(answers()), sock=listener)
+        try:
+            yield
+        finally:
+            server.close()
+
+
+@contextmanager
+def listening_socket(path: Path) -> Iterator[socket.socket]:
+    """Binds a unix socket, however long its path, and removes it afterwards."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
     with socket_address(str(path)) as address:
         listener.bind(address)
-    loop = asyncio.get_running_loop()
-    server = await loop.create_unix_server(lambda: _GrpcConnection(answers()), sock=listener)
     try:
-        yield
+        yield listener
     finally:
-        server.close()
         path.unlink(missing_ok=True)
 
 

@@ -46,6 +46,8 @@ class Fault:
     logs: str = ""
     fix_logs: str = ""
     ends_with_reboot: bool = False
+    ends_with_reset: bool = False  # of the GPU
+    ends_with_restart: bool = False  # of containerd
 
 
 def kernel_message(template: str, machine: Machine) -> str:
@@ -97,6 +99,18 @@ _GPU_FAULTS = {
         logs=_GSP_TIMEOUT,
         fix_logs=_NVIDIA_RELOADED,
         ends_with_reboot=True,
+        ends_with_reset=True,
+    ),
+    "xid-until-reboot": Fault(
+        "A fatal XID that comes back after a GPU reset",
+        logs=_GSP_TIMEOUT,
+        fix_logs=_NVIDIA_RELOADED,
+        ends_with_reboot=True,
+    ),
+    "xid-for-ever": Fault(
+        "A fatal XID that comes back after a GPU reset and after a reboot",
+        logs=_GSP_TIMEOUT,
+        fix_logs=_NVIDIA_RELOADED,
     ),
     "gsp-timeout": Fault(
         "One GPU's firmware times out, and the GPU refuses every query until it is reset",
@@ -104,11 +118,13 @@ _GPU_FAULTS = {
         logs=_GSP_TIMEOUT,
         fix_logs=_NVIDIA_RELOADED,
         ends_with_reboot=True,
+        ends_with_reset=True,
     ),
     "ecc": Fault(
         "One GPU has an uncorrectable memory error",
         _gpu_says(uncorrectable=1),
         ends_with_reboot=True,
+        ends_with_reset=True,
     ),
     "ecc-contained": Fault(
         "One GPU has a memory error that harmed only one program",
@@ -116,10 +132,14 @@ _GPU_FAULTS = {
         logs="NVRM: Xid (PCI:{slot}): 94, pid=4242, Contained: SM (0x1). RST: No, D-RST: Yes",
         fix_logs=_NVIDIA_RELOADED,
         ends_with_reboot=True,
+        ends_with_reset=True,
     ),
     "row-remap": Fault("One GPU fails to remap a memory row", _gpu_says(remap_failed=1)),
     "reset-required": Fault(
-        "The driver demands a reset of one GPU", _gpu_says(recovery=1), ends_with_reboot=True
+        "The driver demands a reset of one GPU",
+        _gpu_says(recovery=1),
+        ends_with_reboot=True,
+        ends_with_reset=True,
     ),
     "bad-compute": Fault("One GPU gives wrong answers; shows after a reboot", _gpu_says(wrong=1)),
     "throttled": Fault("One GPU overheats; fails after a minute", _gpu_says(clocks=0x48)),
@@ -164,7 +184,10 @@ _LINK_FAULTS = {
         ends_with_reboot=True,
     ),
     "nvlink-down": Fault(
-        "One GPU loses an NVLink", _gpu_says(nvlinks_down=1), ends_with_reboot=True
+        "One GPU loses an NVLink",
+        _gpu_says(nvlinks_down=1),
+        ends_with_reboot=True,
+        ends_with_reset=True,
     ),
     "pcie-narrow": Fault("One GPU's PCIe link falls to x4", _sets(pcie_width=4), Hardware.GPU),
     "port-down": Fault("One InfiniBand port goes down", _sets(port_up=False), Hardware.RDMA),
@@ -200,12 +223,45 @@ _DAEMON_FAULTS = {
         "containerd's config has the NVIDIA handler, but the running daemon does not",
         _sets(handler_in_daemon=False),
         ends_with_reboot=True,
+        ends_with_restart=True,
     ),
     "runtime-down": Fault(
-        "containerd does not answer", _sets(daemon_up=False), Hardware.ANY, ends_with_reboot=True
+        "containerd does not answer",
+        _sets(daemon_up=False),
+        Hardware.ANY,
+        ends_with_reboot=True,
+        ends_with_restart=True,
     ),
     "agent-down": Fault(
         "nodeward's agent dies, and its report grows old", _sets(agent_up=False), Hardware.ANY
+    ),
+}
+# These fail no check. They show only when the node is emptied, repaired or tested.
+REPAIR_FAULTS = {
+    "no-pod-resources": Fault(
+        "The kubelet does not say which pod holds which GPU",
+        _sets(pod_resources_up=False),
+        Hardware.GPU,
+    ),
+    "restart-fails": Fault(
+        "systemd fails to restart containerd",
+        _sets(restart_fails=True),
+        Hardware.ANY,
+        ends_with_reboot=True,
+    ),
+    "gpu-monitored": Fault(
+        "A monitor holds the GPUs, so none can be reset", _sets(gpus_monitored=True)
+    ),
+    "reset-fails": Fault("A GPU reset fails", _sets(reset_fails=True), ends_with_reboot=True),
+    "reboot-refused": Fault(
+        "An inhibitor blocks a reboot", _sets(reboot_refused=True), Hardware.ANY
+    ),
+    "reboot-hangs": Fault(
+        "The host does not come back from a repair's reboot", _sets(reboot_hangs=True), Hardware.ANY
+    ),
+    "burn-in-fails": Fault("A burn-in pod fails", _sets(burn_in_passes=False), Hardware.ANY),
+    "burn-in-slow": Fault(
+        "A burn-in pod scores 60, not 100", _sets(burn_in_score=60), Hardware.ANY
     ),
 }
 
@@ -215,4 +271,5 @@ FAULTS: Mapping[str, Fault] = {
     **_LINK_FAULTS,
     **_DISK_FAULTS,
     **_DAEMON_FAULTS,
+    **REPAIR_FAULTS,
 }

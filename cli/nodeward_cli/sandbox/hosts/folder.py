@@ -9,21 +9,21 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.sandbox.hosts.faults import FAULTS, kernel_message
+from nodeward_cli.sandbox.hosts.faults import FAULTS, Fault, kernel_message
 from nodeward_cli.sandbox.hosts.gpus import library_folder
-from nodeward_cli.sandbox.hosts.layout import changing_files, fixed_files
+from nodeward_cli.sandbox.hosts.layout import changing_files, fixed_files, remedy_files
 from nodeward_cli.sandbox.hosts.machine import HostState, Machine
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE
 from nodeward_cli.sandbox.hosts.tree import Link, Tree, write_tree
 
-_OWN = ".simulation"
-_CURRENT = f"{_OWN}/current"
+OWN_FOLDER = ".simulation"
+_CURRENT = f"{OWN_FOLDER}/current"
 _CHANGING = ("etc", "proc", "sys", "usr")
 _KEPT = 4  # generations: a probe that began in an old one ends in it
 _BOOT_ID = "proc/sys/kernel/random/boot_id"
@@ -39,8 +39,8 @@ def write_host(root: Path, machine: Machine, *, nvml: Path) -> None:
             "the architecture is amd64 or arm64, and the disk ssd, hdd or nvme"
         )
     own: Tree = {
-        f"{_OWN}/machine.json": json.dumps(asdict(machine)),
-        f"{_OWN}/library": nvml.read_bytes() if machine.nvidia_gpus else b"",
+        f"{OWN_FOLDER}/machine.json": json.dumps(asdict(machine)),
+        f"{OWN_FOLDER}/library": nvml.read_bytes() if machine.nvidia_gpus else b"",
         _KMSG: "",
         "var/run": Link("/run"),
     }
@@ -51,7 +51,7 @@ def write_host(root: Path, machine: Machine, *, nvml: Path) -> None:
 
 def machine_of(root: Path) -> Machine:
     try:
-        return Machine(**json.loads((root / _OWN / "machine.json").read_text()))
+        return Machine(**json.loads((root / OWN_FOLDER / "machine.json").read_text()))
     except FileNotFoundError:
         raise NodewardError(f"{root} is not a simulated host; check the node's name") from None
 
@@ -88,18 +88,30 @@ def fix_host(root: Path) -> None:
 
 
 def reboot_host(root: Path) -> list[str]:
-    """Gives the host a new boot id and an empty kernel log. Returns the faults that remain."""
+    """Gives the host a new boot id and a new kernel log. Returns the faults that remain."""
     with _changing(root):
         write_tree(root, {_KMSG: ""})
         remaining = [fault for fault in _faults(root) if not FAULTS[fault].ends_with_reboot]
         _switch(root, remaining, _new_boot())
+        _log(root, [FAULTS[fault].logs for fault in remaining])
         return remaining
+
+
+def end_faults(root: Path, ends: Callable[[Fault], bool]) -> None:
+    """Ends these faults, and logs nothing."""
+    with _changing(root):
+        _switch(root, [fault for fault in _faults(root) if not ends(FAULTS[fault])], _boot(root))
+
+
+def repeat_kernel_messages(root: Path) -> None:
+    with _changing(root):
+        _log(root, [FAULTS[fault].logs for fault in _faults(root)])
 
 
 @contextmanager
 def _changing(root: Path) -> Iterator[None]:
     machine_of(root)
-    with (root / _OWN / "machine.json").open() as lock:
+    with (root / OWN_FOLDER / "machine.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -141,11 +153,12 @@ def log_to_kernel(root: Path, *messages: str, seconds: float = 0) -> None:
 
 def _switch(root: Path, faults: Sequence[str], boot: Tree) -> None:
     """Writes a generation with these faults, and makes it the current one."""
-    machine, library = machine_of(root), (root / _OWN / "library").read_bytes()
-    older = sorted((root / _OWN).glob("generation-*"))
+    machine, library = machine_of(root), (root / OWN_FOLDER / "library").read_bytes()
+    older = sorted((root / OWN_FOLDER).glob("generation-*"))
     number = int(older[-1].name.split("-")[1]) + 1 if older else 0
-    generation = root / _OWN / f"generation-{number:06}"
+    generation = root / OWN_FOLDER / f"generation-{number:06}"
     tree = {**fixed_files(machine), **changing_files(machine, _state(faults), library)}
+    tree |= remedy_files(root, machine, _state(faults))
     write_tree(generation, {**tree, **boot, "faults": " ".join(faults)})
     (generation / "usr").mkdir(exist_ok=True)
     write_tree(root, {_CURRENT: Link(generation.name)})

@@ -8,10 +8,11 @@ from nodeward_cli.sandbox.hosts.machine import (
 )
 from nodeward_cli.sandbox.hosts.pci import ROOT_BRIDGE, pci_device
 from nodeward_cli.sandbox.hosts.stand_in import STATE_FILE, stand_in_state
-from nodeward_cli.sandbox.hosts.tree import Link, Tree
+from nodeward_cli.sandbox.hosts.tree import Content, Link, Tree
 
 _TOPOLOGY = "sys/class/kfd/kfd/topology/nodes"
 _FABRIC_MANAGER_PID = 4321
+_MOST_PARTITIONS = 8
 _MI300X_MEMORY = 206_141_652_992
 
 
@@ -19,8 +20,13 @@ def library_folder(machine: Machine) -> str:
     return f"usr/lib/{'aarch64' if machine.arch == 'arm64' else 'x86_64'}-linux-gnu"
 
 
+def partition_name(card: int, partition: int) -> str:
+    """Each partition after a card's first is a platform device, numbered across the cards."""
+    return f"amdgpu_xcp_{(_MOST_PARTITIONS - 1) * card + partition - 1}"
+
+
 def nvidia_files(machine: Machine, state: HostState, library: bytes) -> Tree:
-    tree: dict[str, str | bytes | Link] = {}
+    tree: dict[str, Content] = {}
     widths = _widths(machine, state)
     for address, width in widths.items():
         tree |= pci_device(address, "0x10de", "0x030200", state.bound_to, **_pcie(width))
@@ -46,7 +52,7 @@ def nvidia_files(machine: Machine, state: HostState, library: bytes) -> Tree:
 
 
 def amd_files(machine: Machine, state: HostState) -> Tree:
-    tree: dict[str, str | bytes | Link] = {}
+    tree: dict[str, Content] = {}
     driver = "amdgpu" if state.bound_to else ""
     widths = _widths(machine, state)
     for index, (address, width) in enumerate(widths.items()):
@@ -78,9 +84,13 @@ def _amdgpu(machine: Machine, index: int, address: str, state: HostState) -> Tre
     tree = {f"{ROOT_BRIDGE}/{address}/{name}": text for name, text in files.items()}
     bus = int(address.split(":")[1], 16)
     for partition in range(machine.partitions):
+        minor = 128 + _MOST_PARTITIONS * index + partition
+        device = f"sys/devices/platform/{partition_name(index, partition)}"
+        drm = f"{device if partition else f'{ROOT_BRIDGE}/{address}'}/drm"
+        tree[f"{drm}/renderD{minor}/dev"] = f"226:{minor}\n"
         tree[f"{_TOPOLOGY}/{1 + index * machine.partitions + partition}/properties"] = (
             f"cpu_cores_count 0\ngfx_target_version 90402\n"
-            f"location_id {bus * 256 + partition}\ndomain 0\n"
+            f"location_id {bus * 256 + partition}\ndomain 0\ndrm_render_minor {minor}\n"
         )
     return tree
 

@@ -1,10 +1,14 @@
 """The files of a simulated host, as Linux and containerd lay them out."""
 
+import shlex
+import sys
+from pathlib import Path
+
 from nodeward_cli.sandbox.hosts.gpus import amd_files, nvidia_files
-from nodeward_cli.sandbox.hosts.machine import HostState, Machine
+from nodeward_cli.sandbox.hosts.machine import RUNTIME_UNIT, HostState, Machine
 from nodeward_cli.sandbox.hosts.pci import ROOT_BRIDGE, pci_device
 from nodeward_cli.sandbox.hosts.rdma import rdma_files
-from nodeward_cli.sandbox.hosts.tree import Tree, link
+from nodeward_cli.sandbox.hosts.tree import Content, Script, Tree, link
 
 HANDLER_BINARY = "/usr/bin/nvidia-container-runtime"
 
@@ -52,6 +56,19 @@ def fixed_files(machine: Machine) -> Tree:
         **link("sys/class/net/eth0/device", f"{ROOT_BRIDGE}/0000:03:00.0"),
         **_disk(machine),
     }
+
+
+def remedy_files(root: Path, machine: Machine, state: HostState) -> Tree:
+    """Returns what the remedies act through: containerd's process, and nvidia-smi."""
+    tree: dict[str, Content] = {}
+    if state.daemon_up:
+        tree["proc/812/comm"] = "containerd\n"
+        tree["proc/812/cmdline"] = "/usr/bin/containerd\0"
+        tree["proc/812/cgroup"] = f"0::/system.slice/{RUNTIME_UNIT}\n"
+    if machine.nvidia_gpus and state.library:
+        command = [sys.executable, "-P", "-m", f"{__package__}.smi", str(root.absolute())]
+        tree["usr/bin/nvidia-smi"] = Script(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    return tree
 
 
 def _memory_module(mib: int) -> bytes:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 DRIVER_VERSION = "570.124.06"
 CONTAINERD_VERSION = "2.1.4"
+RUNTIME_UNIT = "containerd.service"
 NVSWITCH_ADDRESSES = tuple(f"0000:{0xA5 + index:02x}:00.0" for index in range(4))
 
 
@@ -17,6 +18,7 @@ class Machine:
     gpu_product: str = "NVIDIA A100-SXM4-80GB"  # any AMD product is simulated as an MI300X
     mig_devices: int | None = None  # on each GPU; None turns MIG off
     partitions: int = 1  # of each AMD GPU
+    time_slices: int = 1  # as which the device plugin offers each NVIDIA device
     nvswitches: bool = False
     rdma_ports: int = 0  # cabled InfiniBand ports; a host with any has one more that is not
 
@@ -28,6 +30,10 @@ class Machine:
     def partition(self) -> str:
         """The block device that holds its one filesystem."""
         return "nvme0n1p1" if self.disk == "nvme" else "sda1"
+
+    @property
+    def gpu_resource(self) -> str:
+        return "amd.com/gpu" if self.amd_gpus else "nvidia.com/gpu"
 
     @property
     def amd_gpus(self) -> int:
@@ -61,3 +67,11 @@ class HostState:
     handler_binary: bool = True
     daemon_up: bool = True
     agent_up: bool = True
+    pod_resources_up: bool = True
+    restart_fails: bool = False
+    gpus_monitored: bool = False
+    reset_fails: bool = False
+    reboot_refused: bool = False
+    reboot_hangs: bool = False
+    burn_in_passes: bool = True
+    burn_in_score: int = 100

@@ -54,9 +54,9 @@ static int refusal(int gpu, const char *function) {
     return number(gpu, "error") ? number(gpu, "error") : number(gpu, function);
 }
 
-/* A handle is the GPU's index plus one. */
-#define QUERY(handle)                     \
-    int gpu = (int)(intptr_t)handle - 1;  \
+/* A handle's low byte is the GPU's index plus one, and the next a MIG instance's slot plus one. */
+#define QUERY(handle)                         \
+    int gpu = ((intptr_t)handle & 0xff) - 1;  \
     if (refusal(gpu, __func__)) return refusal(gpu, __func__)
 
 int nvmlInitWithFlags(unsigned flags) {
@@ -90,7 +90,10 @@ int nvmlDeviceGetPciInfo_v3(void *handle, struct pci *out) {
 
 int nvmlDeviceGetUUID(void *handle, char *out, unsigned size) {
     QUERY(handle);
-    return text(gpu, "uuid", out, size);
+    char key[32] = "uuid";
+    int slot = (int)((intptr_t)handle >> 8) - 1;
+    if (slot >= 0) snprintf(key, sizeof key, "mig_uuid_%d", slot);
+    return text(gpu, key, out, size);
 }
 
 int nvmlDeviceGetName(void *handle, char *out, unsigned size) {
@@ -175,7 +178,7 @@ int nvmlDeviceGetMaxMigDeviceCount(void *handle, unsigned *out) { *out = 7; retu
 
 int nvmlDeviceGetMigDeviceHandleByIndex(void *handle, unsigned index, void **out) {
     QUERY(handle);
-    *out = handle;
+    *out = (void *)((intptr_t)handle | (index + 1) << 8);
     return index < number(gpu, "mig") ? 0 : NOT_FOUND;
 }
 

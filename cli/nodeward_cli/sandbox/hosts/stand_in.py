@@ -58,6 +58,14 @@ def stand_in_state(machine: Machine, state: HostState, addresses: list[str]) -> 
     return "".join(f"{key} {value}\n" for key, value in values.items())
 
 
+def gpu_uuid(address: str) -> str:
+    return f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, address)}"
+
+
+def mig_uuid(address: str, slot: int) -> str:
+    return f"MIG-{uuid.uuid5(uuid.NAMESPACE_OID, f'{address}/{slot}')}"
+
+
 def gpu_serial(address: str) -> str:
     return f"1654923000{int(address[5:7], 16):03}"
 
@@ -67,7 +75,7 @@ def _healthy_gpu(machine: Machine, state: HostState, address: str) -> dict[str, 
     memory, architecture, capability, nvlinks = model
     gpu: dict[str, object] = {
         "address": f"0000{address.upper()}",
-        "uuid": f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, address)}",
+        "uuid": gpu_uuid(address),
         "name": machine.gpu_product,
         "serial": gpu_serial(address),
         "vbios": "92.00.45.00.06",
@@ -79,6 +87,7 @@ def _healthy_gpu(machine: Machine, state: HostState, address: str) -> dict[str, 
         "persistence": 1,
         "clocks": 0x1,  # idle
     }
+    gpu |= {f"mig_uuid_{n}": mig_uuid(address, n) for n in range(machine.mig_devices or 0)}
     # Before Hopper, a GPU says nothing of its fabric. A later one waits for Fabric Manager.
     if machine.nvswitches and architecture >= _HOPPER:
         gpu["fabric_state"] = _FABRIC_COMPLETED if state.fabric_manager else _FABRIC_IN_PROGRESS

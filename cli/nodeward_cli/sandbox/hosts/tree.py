@@ -11,8 +11,16 @@ class Link:
     target: str
 
 
+@dataclass(frozen=True, slots=True)
+class Script:
+    """An executable file."""
+
+    text: str
+
+
+Content = str | bytes | Link | Script
 # By path from the host's root, with no leading slash.
-Tree = Mapping[str, str | bytes | Link]
+Tree = Mapping[str, Content]
 
 
 def write_tree(root: Path, tree: Tree) -> None:
@@ -23,6 +31,9 @@ def write_tree(root: Path, tree: Tree) -> None:
         draft.unlink(missing_ok=True)
         if isinstance(content, Link):
             draft.symlink_to(content.target)
+        elif isinstance(content, Script):
+            draft.write_text(content.text)
+            draft.chmod(0o755)
         else:
             draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)
