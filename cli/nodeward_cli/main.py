@@ -23,6 +23,8 @@ COMMANDS = (
     "status",
     "explain",
     "why",
+    "incidents",
+    "inventory",
     "plan",
     "lint",
     "dashboard",

@@ -1,10 +1,14 @@
 """NodeIncidents on a real control plane."""
 
+import time
+
 from nodeward_api import names
 from nodeward_api.incident import EVICTED_EVENT, INCIDENTS_PATH, incident_to_json, read_incidents
 from nodeward_api.schema.nodeincident import within_bounds
+from tests.cluster.callers import ask, reader
 from tests.support import builders
 from tests.support.lab import wait
+from tests.unit.incidents.samples import DAY, incident
 from tests.unit.incidents.test_stored_form import full_incident
 
 
@@ -16,11 +20,10 @@ def stored(lab, node=""):
 
 
 def test_the_largest_incident_is_stored_and_kubectl_tells_the_story(lab):
-    lab.cleanups.callback(lab.api.delete, INCIDENTS_PATH)
     long_name = ".".join(["n" * 49] * 5)
     largest = full_incident("😀" * 2000, copies=100, node=long_name)
-    for incident in (largest, full_incident()):
-        lab.api.create(INCIDENTS_PATH, within_bounds(incident_to_json(incident)))
+    for each in (largest, full_incident()):
+        lab.api.create(INCIDENTS_PATH, within_bounds(incident_to_json(each)))
 
     assert stored(lab, "gpu-1") == [full_incident()]
     assert [each.spec.node for each in stored(lab, long_name)] == [long_name]
@@ -56,9 +59,9 @@ def test_incidents_and_events_are_right_across_a_failover(lab):
     described = lab.kubectl("describe", "deployment", "web", "-n", "team").stdout
     assert f"evicted pod {pod['metadata']['name']} with a NoExecute taint" in described
     assert "because node a fails gpu.devices (FewerGPUs)" in described
-    [incident] = wait(lambda: [each for each in stored(lab) if each.status.pods])
-    assert [(gpu.uuid, gpu.serial) for gpu in incident.status.devices] == [("GPU-0", "1650")]
-    assert [(each.by, each.owner) for each in incident.status.pods] == [
+    [found] = wait(lambda: [each for each in stored(lab) if each.status.pods])
+    assert [(gpu.uuid, gpu.serial) for gpu in found.status.devices] == [("GPU-0", "1650")]
+    assert [(each.by, each.owner) for each in found.status.pods] == [
         ("NoExecute", "Deployment/web")
     ]
 
@@ -73,3 +76,25 @@ def test_incidents_and_events_are_right_across_a_failover(lab):
     wait(lambda: len(stored(lab)) == 2)
     lab.api.delete(f"{names.NODES_PATH}/a")
     wait(lambda: [each.status.ending for each in stored(lab)] == ["NodeDeleted"])
+
+
+def test_commands_read_the_history_and_the_hardware(lab):
+    for node, days in (("a", 40), ("a", 2), ("a", 1), ("gone", 1)):
+        body = incident_to_json(incident(node, int(time.time()) - days * DAY, 1))
+        lab.api.create(INCIDENTS_PATH, body)
+    lab.add_node("a", labels={"rack": "r1"}, gpus=1, first_gpu={"serial": "0324"})
+    lab.add_node("b")
+    historian = reader(lab, "historian", "nodeincidents")
+
+    def faults(*flags):
+        answer = ask(lab, "incidents", *flags, "--by=node", "-o", "json", kubeconfig=historian)
+        return {each["node"]: each["totals"]["faults"] for each in answer.data["groups"]}
+
+    assert faults() == {"a": 2, "gone": 1}
+    assert faults("a", "--since=999999d") == {"a": 3}
+    assert "in the last 30d" in ask(lab, "incidents", "gone").out
+    [node] = ask(lab, "inventory", "-l", "rack=r1", "-o", "json").data["nodes"]
+    assert (node["name"], node["gpus"][0]["serial"]) == ("a", "0324")
+    assert "no node matches rack=r2" in ask(lab, "inventory", "-l", "rack=r2").error
+    assert "unable to parse" in ask(lab, "inventory", "-l", "rack in").error
+    assert "ask for that permission" in ask(lab, "inventory", kubeconfig=historian).error

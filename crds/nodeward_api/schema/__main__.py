@@ -1,4 +1,4 @@
-"""Writes the CRDs' YAML, and the tables of the NodePool reference. Run it in a checkout."""
+"""Writes the CRDs' YAML, and the manual's tables of fields. Run it in a checkout."""
 
 from pathlib import Path
 

@@ -1,9 +1,11 @@
-"""The manual's tables of NodePool fields, made from the schema."""
+"""The manual's tables of fields, made from the schemas."""
 
 import json
 from collections.abc import Iterator
 
+from nodeward_api.schema.nodeincident import nodeincident_crd
 from nodeward_api.schema.nodepool import nodepool_crd
+from nodeward_api.schema.nodereport import nodereport_crd
 from nodeward_api.schema.parts import Schema
 
 MARKER = "<!-- The rest is made by `scripts/generate`. -->\n"
@@ -25,25 +27,44 @@ def field_paths(schema: Schema, prefix: str) -> Iterator[tuple[str, Schema]]:
 
 
 def reference() -> str:
-    root = nodepool_crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
     lines = []
-    for section, schema in root.items():
-        lines += [
-            "",
-            f"## `{section}`",
-            "",
-            "| Field | Type | Default | Meaning |",
-            "|---" * 4 + "|",
-        ]
+    for section, schema in _root(nodepool_crd())["properties"].items():
+        lines += ["", f"## `{section}`", "", *_head("Field", "Type", "Default", "Meaning")]
         lines += (
-            _row(path, field)
-            for path, field in field_paths(schema, section)
+            _line(f"`{path.partition('.')[2]}`", _type(each), _default(each), _meaning(path, each))
+            for path, each in field_paths(schema, section)
             if not path.startswith(tuple(f"{name}{step}" for name in _LIKE for step in ".["))
         )
+    for crd in (nodereport_crd(), nodeincident_crd()):
+        lines += _written_by_nodeward(crd)
     return MARKER + "\n".join(lines) + "\n"
 
 
-def _row(path: str, field: Schema) -> str:
+def _written_by_nodeward(crd: Schema) -> Iterator[str]:
+    """One table for a kind that has no defaults, since no user writes it."""
+    names, root = crd["spec"]["names"], _root(crd)
+    command = f"`kubectl get {names['shortNames'][0]}` lists them."
+    yield from ("", f"## {names['kind']}", "", f"{root['description']} {command}", "")
+    yield from _head("Field", "Type", "Meaning")
+    for section, schema in root["properties"].items():
+        for path, field in field_paths(schema, section):
+            yield _line(f"`{path}`", _type(field), _meaning(path, field))
+
+
+def _root(crd: Schema) -> Schema:
+    root: Schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    return root
+
+
+def _head(*titles: str) -> list[str]:
+    return [_line(*titles), "|---" * len(titles) + "|"]
+
+
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _meaning(path: str, field: Schema) -> str:
     meaning, _, listing = field["description"].partition("\n")
     meaning = meaning.replace("<", "&lt;").replace("[", "\\[")
     if listing:
@@ -54,9 +75,12 @@ def _row(path: str, field: Schema) -> str:
         )
     if path in _LIKE:
         meaning += f" In the form of `{_LIKE[path]}`."
+    return str(meaning)
+
+
+def _default(field: Schema) -> str:
     default = field.get("default", {})
-    shown = "" if default == {} else f"`{json.dumps(default).strip(chr(34))}`"
-    return f"| `{path.partition('.')[2]}` | {_type(field)} | {shown} | {meaning} |"
+    return "" if default == {} else f"`{json.dumps(default).strip(chr(34))}`"
 
 
 def _type(field: Schema) -> str:
