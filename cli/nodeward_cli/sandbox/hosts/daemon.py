@@ -102,7 +102,9 @@ def _answers(root: Path) -> dict[str, bytes] | None:
     if not condition.daemon_up:
         return None
     nvidia = (
-        {"nvidia": HANDLER_BINARY} if machine_of(root).gpus and condition.handler_in_daemon else {}
+        {"nvidia": HANDLER_BINARY}
+        if machine_of(root).nvidia_gpus and condition.handler_in_daemon
+        else {}
     )
     return containerd_answers(
         CONTAINERD_VERSION, {"runc": "", **nvidia}, "nvidia" if nvidia else "runc", cdi=True
