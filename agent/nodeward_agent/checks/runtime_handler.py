@@ -19,6 +19,10 @@ def describe(survey: RuntimeSurvey, handler: Handler) -> str:
 def check_installed(survey: RuntimeSurvey, handler: Handler) -> Check | None:
     """Returns a failure if the handler lacks its type or its binary."""
     where = describe(survey, handler)
+    if handler.type_dropped:
+        return reasons.HANDLER_UNUSABLE.verdict(
+            f"{where} has no runtime_type: containerd drops the older table that gives it one"
+        )
     if not handler.runtime_type:
         return reasons.CONFIG_INVALID.verdict(f"{where} has no runtime_type")
     if handler.binary not in survey.toolkit.binaries:

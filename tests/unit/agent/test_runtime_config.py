@@ -289,6 +289,20 @@ def test_config_that_the_daemon_would_refuse_says_why(rig, daemon, root, words):
     assert words in message
 
 
+@pytest.mark.parametrize("default", ["runc", "nvidia"])
+@pytest.mark.parametrize(
+    ("daemon", "line"), [("2.1.4", "version = 2"), ("2.1.4", ""), ("2.3.4", "")]
+)
+def test_handler_whose_type_is_only_in_a_dropped_table_never_evicts(rig, daemon, line, default):
+    chosen = f'[{TABLES[3]}.containerd]\ndefault_runtime_name = "{default}"\n'
+    root = f"{line}\n{with_nvidia(2)}{chosen}{handler(3).replace('runtime_type', '#')}"
+
+    check = configure(rig, daemon, root).probe().check(CHECK)
+
+    assert (check.reason, check.close_only) == ("HandlerUnusable", True)
+    assert "drops the older table" in check.message
+
+
 @pytest.mark.parametrize(
     "save",
     [

@@ -45,7 +45,7 @@ def interpret(files: Sequence[ConfigFile], release: Version) -> RuntimeSettings:
         if not (ignored and ignored.problem.reason.close_only):
             raise RuntimeConfigError(f"{rejected}, so no pod can start")
     return RuntimeSettings(
-        tuple(replace(handler, source=_source(files, handler.name)) for handler in handlers),
+        tuple(_with_origin(handler, files, release) for handler in handlers),
         default,
         cdi=release >= (1, 7) and config.cri.get("enable_cdi", release >= (2,)) is True,
         cdi_folders=texts(config.cri, "cdi_spec_dirs", DEFAULT_CDI_FOLDERS),
@@ -81,6 +81,18 @@ def _handlers(cri: Table, release: Version) -> tuple[list[Handler], str]:
             runtimes, default = {**runtimes, "default": legacy}, "default"
     handlers = [parse_handler(name, table(runtimes, name), release) for name in sorted(runtimes)]
     return handlers, default
+
+
+def _with_origin(handler: Handler, files: Sequence[ConfigFile], release: Version) -> Handler:
+    """Adds the handler's file, and whether it lost its type when an old table was migrated."""
+    old_entries = (
+        table(file.body, "plugins", key, "containerd", "runtimes", handler.name)
+        for file in files
+        for key in (CRI_V1, CRI_V2)
+        if release >= (2,) and file.version < 3
+    )
+    dropped = not handler.runtime_type and any(text(each, "runtime_type") for each in old_entries)
+    return replace(handler, source=_source(files, handler.name), type_dropped=dropped)
 
 
 def _source(files: Sequence[ConfigFile], handler: str) -> str:

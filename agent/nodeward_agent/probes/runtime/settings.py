@@ -20,6 +20,7 @@ class Handler:
     shim: str = ""
     base_spec: str = ""
     defect: str = ""  # why it cannot run its binary, as the end of a sentence
+    type_dropped: bool = False  # only a table that containerd ignores has its runtime_type
 
     @property
     def is_nvidia(self) -> bool:
