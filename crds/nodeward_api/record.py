@@ -95,7 +95,7 @@ class Repair:
     boot: str  # the only boot in which the request counts
     remedy: str = ""  # of this attempt: a Remedy, or HAND_OFF
     id: str = ""  # of this attempt, from when it is requested
-    devices: tuple[str, ...] = ()  # the UUIDs to reset
+    devices: tuple[str, ...] = ()  # the GPUs to reset, by UUID or address
     tried: tuple[str, ...] = ()
     manual: bool = False  # asked for with `nodeward repair`
     slot: bool = False  # it counts against repair.maxConcurrent

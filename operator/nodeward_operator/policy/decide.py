@@ -156,10 +156,8 @@ class _Decider:
             if case.member and name not in previews and not self._awaits_first_report(case)
         }
         recovery = Recovery(world, evidence, self.budget, self.errand, now)
-        frozen = any(
-            self._is_frozen(name, previews) for name in record.pools if name not in members
-        )
-        members = recovery.test(members, frozen=frozen)
+        frozen = [n for n in record.pools if n not in members and self._is_frozen(n, previews)]
+        members = recovery.test(members, frozen)
         failing = proof.still_failing(evidence, self.cases)
         standings = self._advance(members, previews, failing)
         recovery.mend(members, standings, pods, obstacle)
@@ -253,7 +251,11 @@ class _Decider:
         for name, case in members.items():
             new[name] = advance(case, old.get(name), evidence, now)
             waiting = new[name].state in (State.PENDING, State.REFUSED)
-            if waiting and not handled and (taken := take_over(case, left, failing, evidence, now)):
+            if (
+                waiting
+                and not handled
+                and (taken := take_over(self.cases[name], left, failing, evidence, now))
+            ):
                 new[name] = advance(case, taken, evidence, now)
         return new
 

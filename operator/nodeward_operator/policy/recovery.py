@@ -1,8 +1,9 @@
 """Runs one step of a node's burn-in and of its repair, which take turns with one errand."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from nodeward_api.pool import Pool
 from nodeward_api.record import BurnIn, Errand, Repair
 from nodeward_api.repair import HAND_OFF, BurnInState, RepairPhase
 from nodeward_api.status import Reason
@@ -34,8 +35,8 @@ class Recovery:
     retired: str = ""
     _repairer: Repairer | None = field(default=None, init=False)
 
-    def test(self, members: Mapping[str, Case], *, frozen: bool) -> dict[str, Case]:
-        """The members' cases, with the burn-in's result. `frozen`: a pool is not in force."""
+    def test(self, members: Mapping[str, Case], frozen: Iterable[str]) -> dict[str, Case]:
+        """The members' cases, with the burn-in's result. `frozen` are the pools not in force."""
         record = self.evidence.record
         self.burn_in, self.errand = record.burn_in, record.errand
         if self.errand is None or (self.status and self.status.name != self.errand.name):
@@ -47,7 +48,8 @@ class Recovery:
                 self.errand = errand or self.errand
                 return with_burn_in(members, self.burn_in)
         if self.burn_in and is_untested(self.burn_in):
-            if not frozen:
+            pools = map(self.world.pools.get, frozen)
+            if all(isinstance(pool, Pool) and pool.spec.burn_in is None for pool in pools):
                 self.burn_in = None
             elif self.burn_in.state is BurnInState.RUNNING:
                 self.burn_in = replace(self.burn_in, state=BurnInState.DUE)
@@ -166,6 +168,9 @@ class Recovery:
                 tally=counted._replace(failing=int(not standing.held)),
                 broken=False,
             )
+        if is_untested(self.burn_in) and not standing.reason:
+            message = "it stays closed until it has passed another pool's burn-in"
+            standing = replace(standing, reason=Reason.BURN_IN_PENDING, message=message)
         blocked = hand_off_problem(self.repair)
         if standing.reason == Reason.BURN_IN_BLOCKED:
             blocked = standing.message

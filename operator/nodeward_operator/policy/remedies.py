@@ -40,13 +40,11 @@ def next_step(
     asked = [_MILDEST_FIRST.index(check.remedy) for check in faults if check.remedy]
     done = [rank + 1 for rank, remedy in enumerate(_MILDEST_FIRST) if remedy in tried]
     strong_enough = _MILDEST_FIRST[max([*asked, *done], default=0) :]
-    uuids = _gpus_to_reset(faults)
-    named = [
-        r for r in strong_enough if r in spec.remedies and (uuids or r is not Remedy.RESET_GPU)
-    ]
+    gpus = _gpus_to_reset(faults)
+    named = [r for r in strong_enough if r in spec.remedies and (gpus or r is not Remedy.RESET_GPU)]
     allowed = [remedy for remedy in named if remedy in report.remedies]
     if allowed and attempts < spec.max_attempts and HAND_OFF not in tried:
-        return NextStep(allowed[0].value, devices=uuids if allowed[0] is Remedy.RESET_GPU else ())
+        return NextStep(allowed[0].value, devices=gpus if allowed[0] is Remedy.RESET_GPU else ())
     if spec.hand_off and HAND_OFF not in tried:
         return NextStep(HAND_OFF)
     if tried:
@@ -71,6 +69,6 @@ def harmed_pods(
 
 
 def _gpus_to_reset(faults: Iterable[Check]) -> tuple[str, ...]:
-    """Their UUIDs. None at all if one of them has none, since the driver cannot reach that one."""
-    uuids = tuple(each.uuid for each in failing_gpus(check for check in faults if check.remedy))
-    return uuids if all(uuids) else ()
+    """By UUID, or by address for one that has never told its UUID."""
+    devices = failing_gpus(check for check in faults if check.remedy)
+    return tuple(each.uuid or each.address for each in devices)

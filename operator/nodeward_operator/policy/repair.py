@@ -108,9 +108,10 @@ class Repairer:
         if repair.result is RepairResult.WITHDRAWN and (finished := self._outcome(repair)):
             return finished  # the agent had begun after all
         if case is None:
-            # A pool that is not in force may come back, and what was tried then still counts.
-            frozen = self.standings.keys() - self.cases.keys()
-            return self._wait(repair, "") if frozen else None
+            # Its pool may come back, and what was tried then still counts.
+            frozen = repair.pool in self.standings and repair.pool not in self.cases
+            why = f"its repair waits for pool {repair.pool}, which is not in force"
+            return self._wait(repair, why) if frozen else None
         if repair.phase is RepairPhase.CHECKING:
             return self._check(case, repair)
         return self._prepare(case, repair)

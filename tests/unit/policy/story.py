@@ -407,7 +407,7 @@ class Story:
             assert self.model.node(name).cordoned or name not in self.cordoned
 
     def let_time_pass(self):
-        for seconds in (1600, 4000, *[400] * 6, *[1000] * (24 if self.repairs else 0)):
+        for seconds in (1600, 4000, *[400] * 6, *[2000] * (10 if self.repairs else 0)):
             self.model.wait(seconds)
 
     def every_wait_is_named(self):
@@ -415,6 +415,11 @@ class Story:
         for name in WORKERS:
             repair = getattr(self.model.node(name).record, "repair", None)
             assert not (repair and repair.phase in ("Pausing", "Requested")), "a repair never ends"
+            model = self.model
+            if model.closed(name) and name not in self.cordoned | self.damaged.keys():
+                frozen = model.entries(name).keys() - {pool.name for pool in model.pools_of(name)}
+                told = [each.reason for each in model.standings[name].values() if each.state]
+                assert any(told) or frozen or not told, "closed, and no pool says why"
             for pool_name, standing in self.model.standings[name].items():
                 if standing.state not in (None, "Ready"):
                     assert standing.reason
@@ -463,6 +468,7 @@ class Story:
         model.report(*WORKERS, **HEALTHY)
         for name, text in self.damaged.items():
             model.annotate(name, STATE_ANNOTATION, text)
+        self.edit_team_pool()
         for name in ("gpu", "renamed", "training"):
             model.delete(name)
         for name in WORKERS:

@@ -120,3 +120,23 @@ def test_repaired_node_is_tested_and_a_failed_test_escalates():
     model.finish_errand("n0", "SUCCEEDED")
     model.wait(60)
     assert (model.state("n0"), model.closed("n0")) == ("Ready", False)
+
+
+def test_failed_test_does_not_keep_a_renamed_pool_from_carrying_a_fault_on():
+    model, _ = busy_fleet(1)
+    model.apply(gpu_pool(repair={"remedies": ALL[:1]}, **BURN_IN))
+    model.cures["n0"] = (ALL, {})
+    model.report("n0", **fault("RestartRuntime"))
+    run(model, 5)
+    model.finish_errand("n0", "FAILED")
+    model.fail("n0")
+    model.apply(gpu_pool("renamed", **BURN_IN))
+    model.delete("gpu")
+    assert model.standing("n0", "renamed").closed
+
+
+def test_unrelated_pool_in_preview_keeps_no_test_due():
+    model = joined()
+    model.apply(pool("team", labels={"team": "a"}, mode="Preview"))
+    model.apply(gpu_pool())
+    assert not model.closed("n")
