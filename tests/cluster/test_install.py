@@ -324,6 +324,8 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
     for name, annotations in (("ours", {CORDON_ANNOTATION: "true"}), ("theirs", {})):
         lab.add_silent_node(name)
         lab.patch_node(name, metadata={"annotations": annotations}, spec={"unschedulable": True})
+    operand = "nvidia.com/gpu.deploy.device-plugin"
+    lab.patch_node("ours", metadata={"labels": {operand: "paused-for-nodeward-reset"}})
     succeeded(lab.nodeward("hold", "ours", "--reason=RMA"))
     overlay = {
         "resources": [os.path.relpath(DEPLOY, tmp_path)],
@@ -348,6 +350,7 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
     removed = {"restored": ["n1", "ours"], "left": {}, "startupTaints": [STARTUP["key"]]}
     assert json.loads(succeeded(result)) == removed
     assert f"nothing lifts the startup taint {STARTUP['key']}" in result.stderr
+    assert lab.node("ours").labels[operand] == "true"
     cordoned = lab.list(NODES_PATH, fieldSelector="spec.unschedulable=true")
     assert [node["metadata"]["name"] for node in cordoned] == ["theirs"]
     conditions = lab.api.get(f"{NODES_PATH}/n1")["status"]["conditions"]
