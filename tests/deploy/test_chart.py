@@ -22,6 +22,7 @@ from nodeward_cli.cluster.manifests import (
     read_objects,
     shipped_objects,
 )
+from nodeward_cli.commands.operator import operator
 from nodeward_operator.policy import installers_among
 from nodeward_operator.policy.world import DaemonSet
 from tests.deploy.programs import (
@@ -403,3 +404,4 @@ def test_schema_lets_every_setting_of_the_agent_through():
 def test_retention_of_incidents_reaches_the_operator():
     arguments = container(render(incidents={"keep": "30d", "max": 1000000}), OPERATOR)["args"]
     assert {"--keep-incidents=30d", "--max-incidents=1000000"} <= set(arguments)
+    operator.make_context("operator", arguments[1:])  # raises for a flag that it does not take

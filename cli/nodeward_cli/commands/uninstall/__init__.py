@@ -1,14 +1,13 @@
 """`nodeward uninstall`."""
 
 import signal
-import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from nodeward_api.errors import NodewardError
 from nodeward_api.text import printable
 from nodeward_cli.terminal.options import FINDING, cluster_flags, on_cluster, output_flag
+from nodeward_cli.terminal.questions import confirm, yes_flag
 
 if TYPE_CHECKING:
     from nodeward_api.cluster import Cluster
@@ -23,7 +22,7 @@ _HISTORY_GOES = (
 @click.command()
 @click.option("--keep-labels", is_flag=True, help="Leave labels and dedicated taints, unowned.")
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first on a terminal.")
+@yes_flag
 @click.option("--helm-hook", is_flag=True, hidden=True, help="Leave the rest to Helm.")
 @output_flag
 @cluster_flags
@@ -41,8 +40,7 @@ def uninstall(
         _show(preview, describe_target(cluster), to_stderr=bool(output))
         if dry_run:
             return preview, preview.removal
-        if not yes and sys.stdin.isatty() and not _confirmed():
-            raise NodewardError("cancelled; nothing was changed")
+        _ask(yes)
         result = await removal.stop_and_restore(cluster, keep_labels=keep_labels)
         if not helm_hook:
             await removal.delete_remains(cluster)
@@ -67,11 +65,11 @@ def _show(preview: "RemovalPreview", target: str, *, to_stderr: bool) -> None:
         click.echo(printable(f"warning: {warning}"), err=True)
 
 
-def _confirmed() -> bool:
+def _ask(yes: bool) -> None:
     # asyncio's handler would put off a Ctrl-C until the question is answered.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return click.confirm("Go on?", err=True)
+        confirm("Go on?", yes=yes)
     finally:
         signal.signal(signal.SIGINT, handler)
 
