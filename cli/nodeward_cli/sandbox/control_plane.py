@@ -1,6 +1,7 @@
 """Real etcd, kube-apiserver, controller manager and scheduler, listening on loopback."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,10 +19,14 @@ _ATTEMPTS = 3  # another program can take a port between our choosing and using 
 
 
 class ControlPlane:
-    def __init__(self, folder: Folder, programs: Path) -> None:
+    def __init__(
+        self, folder: Folder, programs: Path, *, api_server_flags: Sequence[str] = ()
+    ) -> None:
         self._folder, self._programs = folder, programs
+        self._api_server_flags = api_server_flags
         self._key = folder.state / "service-accounts.key"
         self._admin_token = secrets.token_urlsafe(32)
+        self.certificate = folder.state / "certificates" / "apiserver.crt"
         self.processes: dict[str, Process] = {}
         self.port = self.etcd_port = 0
 
@@ -75,6 +80,7 @@ class ControlPlane:
             f"--service-account-key-file={self._key}",
             f"--service-account-signing-key-file={self._key}",
             "--service-account-issuer=https://kubernetes.default.svc",
+            *self._api_server_flags,
         )
         await self.ready()
 
@@ -89,7 +95,13 @@ class ControlPlane:
 
         await until(answers, "the sandbox's API server", seconds=120)
 
-    def start_controllers(self) -> None:
+    def start_controllers(self, *, real_kubelets: bool = False) -> None:
+        # A simulated kubelet sends no heartbeats, so its node would be marked unreachable.
+        lifecycle = (
+            "--node-monitor-grace-period=10m"
+            if real_kubelets
+            else "--controllers=*,-node-lifecycle-controller"
+        )
         shared = (
             f"--kubeconfig={self._folder.kubeconfig}",
             "--secure-port=0",
@@ -99,8 +111,8 @@ class ControlPlane:
             "kube-controller-manager",
             *shared,
             f"--service-account-private-key-file={self._key}",
-            # No kubelet sends heartbeats, so this one would mark every node unreachable.
-            "--controllers=*,-node-lifecycle-controller",
+            f"--root-ca-file={self.certificate}",
+            lifecycle,
             f"--flex-volume-plugin-dir={self._folder.state / 'volume-plugins'}",
             "--kube-api-qps=200",
         )
@@ -109,7 +121,7 @@ class ControlPlane:
     def write_kubeconfig(self, path: Path, user: dict[str, object], port: int = 0) -> Path:
         cluster = {
             "server": f"https://127.0.0.1:{port or self.port}",
-            "certificate-authority": str(self._folder.state / "certificates" / "apiserver.crt"),
+            "certificate-authority": str(self.certificate),
         }
         name = "nodeward-sandbox"
         config = {
