@@ -32,7 +32,7 @@ _WHOLLY_GENERATED = ("chart/files/crds", "manifests", "schema")
 
 
 def generated_files() -> dict[Path, str]:
-    """By their paths under deploy/."""
+    """The text of each generated file, by its path under deploy/."""
     crds = {Path("chart/files/crds", p.name): text for p, text in crd_files().items()}
     manifests = _manifests(crds)
     base = {
@@ -50,7 +50,7 @@ def generated_files() -> dict[Path, str]:
 
 
 def _manifests(crds: dict[Path, str]) -> dict[Path, str]:
-    """One file for each template, with its comments."""
+    """Splits the rendered chart into one file for each template, with its comments."""
     documents = defaultdict(list)
     for document in re.split(r"^---\n", _render(crds), flags=re.M)[1:]:
         source, _, text = document.partition("\n")

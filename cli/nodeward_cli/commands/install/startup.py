@@ -33,7 +33,7 @@ async def needs_quota(cluster: Cluster) -> bool:
 
 
 async def pod_refusal(cluster: Cluster, seconds: float) -> str:
-    """Why the API server refuses the operator's pods, or "". A quota's absence is cured already."""
+    """Why the API server refuses the operator's pods, if it does for any cause but GKE's quota."""
     refusal = ""
 
     def tried(deployment: Json | None) -> bool:

@@ -35,6 +35,8 @@ _UNPRIVILEGED_AGENT = (
 
 @dataclass
 class Removal:
+    """Which nodes were put back, and which could not be."""
+
     restored: set[str] = field(default_factory=set)
     left: dict[str, str] = field(default_factory=dict)  # why, by node
 
