@@ -13,7 +13,8 @@ jobs:
     runs-on: ubuntu-24.04
     container:
       image: python:3.11-bookworm
-      options: --init --privileged # the node lab's image build mounts file systems
+      # The node lab mounts overlays under the home folder, which GitHub binds in from its host.
+      options: --init --privileged
     timeout-minutes: 240
     steps:
       - uses: actions/checkout@v4
