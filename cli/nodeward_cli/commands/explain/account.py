@@ -22,7 +22,7 @@ from nodeward_cli.commands.explain.history import (
 )
 from nodeward_cli.commands.explain.next_steps import next_steps
 from nodeward_cli.commands.explain.node_pods import NodePod
-from nodeward_cli.commands.explain.outcome import PodFate, foretell
+from nodeward_cli.commands.explain.outcome import Fate, PodFate, foretell
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
 from nodeward_cli.commands.explain.repair_outcome import (
     RepairProgress,
@@ -151,7 +151,7 @@ def explain_node(
         next=tuple(next_steps(snapshot, evidence, decision, outcome, details.hold_reason)),
         history=history_of(record, details.events, incidents),
         incidents=incidents,
-        pods=outcome.pods if outcome else (),
+        pods=tuple(sorted(outcome.pods if outcome else (), key=lambda p: p.fate is Fate.STAYS)),
         evicts_at=format_time(outcome.evicts_at) if outcome and outcome.evicts_at else None,
         repair=repair_progress(record),
         mistakes=tuple(

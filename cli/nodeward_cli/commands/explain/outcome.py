@@ -149,6 +149,9 @@ def _eviction(
     deadline = settings.spec.on_drift.deadline if isinstance(settings, Pool) else None
     ends = "" if deadline is None else format_time(began + deadline)
     first, *rest = in_sentences(fates, ends, started=not when)
+    affected = isinstance(settings, Pool) and settings.spec.on_drift.drain_pods == "Affected"
+    if affected and standing.evicting is Action.DRAIN and not standing.repairing:
+        rest.append(standing.outlook.partition("; ")[0])  # says whether the GPU's pods are known
     return NodeOutcome(pool, (when + first, *rest), fates, began)
 
 

@@ -70,7 +70,9 @@ def print_nodes(rows: Sequence[NodeRow]) -> None:
             ",".join(row.pools) or "-",
             row.state or "-",
             "yes" if row.available else "no" if row.pools else "-",
-            "; ".join(filter(None, (row.caveat, row.message))),
+            row.message
+            if row.caveat in row.message
+            else "; ".join(filter(None, (row.caveat, row.message))),
         ]
         for row in rows
     )

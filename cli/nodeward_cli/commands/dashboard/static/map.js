@@ -121,7 +121,7 @@ function counts(pool) {
     "p",
     { class: "counts" },
     present.map(([letter, count]) => count > 0 && element("span", { class: "badge" }, shape(letter), words(letter, count))),
-    pool.gpus > 0 && element("span", {}, `${countOf(pool.gpus, "GPU")} in service`),
+    pool.gpus > 0 && element("span", {}, `${countOf(pool.gpus, "GPU")} verified`),
   );
 }
 

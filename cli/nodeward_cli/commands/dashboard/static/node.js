@@ -31,7 +31,7 @@ function parts(account) {
     account.mistakes.map((mistake) => element("p", { class: "note" }, mistake)),
     section("Repair", true, account.repair && progress(account.repair)),
     section("GPUs", true, account.gpus.length > 0 && gpuRow(account.gpus)),
-    part("Pods", true, account.pods.map((each) => [element("code", {}, each.pod), lines(each.fate, faint(each.why))])),
+    part("Pods", true, account.pods.map((each) => [each.fate, [element("code", {}, each.pod), lines(faint(each.why))]])),
     part("Pools", true, inside.map((place) => [place.pool, badge(place.state), lines(place.problems.length ? place.problems : faint(place.why))])),
     part("Checks", true, account.checks.map((check) => [check.name, badge(check.status), verdict(check)])),
     section("Incidents", true, account.incidents.length > 0 && account.incidents.toReversed().map(incident)),
