@@ -190,14 +190,10 @@ class Drift:
         if self.now < due or self.evidence.written < due:
             self._wake(due)
             then = _UNDER_WAY[action]
-            return (
-                f"it drifts if it still fails in a report after {format_time(due)}, and then {then}"
-            )
+            return f"unless the check passes by {format_time(due)}, it drifts: {then}"
         deciding = self._deciding(case, standing)
         if not any(failed_twice(key, check, self.evidence) for key, check in deciding.items()):
-            return (
-                f"it drifts if the check fails again at its next run, and then {_UNDER_WAY[action]}"
-            )
+            return f"unless the check passes at its next run, it drifts: {_UNDER_WAY[action]}"
         if why := refusal(case.pool, self.world.limits, self.budget, needs_slot=evicts):
             self.needs_budget = True
             return why

@@ -162,6 +162,8 @@ def _why_spared(pod: Pod, action: Action | None, began: float) -> str:
         return "it tolerates the NoExecute taint"
     if pod.daemon:
         return "a drain leaves a DaemonSet's pods"
+    if not pod.drainable:
+        return "a drain leaves nodeward's own pods"
     if pod.protected:
         return f"it is annotated {DO_NOT_EVICT_ANNOTATION}"
     if pod.created > began:
