@@ -9,6 +9,7 @@ import click
 
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
+from nodeward_api.incident import INCIDENTS_PATH, read_incidents
 from nodeward_api.status import State
 from nodeward_api.text import printable
 from nodeward_cli.cluster.manifests import DEPLOY, read_objects
@@ -45,7 +46,7 @@ async def play() -> None:
         async with running_sandbox(folder) as sandbox:
             await sandbox.start_operator()
             await sandbox.join(*_FLEET)
-            for act in (_apply_pools, _add_a_node, _refuse_broken_nodes, _drift, _recover):
+            for act in (_apply_pools, _add_a_node, _refuse_broken_nodes, _drift, _recover, _repair):
                 await act(sandbox)
     click.echo(
         f"\nDone in {time.monotonic() - began:.0f} s, and nothing is left running. "
@@ -121,6 +122,24 @@ async def _recover(sandbox: Sandbox) -> None:
     await _show_nodes(cluster, "gpu-1")
     await _show_pods(cluster)
     await _show_events(cluster, "gpu-1", "Recovered")
+
+
+async def _repair(sandbox: Sandbox) -> None:
+    cluster = sandbox.admin
+    _heading("5. The pool allows a GPU reset. A GPU on gpu-2 then logs a fatal XID.")
+    await cluster.merge(f"{names.POOLS_PATH}/gpu", {"spec": {"repair": {"remedies": ["ResetGPU"]}}})
+    break_host(sandbox.folder.host("gpu-2"), "xid")
+    _say("\nnodeward closes and empties the node, has its agent reset that GPU, and reopens it:")
+
+    def is_over(body: Json | None) -> bool:
+        return body is not None and body["spec"]["node"] == "gpu-2" and "ended" in body["status"]
+
+    await until_object(cluster, INCIDENTS_PATH, "", is_over, "gpu-2 to be repaired", seconds=180)
+    async for incident in read_incidents(cluster, node="gpu-2"):
+        click.echo(f"\n{_INDENT}NodeIncident {incident.name}:")
+        for entry in incident.status.timeline:
+            _say(printable(f"  {entry.time:%H:%M:%S} {entry.reason}: {entry.message}"))
+    await _show_nodes(cluster, "gpu-2")
 
 
 def _gpu_pod(name: str) -> Json:
