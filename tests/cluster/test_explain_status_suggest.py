@@ -60,7 +60,7 @@ def test_explain_tells_the_whole_story_of_a_failing_node(lab):
     assert by("mark", account["taints"])["nodeward.io/unready:NoSchedule"]["owner"] == "nodeward"
     (outcome,) = account["next"]
     assert re.search(r"20\S+Z", lab.problem("gpu-1")["message"])[0] in outcome
-    assert account["history"][-1]["reason"] == "Suspect"
+    assert "Suspect" in [each["reason"] for each in account["history"]]
     assert "(in 59m" in text or "(in 1h0m)" in text
     assert "fix: fix" in text
     assert "red\\x1b[31m" in text

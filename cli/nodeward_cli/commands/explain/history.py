@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nodeward_api.incident import Incident
 from nodeward_api.record import Record
 from nodeward_api.status import State
-from nodeward_api.units import format_time
+from nodeward_api.units import format_time, parse_time
 
 MOST_INCIDENTS = 10
 
@@ -54,15 +54,15 @@ def summaries(incidents: Sequence[Incident]) -> tuple[IncidentSummary, ...]:
 def history_of(
     record: Record, events: Sequence[HistoryEntry], incidents: Sequence[IncidentSummary]
 ) -> tuple[HistoryEntry, ...]:
-    """One list in the order of time. An incident's timeline stands for the Events during it."""
-    told = [each for each in incidents if each.timeline]
+    """One list in the order of time. A step of an incident is left out if an Event says it."""
 
-    def is_told(entry: HistoryEntry) -> bool:
-        return any(i.started <= entry.time <= (i.ended or entry.time) for i in told)
+    def has_an_event(step: HistoryEntry) -> bool:
+        near = (e for e in events if e.time and abs(parse_time(e.time) - parse_time(step.time)) < 5)
+        return any(step.message in each.message for each in near)
 
-    others = [each for each in (*_from_record(record, events), *events) if not is_told(each)]
-    timelines = [entry for each in told for entry in each.timeline]
-    return tuple(sorted((*others, *timelines), key=lambda each: each.time))
+    steps = [step for each in incidents for step in each.timeline if not has_an_event(step)]
+    entries = (*_from_record(record, events), *steps, *events)
+    return tuple(sorted(entries, key=lambda each: each.time))
 
 
 def _from_record(record: Record, events: Sequence[HistoryEntry]) -> Iterator[HistoryEntry]:
