@@ -10,9 +10,11 @@ import yaml
 
 from nodeward_api.names import POOLS_PATH
 from nodeward_cli.completion import complete_for_kubectl
+from nodeward_cli.sandbox.hosts import Machine
 from nodeward_cli.sandbox.processes import nodeward
 from tests.cluster.callers import add_incident, ask, plan_of, reader
 from tests.support.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
+from tests.support.dra import DRA, gpu_slice
 from tests.support.lab import BUDGETS, PODS, wait
 
 HDD = [{"fact": "disk.type", "operator": "In", "values": ["hdd"]}]
@@ -178,6 +180,21 @@ def test_a_failing_check_that_no_pool_names_has_a_row_in_status(lab):
         result = ask(lab, "status", *flags)
         assert result.status == 0
         assert "gpu.health fails, and no pool acts on it: gpu.health broke" in result.out
+
+
+def test_gpus_that_only_dra_offers_count_as_advertised(lab):
+    lab.add_node("gpu-1", machine=Machine())
+    lab.apply(gpu_pool(checks=["gpu.advertised"]))
+
+    def advertised():
+        checks = ask(lab, "explain", "gpu-1", "-ojson").data["checks"]
+        return by("name", checks)["gpu.advertised"]["status"]
+
+    assert advertised() == "Fail"
+    devices = [{"uuid": f"GPU-{number}"} for number in range(4)]
+    lab.api.create(f"{DRA}/resourceslices", gpu_slice("gpu-1", devices))
+    lab.cleanups.callback(lab.api.delete, f"{DRA}/resourceslices")
+    assert advertised() == "Pass"
 
 
 def test_status_follows_a_rollout_and_gates_on_it(lab):
