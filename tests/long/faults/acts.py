@@ -6,6 +6,7 @@ from http.client import HTTPConnection
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.units import parse_time
+from nodeward_cli.sandbox.hosts import actions_on, break_host
 from tests.long.faults import skewed
 from tests.support.builders import pool
 
@@ -204,6 +205,22 @@ def kill_an_admission_webhook(scene):
     remove()
 
 
+def reboot_nodes_while_answers_are_lost(scene):
+    hosts = [scene.lab.sandbox.folder.host(name) for name in scene.pick(2)]
+    expected = [[*actions_on(host), "reboot"] for host in hosts]
+    scene.apply_pool(repair={"remedies": ["Reboot"], "window": "1s"})
+    scene.until(scene.lab.status, "the edit is in force")
+    scene.proxy.choose = lambda request: scene.random.choices([None, 500, "lost"], [10, 1, 1])[0]
+    for host in hosts:
+        break_host(host, "driver-mismatch")
+    scene.until(lambda: list(map(actions_on, hosts)) == expected, "each is rebooted")
+    scene.proxy.choose = lambda request: None
+    scene.repair()
+    scene.apply_pool()
+    scene.until(scene.lab.status, "repair is off again")
+    assert list(map(actions_on, hosts)) == expected
+
+
 ACTS = (
     kill_the_leader_mid_rollout,
     freeze_the_leader_and_wake_it,
@@ -217,4 +234,5 @@ ACTS = (
     rename_the_pool,
     quarantine_under_a_running_job,
     kill_an_admission_webhook,
+    reboot_nodes_while_answers_are_lost,
 )

@@ -1,6 +1,7 @@
 """A proxy in front of the real API server that loses, refuses and stalls requests."""
 
 import asyncio
+import inspect
 import ssl
 from collections import Counter
 from contextlib import asynccontextmanager, suppress
@@ -57,6 +58,8 @@ class Proxy:
 
     async def _handle(self, request):
         fault, transport = self.choose(request), request.transport
+        if inspect.isawaitable(fault):
+            fault = await fault
         self.seen[fault] += 1
         await self.delay(request)
         if isinstance(fault, int):

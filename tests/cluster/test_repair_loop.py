@@ -1,0 +1,151 @@
+"""From a fault to Ready on a real cluster: one GPU's pods, a reset, a burn-in and a hand-off."""
+
+from nodeward_api.names import CRDS_PATH
+from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
+from nodeward_cli.sandbox.hosts import actions_on, break_host
+from tests.support.builders import UNREADY, gpu_pod, gpu_pool
+from tests.support.dra import DRA, gpu_slice
+from tests.support.lab import PODS, wait
+from tests.support.repairs import (
+    BURN_IN_PODS,
+    OPERAND,
+    add_burn_in_template,
+    add_operand,
+    add_spare_node,
+    repairing_pool,
+    run_on_gpu,
+    wait_until_mended,
+)
+
+RBAC = "/apis/rbac.authorization.k8s.io/v1"
+REMEDIATOR = "remediator.example.com"
+REQUESTS = f"/apis/{REMEDIATOR}/v1/namespaces/default/powercycles"
+
+
+def pod_names(lab):
+    return {pod["metadata"]["name"] for pod in lab.list(PODS)}
+
+
+def test_failing_gpu_is_reset_and_tested_while_the_other_gpus_job_runs_on(lab):
+    _, fetch = lab.serving_operator()
+    operands = add_operand(lab)
+    lab.sandbox.join(Member("a", GPU_MACHINE, OPERAND))
+    host, burn_ins = lab.sandbox.folder.host("a"), lab.history(BURN_IN_PODS)
+    lab.apply(repairing_pool())
+    assert "no PodTemplate stress" in wait(lambda: lab.condition("RepairBlocked"))["message"]
+    add_burn_in_template(lab)
+    lab.wait_for(ready=1)
+    run_on_gpu(lab, "lucky", "a", 0)
+    run_on_gpu(lab, "unlucky", "a", 3)
+    operands_before = wait(operands)
+
+    break_host(host, "ecc")
+
+    wait(lambda: actions_on(host))
+    record = wait_until_mended(lab, "a")
+    assert actions_on(host) == [f"reset {GPU_MACHINE.gpu_addresses[3]}"]
+    assert pod_names(lab) == {"lucky"}
+    assert (record.retired, record.burn_in.state, record.burn_in.score) == ("", "Passed", 100)
+    assert len({pod["metadata"]["name"] for pod in burn_ins}) == 2
+    assert not lab.list(BURN_IN_PODS)
+    assert lab.node("a").labels.items() >= OPERAND.items()
+    assert operands_before.isdisjoint(wait(operands))
+    assert 'repairs_total{remedy="ResetGPU",result="Succeeded"} 1.0' in fetch("/metrics")[1]
+
+
+def install_a_remediator(lab):
+    for kind in ("PowerCycle", "PowerCycleTemplate"):
+        plural = f"{kind.lower()}s"
+        anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        version = {"name": "v1", "served": True, "storage": True}
+        spec = {
+            "group": REMEDIATOR,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{**version, "schema": {"openAPIV3Schema": anything}}],
+        }
+        lab.api.create(CRDS_PATH, {"metadata": {"name": f"{plural}.{REMEDIATOR}"}, "spec": spec})
+        lab.cleanups.callback(lab.api.delete, f"{CRDS_PATH}/{plural}.{REMEDIATOR}")
+    rule = {"apiGroups": [REMEDIATOR], "resources": ["*"], "verbs": ["get", "create", "delete"]}
+    account = {
+        "kind": "ServiceAccount",
+        "name": "nodeward-operator",
+        "namespace": "nodeward-system",
+    }
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "remediator"}
+    for plural, body in (
+        ("clusterroles", {"rules": [rule]}),
+        ("clusterrolebindings", {"roleRef": role, "subjects": [account]}),
+    ):
+        lab.api.create(f"{RBAC}/{plural}", {"metadata": {"name": "remediator"}, **body})
+        lab.cleanups.callback(lab.api.delete, f"{RBAC}/{plural}/remediator")
+    wait(lambda: len((lab.api.find(f"/apis/{REMEDIATOR}/v1") or {}).get("resources", ())) == 2)
+    template = {"apiVersion": f"{REMEDIATOR}/v1", "kind": "PowerCycleTemplate"}
+    spec = {"template": {"spec": {"method": "ipmi"}}}
+    path = REQUESTS.replace("powercycles", "powercycletemplates")
+    lab.api.create(path, {**template, "metadata": {"name": "ipmi"}, "spec": spec})
+    return {**template, "namespace": "default", "name": "ipmi"}
+
+
+def test_node_is_handed_off_and_retired_when_the_remediator_fails(lab):
+    lab.operator()
+    add_spare_node(lab)
+    lab.add_node("a")
+    lab.apply(repairing_pool(burn_in=False, remedies=[], handOff=install_a_remediator(lab)))
+    lab.wait_for(ready=1)
+
+    lab.keep_reporting("a", failing=["gpu.driver"], checks={"gpu.driver": {"remedy": "Reboot"}})
+
+    [request] = wait(lambda: lab.list(REQUESTS))
+    metadata = request["metadata"]
+    assert (metadata["name"], request["spec"]) == ("a", {"method": "ipmi"})
+    assert metadata["annotations"]["remediation.medik8s.io/template-name"] == "ipmi"
+    assert metadata["ownerReferences"][0]["uid"] == lab.node("a").uid
+    failed = {"type": "Succeeded", "status": "False", "message": "the BMC does not answer"}
+    lab.api.merge(f"{REQUESTS}/a", {"status": {"conditions": [failed]}})
+    assert "HandOff" in wait_until_mended(lab, "a").retired
+    assert not lab.list(REQUESTS)
+    assert UNREADY in lab.taints("a")
+    lab.wait_for(retired=1)
+
+
+def test_with_dra_the_slices_admit_a_node_and_only_the_failing_gpus_claim_is_evicted(lab):
+    namespaced = f"{DRA}/namespaces/default"
+    for path in (
+        f"{DRA}/deviceclasses",
+        f"{DRA}/resourceslices",
+        f"{namespaced}/resourceclaimtemplates",
+    ):
+        lab.cleanups.callback(lab.api.delete, path)
+    lab.operator()
+    card = {"gpus": 2, "first_gpu": {"uuid": "GPU-0"}}
+    lab.add_node("a", **card)
+    no_plugin = {"nvidia.com/gpu": None}
+    lab.api.merge(
+        "/api/v1/nodes/a/status", {"status": {"allocatable": no_plugin, "capacity": no_plugin}}
+    )
+    on_drift = {"after": "0s", "action": "Drain", "drainPods": "Affected"}
+    lab.apply(gpu_pool(checks=["gpu", "gpu.advertised"], onDrift=on_drift))
+    lab.wait_for(refused=1)
+    lab.api.create(f"{DRA}/deviceclasses", {"metadata": {"name": "gpu.nvidia.com"}, "spec": {}})
+    lab.api.create(f"{DRA}/resourceslices", gpu_slice("a", [{"uuid": "GPU-0"}, {"uuid": "GPU-1"}]))
+    lab.wait_for(ready=1)
+    assert lab.nodeward("explain", "a", "-o", "json").stdout.count("GPUsNotAdvertised") == 0
+    for name, uuid in (("unlucky", "GPU-0"), ("lucky", "GPU-1")):
+        selector = {"cel": {"expression": f"device.attributes['gpu.nvidia.com'].uuid == '{uuid}'"}}
+        exactly = {"deviceClassName": "gpu.nvidia.com", "selectors": [selector]}
+        spec = {"spec": {"devices": {"requests": [{"name": "gpu", "exactly": exactly}]}}}
+        lab.api.create(
+            f"{namespaced}/resourceclaimtemplates", {"metadata": {"name": name}, "spec": spec}
+        )
+        lab.run_pod(
+            gpu_pod(name, resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": name}])
+        )
+
+    at_fault = {"gpu.health": {"devices": [{"uuid": "GPU-0"}]}}
+    lab.keep_reporting("a", failing=["gpu.health"], checks=at_fault, **card)
+
+    wait(lambda: "unlucky" not in pod_names(lab))
+    wait(lambda: not lab.node("a").record.pools["gpu"].slot)
+    assert pod_names(lab) == {"lucky"}
+    assert lab.node("a").labels["hardware"] == "gpu"

@@ -1,0 +1,135 @@
+"""Repairs with real agents, while the operator or the agent is killed at each step."""
+
+import re
+import threading
+
+import pytest
+
+from nodeward_api.names import NODES_PATH, REPORTS_PATH
+from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
+from nodeward_cli.sandbox.hosts import actions_on, break_host
+from tests.long.faults import checker
+from tests.long.faults.proxy import Proxy
+from tests.long.faults.recorder import Recorder
+from tests.support.lab import LEASE, open_lab, wait
+from tests.support.repairs import (
+    OPERAND,
+    add_burn_in_template,
+    add_operand,
+    add_spare_node,
+    repairing_pool,
+    run_on_gpu,
+    wait_until_mended,
+)
+
+RESET = f"reset {GPU_MACHINE.gpu_addresses[3]}"
+NODE = "a"
+FAULTS = ("reset-fails", "ecc")  # so that it takes a reset, and then a reboot
+PATIENCE = 900
+
+
+class Workshop:
+    """A node that is Ready and runs a job, under an operator behind the proxy."""
+
+    def __init__(self, lab):
+        self.lab, self.recorder = lab, Recorder(lab)
+        self.proxy = lab.cleanups.enter_context(lab.entered(Proxy(lab.sandbox).serving()))
+        user = {"token": lab.sandbox.token("nodeward-operator")}
+        self.operator = lab.operator(kubeconfig=self.proxy.kubeconfig("proxied", user))
+        add_spare_node(lab)
+        add_operand(lab)
+        add_burn_in_template(lab)
+        lab.sandbox.join(Member(NODE, GPU_MACHINE, OPERAND))
+        lab.apply(repairing_pool())
+        lab.wait_for(ready=1)
+        run_on_gpu(lab, "job", NODE, 3)
+        self.host = lab.sandbox.folder.host(NODE)
+
+    def break_the_host(self):
+        for fault in FAULTS:
+            break_host(self.host, fault)
+
+    def is_over(self):
+        record = self.lab.node(NODE).record
+        under_way = record.repair or record.errand or record.episode
+        return record.retired or (actions_on(self.host) and not under_way)
+
+    def assert_it_ended_well(self):
+        assert not wait_until_mended(self.lab, NODE).retired
+        assert actions_on(self.host) == [RESET, "reboot"]
+        assert self.lab.node(NODE).labels.items() >= OPERAND.items()
+        self.recorder.catch_up()
+        verdict = checker.Checker(max_concurrent=1, halt_above=1).judge(self.recorder.events[:])
+        assert verdict.breaches == {rule: [] for rule in checker.RULES}
+        assert verdict.seen["reboots"] == 1
+        assert not [log.name for log in self.lab.logs() if "Traceback" in log.read_text()]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with open_lab(tmp_path / "sandbox") as opened:
+        yield opened
+
+
+def acts_on_a_node(request):
+    acts = request.path.startswith((NODES_PATH, REPORTS_PATH)) or "/pods" in request.path
+    return request.method != "GET" and acts
+
+
+@pytest.mark.timeout(PATIENCE)
+def test_repair_ends_well_though_the_operator_dies_after_each_of_its_writes(lab):
+    """A write that a restart repeats is let through, or the repair could not get past it."""
+    shop, steps, has_written = Workshop(lab), set(), threading.Event()
+
+    async def step_of(request):
+        """What the write does, without its times, versions and made-up names."""
+        text = f"{request.method} {request.path} {await request.text()}"
+        return re.sub(r"[-0-9a-f]{16,}|[0-9]+", "", text)
+
+    async def lose_the_answer_to_each_new_step(request):
+        if has_written.is_set():
+            return "cut"
+        if acts_on_a_node(request) and (step := await step_of(request)) not in steps:
+            steps.add(step)
+            has_written.set()
+            return "lost"
+        return None
+
+    shop.proxy.choose = lose_the_answer_to_each_new_step
+    shop.break_the_host()
+    while not shop.is_over() or has_written.is_set():
+        if has_written.wait(1):
+            wait(lambda: shop.proxy.seen["forwarded and lost"] == len(steps))
+            shop.operator.stop()
+            lab.api.delete(LEASE)  # spares its successor the wait
+            has_written.clear()
+            shop.operator.start()
+
+    print(f"the operator died {len(steps)} times")
+    assert len(steps) > 10
+    shop.assert_it_ended_well()
+
+
+@pytest.mark.timeout(PATIENCE)
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_repair_ends_well_though_the_agent_dies_at_each_request(lab, moment):
+    shop, rung = Workshop(lab), []
+    agent = lab.sandbox.processes[f"agent-{NODE}"]
+
+    def note_each_ring(request):
+        if request.method == "PATCH" and request.path.startswith(REPORTS_PATH):
+            if moment == "before":
+                agent.stop()
+            rung.append(request)
+
+    shop.proxy.choose = note_each_ring
+    shop.break_the_host()
+    for count in (1, 2):
+        wait(lambda count=count: len(rung) >= count, "the request is made", 240)
+        if moment == "after":
+            wait(lambda count=count: len(actions_on(shop.host)) >= count)
+        agent.stop()
+        agent.start()
+
+    wait(shop.is_over, seconds=240)
+    shop.assert_it_ended_well()
