@@ -74,6 +74,7 @@ _WEIGHTS = {
     "fight_over_the_taint": 0.5,
     "accept_and_join": 1,
     "fault_with_a_remedy": 3,
+    "keep_coming_back": 0.5,
     "repair_by_hand": 0.5,
     "release": 0.5,
     "finish_burn_ins": 3,
@@ -294,6 +295,14 @@ class Story:
             model.report(name, **HEALTHY | host | {"checks": HEALTHY["checks"] | host["checks"]})
         for _ in range(self.dice.choice([1, 2, 5]) if self.repairs else 0):
             model.wait(AFTER + 5)
+
+    def keep_coming_back(self):
+        name, model, host = self.worker(), self.model, HOSTS[3]
+        model.cures[name] = (REMEDIES, HEALTHY)
+        for _ in range(4 if self.repairs else 0):
+            model.report(name, **HEALTHY | host | {"checks": HEALTHY["checks"] | host["checks"]})
+            for _ in range(3):
+                model.wait(AFTER + 5)
 
     def repair_by_hand(self):
         if self.repairs:
