@@ -31,7 +31,7 @@ from nodeward_api.repair import BurnInState, RepairPhase, RepairResult
 from nodeward_api.report import MAX_GPUS, MAX_KERNEL_LINES
 from nodeward_api.status import Reason
 from nodeward_operator.incidents.observation import Observation, Stage, moment, note
-from nodeward_operator.policy.burn_in import BURN_IN
+from nodeward_operator.policy.recovery.burn_in import BURN_IN
 
 _FIRST_ENTRIES = 16  # of a timeline that has grown too long, these and the latest stay
 _ASKED = (RepairPhase.REQUESTED, RepairPhase.CHECKING)

@@ -25,7 +25,7 @@ from nodeward_operator.policy.marks import (
     taint_list,
 )
 from nodeward_operator.policy.recovery import Recovery
-from nodeward_operator.policy.repair import is_under_way, take_requests
+from nodeward_operator.policy.recovery.repair import is_under_way, take_requests
 from nodeward_operator.policy.standing import describe, taint_problems, tally, undecided
 from nodeward_operator.policy.states import advance, freeze, take_over
 from nodeward_operator.policy.vendors import upgrade_announced

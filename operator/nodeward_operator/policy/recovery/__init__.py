@@ -8,11 +8,16 @@ from nodeward_api.record import BurnIn, Errand, Repair
 from nodeward_api.repair import HAND_OFF, BurnInState, RepairPhase
 from nodeward_api.status import Reason
 from nodeward_operator.policy.budget import Budget
-from nodeward_operator.policy.burn_in import POD_TEMPLATE, BurnInRun, is_untested, with_burn_in
 from nodeward_operator.policy.case import Case
 from nodeward_operator.policy.decision import Decision, Standing
 from nodeward_operator.policy.evidence import Evidence
-from nodeward_operator.policy.repair import Repairer, hand_off_problem, is_under_way
+from nodeward_operator.policy.recovery.burn_in import (
+    POD_TEMPLATE,
+    BurnInRun,
+    is_untested,
+    with_burn_in,
+)
+from nodeward_operator.policy.recovery.repair import Repairer, hand_off_problem, is_under_way
 from nodeward_operator.policy.world import ErrandState, ErrandStatus, Pod, World
 
 _QUICK_POLL, _SLOW_POLL = 2.0, 10.0

@@ -19,14 +19,14 @@ from nodeward_api.repair import HAND_OFF, BurnInState, RepairPhase, RepairResult
 from nodeward_api.status import State
 from nodeward_api.units import format_time
 from nodeward_operator.policy.budget import Budget, halt_in, repair_refusal
-from nodeward_operator.policy.burn_in import BURN_IN, unique_name
 from nodeward_operator.policy.case import Case
 from nodeward_operator.policy.decision import Standing
 from nodeward_operator.policy.drift import held_until, longest_deadline
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.operands import operand_pods
 from nodeward_operator.policy.proof import can_evict, failed_twice
-from nodeward_operator.policy.remedies import NextStep, harmed_pods, next_step
+from nodeward_operator.policy.recovery.burn_in import BURN_IN, unique_name
+from nodeward_operator.policy.recovery.remedies import NextStep, harmed_pods, next_step
 from nodeward_operator.policy.world import ErrandState, ErrandStatus, Node, Pod, World
 
 PAUSE_TIMEOUT = 300  # for GPU Operator's pods to go; the agent then says whether one is in the way
