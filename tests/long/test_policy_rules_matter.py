@@ -1,8 +1,7 @@
 """The property test at full size, and the proof that it fails when a rule is taken out."""
 
-import importlib
 import inspect
-import itertools
+import pkgutil
 import textwrap
 
 import pytest
@@ -89,9 +88,13 @@ WITHOUT = {
         "for pod in pods",
         "for pod in ()",
     ),
-    "13: the agent allows the remedy": ("remedies.next_step", "if remedy in report.remedies", ""),
+    "13: the agent allows the remedy": (
+        "recovery.remedies.next_step",
+        "if remedy in report.remedies",
+        "",
+    ),
     "13: attempts are bounded": (
-        "repair.Repairer._finish",
+        "recovery.repair.RepairStep._finish",
         "if not repair.manual and",
         "if False and",
     ),
@@ -101,18 +104,22 @@ WITHOUT = {
         "if False and repairs >=",
     ),
     "13: no pod that it would harm": (
-        "remedies.harmed_pods",
+        "recovery.remedies.harmed_pods",
         "        return ours\n",
         "        return []\n",
     ),
     "13: a hold stops it": (
-        "repair.Repairer._stopped",
+        "recovery.repair.RepairStep._stopped",
         "if self.now < node.held_until",
         "if False",
     ),
-    "13: a pause stops it": ("repair.Repairer._stopped", "if halt :=", "if halt := None and"),
+    "13: a pause stops it": (
+        "recovery.repair.RepairStep._stopped",
+        "if halt :=",
+        "if halt := None and",
+    ),
     "13: a request is withdrawn": (
-        "repair.Repairer._await_the_answer",
+        "recovery.repair.RepairStep._await_the_answer",
         "elif case is None or passes or self._stopped(case, repair)",
         "elif False",
     ),
@@ -143,14 +150,12 @@ def test_random_stories_keep_the_rules(first):
 @pytest.mark.parametrize("rule", WITHOUT)
 def test_stories_fail_without_the_rule(rule, monkeypatch):
     path, old, new = WITHOUT[rule]
-    module_name, *names = path.split(".")
-    module = importlib.import_module(f"nodeward_operator.policy.{module_name}")
-    *_, found = itertools.accumulate(names, getattr, initial=module)
+    found = pkgutil.resolve_name(f"nodeward_operator.policy.{path}")
     function = getattr(found, "fget", found)
     source = inspect.getsource(function)
     assert source.count(old) == 1
     made = {}
-    exec(textwrap.dedent(source.replace(old, new)), vars(module).copy(), made)
+    exec(textwrap.dedent(source.replace(old, new)), function.__globals__.copy(), made)
     changed = made[function.__name__]
     monkeypatch.setattr(function, "__code__", getattr(changed, "fget", changed).__code__)
 

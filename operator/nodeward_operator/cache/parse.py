@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from math import inf
 from sys import intern
 from typing import Any
 
 import msgspec
 
 from nodeward_api.cluster import Json
+from nodeward_api.holds import held_until
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
     ACCEPT_LINKS_ANNOTATION,
@@ -60,7 +60,7 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
         record=_shared_record(record or record_from_text(annotations.get(STATE_ANNOTATION))),
         boot_id=status.get("nodeInfo", {}).get("bootID", ""),
         cordoned=spec.get("unschedulable", False),
-        held_until=_held_until(annotations.get(HOLD_ANNOTATION)),
+        held_until=held_until(annotations.get(HOLD_ANNOTATION)),
         accepted_gpus=int(accepted) if accepted.isdecimal() and len(accepted) < 6 else None,
         stated_facts=tuple(
             (key.removeprefix(FACT_ANNOTATION_PREFIX), value[:256])
@@ -102,16 +102,6 @@ def _shared_marks(marks: tuple[tuple[str, Mark], ...]) -> dict[str, Mark]:
 
 def _is_on(annotation: str | None) -> bool:
     return annotation is not None and annotation.strip().lower() != "false"
-
-
-def _held_until(text: str | None) -> float:
-    """A time ends the hold then. Any other text, such as a reason, holds until it is removed."""
-    if text is None or not _is_on(text):
-        return 0.0
-    try:
-        return parse_time(text.strip()) if "T" in text else inf
-    except (ValueError, OverflowError):
-        return inf
 
 
 def held_since(body: Json) -> float | None:

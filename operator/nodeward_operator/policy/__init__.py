@@ -7,7 +7,7 @@ pool, and one `Marking` to write. In order:
     evidence   What can be believed about the node?
     case       Is it a member, and what does it pass?       (checks, matching, selectors)
     states     Which state does that put it in?             (proof)
-    recovery   Is it repaired, tested or retired now?       (repair, remedies, burn_in, operands)
+    recovery   Is it repaired, tested or retired now?       (operands)
     drift      May it be emptied now, and of which pods?    (budget, installers, holders)
     marking    Which labels, taints and cordon follow?      (marks, templates)
     standing   What do people read about it?                (summary)
@@ -38,8 +38,8 @@ The rules of docs/safety.md, with their code and their tests in tests/unit/polic
     10  A failing node stays closed  decide._Decider._closing       test_closing
     11  A spared pod stays alive     marking.Marker.labels          test_sparing
     12  Every fault ends             drift.Drift                    test_properties
-    13  Repair is bounded            repair.Repairer                test_repair
-                                     remedies.next_step
+    13  Repair is bounded            recovery.repair                  test_repair
+                                     recovery.remedies.next_step
 
 Rule 9 is kept by admission policies. The command line imports only the names below.
 """

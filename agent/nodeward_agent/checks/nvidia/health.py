@@ -6,7 +6,7 @@ from nodeward_agent.checks.nvidia.xid_names import xid_in_words
 from nodeward_agent.checks.verdicts import devices_of, worst
 from nodeward_agent.config import GpuConfig
 from nodeward_agent.probes.gpu.history import GpuHistory
-from nodeward_agent.probes.gpu.nvidia.readings import Fabric, NvidiaGpu, Recovery
+from nodeward_agent.probes.gpu.nvidia.readings import Fabric, NvidiaGpu, RecoveryAction
 from nodeward_agent.probes.gpu.nvidia.vendor import NvidiaSurvey
 from nodeward_agent.probes.kernel_log.events import EventKind, LoggedEvent, LogSummary
 from nodeward_api import reasons
@@ -14,10 +14,10 @@ from nodeward_api.checks import Check
 
 _CONTAINED_XID = 94
 _RECOVERIES = {
-    Recovery.RESET: (reasons.RESET_REQUIRED, "demands a reset of"),
-    Recovery.REBOOT: (reasons.REBOOT_REQUIRED, "demands a reboot for"),
-    Recovery.DRAIN_AND_RESET: (reasons.RESET_PENDING, "asks for a drain and then a reset of"),
-    Recovery.DRAIN_PEERS: (reasons.RESET_PENDING, "asks that peer-to-peer traffic stop on"),
+    RecoveryAction.RESET: (reasons.RESET_REQUIRED, "demands a reset of"),
+    RecoveryAction.REBOOT: (reasons.REBOOT_REQUIRED, "demands a reboot for"),
+    RecoveryAction.DRAIN_AND_RESET: (reasons.RESET_PENDING, "asks for a drain and then a reset of"),
+    RecoveryAction.DRAIN_PEERS: (reasons.RESET_PENDING, "asks that peer-to-peer traffic stop on"),
 }
 _FABRIC_FAULTS = {
     Fabric.NOT_STARTED: (reasons.FABRIC_DOWN, "is not started"),
@@ -102,7 +102,7 @@ def _memory_error(gpu: NvidiaGpu, log: LogSummary) -> Check:
             return reasons.RESET_PENDING.verdict(
                 f"{message}: {_logged(xid, log)}", devices=devices, kernel_lines=xid.lines
             )
-    if gpu.recovery is Recovery.DRAIN_AND_RESET:
+    if gpu.recovery is RecoveryAction.DRAIN_AND_RESET:
         return reasons.RESET_PENDING.verdict(message, devices=devices)
     return reasons.UNCORRECTABLE_MEMORY.verdict(message, devices=devices)
 

@@ -1,7 +1,7 @@
 """Simulated hardware: a folder laid out like a host's root, which the real agent probes."""
 
 from nodeward_cli.sandbox.hosts.daemon import serve_runtime
-from nodeward_cli.sandbox.hosts.faults import FAULTS, Fault
+from nodeward_cli.sandbox.hosts.faults import FAULTS, HostFault
 from nodeward_cli.sandbox.hosts.folder import (
     boot_id,
     break_host,
@@ -21,7 +21,7 @@ __all__ = [
     "FAULTS",
     "NVML_SOURCE",
     "DeviceAllocator",
-    "Fault",
+    "HostFault",
     "Machine",
     "actions_on",
     "boot_id",

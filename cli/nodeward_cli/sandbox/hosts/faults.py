@@ -38,7 +38,7 @@ class Hardware(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class HostFault:
     description: str
     apply: Callable[[HostState], HostState] = lambda state: state
     needs: Hardware = Hardware.NVIDIA
@@ -71,48 +71,48 @@ _NVIDIA_RELOADED = f"NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  {D
 _AMD_RELOADED = "[drm] Initialized amdgpu 3.59.0 for {gpu} on minor 1"
 
 _DRIVER_FAULTS = {
-    "no-driver": Fault("No NVIDIA driver is installed", _sets(library="", bound_to="")),
-    "driver-not-loaded": Fault(
+    "no-driver": HostFault("No NVIDIA driver is installed", _sets(library="", bound_to="")),
+    "driver-not-loaded": HostFault(
         "The driver is installed, but its kernel module is not loaded",
         _sets(bound_to=""),
         Hardware.GPU,
         ends_with_reboot=True,
     ),
-    "driver-mismatch": Fault(
+    "driver-mismatch": HostFault(
         "The driver was upgraded, and the old kernel module is still loaded",
         lambda state: replace(state, library="580.65.06") if state.library else state,
         ends_with_reboot=True,
     ),
-    "nouveau": Fault("nouveau holds the GPUs", _sets(library="", bound_to="nouveau")),
-    "driver-hang": Fault(
+    "nouveau": HostFault("nouveau holds the GPUs", _sets(library="", bound_to="nouveau")),
+    "driver-hang": HostFault(
         "Calls to the driver never return", _sets(driver_hangs=True), ends_with_reboot=True
     ),
-    "unlicensed": Fault("One GPU is a vGPU with no licence", _gpu_says(virtualization=2)),
+    "unlicensed": HostFault("One GPU is a vGPU with no licence", _gpu_says(virtualization=2)),
 }
 _GPU_FAULTS = {
-    "gpu-lost": Fault(
+    "gpu-lost": HostFault(
         "One GPU is on the bus, but does not answer", _gpu_says(error=15), ends_with_reboot=True
     ),
-    "gpu-removed": Fault("One GPU leaves the bus", _sets(gpu_on_bus=False), Hardware.GPU),
-    "xid": Fault(
+    "gpu-removed": HostFault("One GPU leaves the bus", _sets(gpu_on_bus=False), Hardware.GPU),
+    "xid": HostFault(
         "The kernel logs a fatal XID",
         logs=_GSP_TIMEOUT,
         fix_logs=_NVIDIA_RELOADED,
         ends_with_reboot=True,
         ends_with_reset=True,
     ),
-    "xid-until-reboot": Fault(
+    "xid-until-reboot": HostFault(
         "A fatal XID that comes back after a GPU reset",
         logs=_GSP_TIMEOUT,
         fix_logs=_NVIDIA_RELOADED,
         ends_with_reboot=True,
     ),
-    "xid-for-ever": Fault(
+    "xid-for-ever": HostFault(
         "A fatal XID that comes back after a GPU reset and after a reboot",
         logs=_GSP_TIMEOUT,
         fix_logs=_NVIDIA_RELOADED,
     ),
-    "gsp-timeout": Fault(
+    "gsp-timeout": HostFault(
         "One GPU's firmware times out, and the GPU refuses every query until it is reset",
         _gpu_says(error=16),
         logs=_GSP_TIMEOUT,
@@ -120,13 +120,13 @@ _GPU_FAULTS = {
         ends_with_reboot=True,
         ends_with_reset=True,
     ),
-    "ecc": Fault(
+    "ecc": HostFault(
         "One GPU has an uncorrectable memory error",
         _gpu_says(uncorrectable=1),
         ends_with_reboot=True,
         ends_with_reset=True,
     ),
-    "ecc-contained": Fault(
+    "ecc-contained": HostFault(
         "One GPU has a memory error that harmed only one program",
         _gpu_says(uncorrectable=1, remap_pending=1, recovery=4),
         logs="NVRM: Xid (PCI:{slot}): 94, pid=4242, Contained: SM (0x1). RST: No, D-RST: Yes",
@@ -134,65 +134,67 @@ _GPU_FAULTS = {
         ends_with_reboot=True,
         ends_with_reset=True,
     ),
-    "row-remap": Fault("One GPU fails to remap a memory row", _gpu_says(remap_failed=1)),
-    "reset-required": Fault(
+    "row-remap": HostFault("One GPU fails to remap a memory row", _gpu_says(remap_failed=1)),
+    "reset-required": HostFault(
         "The driver demands a reset of one GPU",
         _gpu_says(recovery=1),
         ends_with_reboot=True,
         ends_with_reset=True,
     ),
-    "bad-compute": Fault("One GPU gives wrong answers; shows after a reboot", _gpu_says(wrong=1)),
-    "throttled": Fault("One GPU overheats; fails after a minute", _gpu_says(clocks=0x48)),
-    "amd-reset-failed": Fault(
+    "bad-compute": HostFault(
+        "One GPU gives wrong answers; shows after a reboot", _gpu_says(wrong=1)
+    ),
+    "throttled": HostFault("One GPU overheats; fails after a minute", _gpu_says(clocks=0x48)),
+    "amd-reset-failed": HostFault(
         "amdgpu fails to reset one GPU",
         needs=Hardware.AMD,
         logs="amdgpu {gpu}: amdgpu: GPU reset(1) failed",
         fix_logs="amdgpu {gpu}: amdgpu: GPU reset(2) succeeded!",
         ends_with_reboot=True,
     ),
-    "amd-lost": Fault(
+    "amd-lost": HostFault(
         "amdgpu loses one GPU from the bus",
         needs=Hardware.AMD,
         logs="amdgpu {gpu}: amdgpu: device lost from bus!",
         fix_logs=_AMD_RELOADED,
         ends_with_reboot=True,
     ),
-    "amd-ecc": Fault(
+    "amd-ecc": HostFault(
         "One AMD GPU has an uncorrectable memory error",
         _sets(amd_uncorrectable=1),
         Hardware.AMD,
         ends_with_reboot=True,
     ),
-    "amd-bad-pages": Fault(
+    "amd-bad-pages": HostFault(
         "One AMD GPU cannot retire a bad page", _sets(amd_bad_page=True), Hardware.AMD
     ),
 }
 _LINK_FAULTS = {
-    "fabric-down": Fault(
+    "fabric-down": HostFault(
         "One GPU fails to join the NVSwitch fabric", _gpu_says(fabric_state=3, fabric_status=999)
     ),
-    "no-fabric-manager": Fault(
+    "no-fabric-manager": HostFault(
         "Fabric Manager does not run; fails after five minutes",
         _sets(fabric_manager=False),
         Hardware.NVSWITCH,
     ),
-    "sxid": Fault(
+    "sxid": HostFault(
         "An NVSwitch logs a fatal error",
         needs=Hardware.NVSWITCH,
         logs=f"nvidia-nvswitch0: SXid (PCI:{NVSWITCH_ADDRESSES[0]}): 20034, Fatal, Link 30 is down",
         fix_logs=_NVIDIA_RELOADED,
         ends_with_reboot=True,
     ),
-    "nvlink-down": Fault(
+    "nvlink-down": HostFault(
         "One GPU loses an NVLink",
         _gpu_says(nvlinks_down=1),
         ends_with_reboot=True,
         ends_with_reset=True,
     ),
-    "pcie-narrow": Fault("One GPU's PCIe link falls to x4", _sets(pcie_width=4), Hardware.GPU),
-    "port-down": Fault("One InfiniBand port goes down", _sets(port_up=False), Hardware.RDMA),
-    "port-slow": Fault("One InfiniBand port loses lanes", _sets(port_slow=True), Hardware.RDMA),
-    "port-flapping": Fault(
+    "pcie-narrow": HostFault("One GPU's PCIe link falls to x4", _sets(pcie_width=4), Hardware.GPU),
+    "port-down": HostFault("One InfiniBand port goes down", _sets(port_up=False), Hardware.RDMA),
+    "port-slow": HostFault("One InfiniBand port loses lanes", _sets(port_slow=True), Hardware.RDMA),
+    "port-flapping": HostFault(
         "One InfiniBand port drops five times; fails for an hour, or until a reboot",
         _sets(port_downs=5),
         Hardware.RDMA,
@@ -200,11 +202,11 @@ _LINK_FAULTS = {
     ),
 }
 _DISK_FAULTS = {
-    "nvme-dead": Fault("The NVMe controller dies", _sets(nvme_state="dead"), Hardware.NVME),
-    "filesystem-errors": Fault(
+    "nvme-dead": HostFault("The NVMe controller dies", _sets(nvme_state="dead"), Hardware.NVME),
+    "filesystem-errors": HostFault(
         "The kubelet's filesystem records an error", _sets(filesystem_errors=1), Hardware.ANY
     ),
-    "filesystem-read-only": Fault(
+    "filesystem-read-only": HostFault(
         "The kubelet's filesystem stops taking writes",
         needs=Hardware.ANY,
         logs="EXT4-fs ({partition}): Remounting filesystem read-only",
@@ -213,59 +215,59 @@ _DISK_FAULTS = {
     ),
 }
 _DAEMON_FAULTS = {
-    "no-runtime": Fault(
+    "no-runtime": HostFault(
         "containerd has no NVIDIA handler", _sets(handler_in_file=False, handler_in_daemon=False)
     ),
-    "runtime-binary-missing": Fault(
+    "runtime-binary-missing": HostFault(
         "The NVIDIA handler's binary is gone", _sets(handler_binary=False)
     ),
-    "runtime-not-restarted": Fault(
+    "runtime-not-restarted": HostFault(
         "containerd's config has the NVIDIA handler, but the running daemon does not",
         _sets(handler_in_daemon=False),
         ends_with_reboot=True,
         ends_with_restart=True,
     ),
-    "runtime-down": Fault(
+    "runtime-down": HostFault(
         "containerd does not answer",
         _sets(daemon_up=False),
         Hardware.ANY,
         ends_with_reboot=True,
         ends_with_restart=True,
     ),
-    "agent-down": Fault(
+    "agent-down": HostFault(
         "nodeward's agent dies, and its report grows old", _sets(agent_up=False), Hardware.ANY
     ),
 }
 # These fail no check. They show only when the node is emptied, repaired or tested.
 REPAIR_FAULTS = {
-    "no-pod-resources": Fault(
+    "no-pod-resources": HostFault(
         "The kubelet does not say which pod holds which GPU",
         _sets(pod_resources_up=False),
         Hardware.GPU,
     ),
-    "restart-fails": Fault(
+    "restart-fails": HostFault(
         "systemd fails to restart containerd",
         _sets(restart_fails=True),
         Hardware.ANY,
         ends_with_reboot=True,
     ),
-    "gpu-monitored": Fault(
+    "gpu-monitored": HostFault(
         "A monitor holds the GPUs, so none can be reset", _sets(gpus_monitored=True)
     ),
-    "reset-fails": Fault("A GPU reset fails", _sets(reset_fails=True), ends_with_reboot=True),
-    "reboot-refused": Fault(
+    "reset-fails": HostFault("A GPU reset fails", _sets(reset_fails=True), ends_with_reboot=True),
+    "reboot-refused": HostFault(
         "An inhibitor blocks a reboot", _sets(reboot_refused=True), Hardware.ANY
     ),
-    "reboot-hangs": Fault(
+    "reboot-hangs": HostFault(
         "The host does not come back from a repair's reboot", _sets(reboot_hangs=True), Hardware.ANY
     ),
-    "burn-in-fails": Fault("A burn-in pod fails", _sets(burn_in_passes=False), Hardware.ANY),
-    "burn-in-slow": Fault(
+    "burn-in-fails": HostFault("A burn-in pod fails", _sets(burn_in_passes=False), Hardware.ANY),
+    "burn-in-slow": HostFault(
         "A burn-in pod scores 60, not 100", _sets(burn_in_score=60), Hardware.ANY
     ),
 }
 
-FAULTS: Mapping[str, Fault] = {
+FAULTS: Mapping[str, HostFault] = {
     **_DRIVER_FAULTS,
     **_GPU_FAULTS,
     **_LINK_FAULTS,

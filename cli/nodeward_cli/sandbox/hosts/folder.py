@@ -15,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from nodeward_api.errors import NodewardError
-from nodeward_cli.sandbox.hosts.faults import FAULTS, Fault, kernel_message
+from nodeward_cli.sandbox.hosts.faults import FAULTS, HostFault, kernel_message
 from nodeward_cli.sandbox.hosts.gpus import library_folder
 from nodeward_cli.sandbox.hosts.layout import changing_files, fixed_files, remedy_files
 from nodeward_cli.sandbox.hosts.machine import HostState, Machine
@@ -97,7 +97,7 @@ def reboot_host(root: Path) -> list[str]:
         return remaining
 
 
-def end_faults(root: Path, ends: Callable[[Fault], bool]) -> None:
+def end_faults(root: Path, ends: Callable[[HostFault], bool]) -> None:
     """Ends these faults, and logs nothing."""
     with _changing(root):
         _switch(root, [fault for fault in _faults(root) if not ends(FAULTS[fault])], _boot(root))

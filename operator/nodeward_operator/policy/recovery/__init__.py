@@ -17,7 +17,7 @@ from nodeward_operator.policy.recovery.burn_in import (
     is_untested,
     with_burn_in,
 )
-from nodeward_operator.policy.recovery.repair import Repairer, hand_off_problem, is_under_way
+from nodeward_operator.policy.recovery.repair import RepairStep, hand_off_problem, is_under_way
 from nodeward_operator.policy.world import ErrandState, ErrandStatus, Pod, World
 
 _QUICK_POLL, _SLOW_POLL = 2.0, 10.0
@@ -38,7 +38,7 @@ class Recovery:
     errand: Errand | None = None
     attempts: tuple[int, ...] = ()
     retired: str = ""
-    _repairer: Repairer | None = field(default=None, init=False)
+    _step: RepairStep | None = field(default=None, init=False)
 
     def test(self, members: Mapping[str, Case], frozen: Iterable[str]) -> dict[str, Case]:
         """The members' cases, with the burn-in's result. `frozen` are the pools not in force."""
@@ -70,7 +70,7 @@ class Recovery:
         evidence, old = self.evidence, self.evidence.record.repair
         self.attempts, self.retired = evidence.record.attempts, evidence.record.retired
         if old or any(case.failures and case.spec.repair for case in members.values()):
-            self._repairer = repairer = Repairer(
+            self._step = step = RepairStep(
                 self.world,
                 evidence,
                 members,
@@ -81,9 +81,9 @@ class Recovery:
                 self.now,
                 obstacle,
             )
-            self.repair = repairer.step()
-            self.attempts, self.retired = repairer.attempts, repairer.retired
-            self.errand = repairer.errand or self.errand
+            self.repair = step.step()
+            self.attempts, self.retired = step.attempts, step.retired
+            self.errand = step.errand or self.errand
             tests = [case.spec.burn_in for case in members.values() if case.spec.burn_in]
             if tests and self.repair and old and self.repair.tried != old.tried:
                 self.burn_in = BurnIn(BurnInState.DUE, tests[0].template, int(self.now))
@@ -108,7 +108,7 @@ class Recovery:
 
     def added_to(self, decision: Decision) -> Decision:
         """The decision, with what the repair and the errand ask of the operator."""
-        if not (self._repairer or self.errand or self.closes):
+        if not (self._step or self.errand or self.closes):
             return decision
         standings = {
             name: self._told(each) if each.member else each
@@ -127,32 +127,30 @@ class Recovery:
             )
         elif self.burn_in != self.evidence.record.burn_in or self.evidence.record.errand:
             decision = replace(decision, wake_at=self.now)  # a burn-in may begin at the next step
-        return self._with_the_repair(decision, self._repairer) if self._repairer else decision
+        return self._with_the_repair(decision, self._step) if self._step else decision
 
-    def _with_the_repair(self, decision: Decision, repairer: Repairer) -> Decision:
+    def _with_the_repair(self, decision: Decision, step: RepairStep) -> Decision:
         repair, old, report = self.repair, self.evidence.record.repair, self.evidence.report
         decision = replace(
             decision,
-            wake_at=min(decision.wake_at, repairer.wake_at),
-            needs_pods=decision.needs_pods or repairer.needs_pods,
-            needs_budget=decision.needs_budget or repairer.needs_budget,
+            wake_at=min(decision.wake_at, step.wake_at),
+            needs_pods=decision.needs_pods or step.needs_pods,
+            needs_budget=decision.needs_budget or step.needs_budget,
         )
         if repair is None:
             return decision
         requested = repair.phase is RepairPhase.REQUESTED
         answered = report and report.repair and report.repair.id == repair.id
         drain, late = dict(decision.drain), set(decision.past_deadline)
-        if repairer.drain:
-            drain[repair.pool] = tuple(
-                dict.fromkeys((*drain.get(repair.pool, ()), *repairer.drain))
-            )
-            late.update([repair.pool] if repairer.past_deadline else [])
+        if step.drain:
+            drain[repair.pool] = tuple(dict.fromkeys((*drain.get(repair.pool, ()), *step.drain)))
+            late.update([repair.pool] if step.past_deadline else [])
         return replace(
             decision,
             drain=drain,
             past_deadline=late,
             evicts=decision.evicts
-            or bool(repairer.drain)
+            or bool(step.drain)
             or (requested and repair.id != (old and old.id)),
             repair_slot=repair.pool if repair.slot else "",
             ring=repair.id if requested and repair.remedy != HAND_OFF and not answered else "",
@@ -180,10 +178,10 @@ class Recovery:
         if standing.reason == Reason.BURN_IN_BLOCKED:
             blocked = standing.message
         standing = replace(standing, repair_blocked=blocked or standing.repair_blocked)
-        if self.repair is None or self._repairer is None:
+        if self.repair is None or self._step is None:
             return standing
         under_way = is_under_way(self.repair)
-        outlooks = ("" if under_way else standing.outlook, self._repairer.outlook)
+        outlooks = ("" if under_way else standing.outlook, self._step.outlook)
         return replace(
             standing,
             repairing=under_way,

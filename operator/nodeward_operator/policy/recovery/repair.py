@@ -67,7 +67,7 @@ def hand_off_problem(repair: Repair | None) -> str:
 
 
 @dataclass(slots=True)
-class Repairer:
+class RepairStep:
     """Moves one node's repair on by one step, and collects what the operator must do for that."""
 
     world: World

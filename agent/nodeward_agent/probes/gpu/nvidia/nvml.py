@@ -21,7 +21,7 @@ from nodeward_agent.probes.gpu.nvidia.readings import (
     NotFound,
     NvidiaGpu,
     Reading,
-    Recovery,
+    RecoveryAction,
     Refused,
     slowdown_causes,
 )
@@ -41,13 +41,13 @@ _FAMILIES = {
 }
 # Action 5 concerns the IMEX domain, which is not this node's to repair.
 _RECOVERY_ACTIONS = {
-    -1: Recovery.UNKNOWN,
-    1: Recovery.RESET,
-    2: Recovery.REBOOT,
-    3: Recovery.DRAIN_PEERS,
-    4: Recovery.DRAIN_AND_RESET,
-    6: Recovery.RESET,
-    7: Recovery.REBOOT,
+    -1: RecoveryAction.UNKNOWN,
+    1: RecoveryAction.RESET,
+    2: RecoveryAction.REBOOT,
+    3: RecoveryAction.DRAIN_PEERS,
+    4: RecoveryAction.DRAIN_AND_RESET,
+    6: RecoveryAction.RESET,
+    7: RecoveryAction.REBOOT,
 }
 _UNFINISHED_FABRIC = {0: Fabric.NONE, 1: Fabric.NOT_STARTED, 2: Fabric.STARTING}
 _UNHEALTHY, _LIMITED_CAPACITY = 2, 3  # the fabric's health summary
@@ -154,7 +154,7 @@ def _gpu(raw: Mapping[str, Any]) -> NvidiaGpu:
         uncorrectable=raw["uncorrectable"] or 0,
         remap_failed=bool(failed),
         remap_pending=bool(pending or raw["retiring"]),
-        recovery=_RECOVERY_ACTIONS.get(raw["recovery"], Recovery.NONE),
+        recovery=_RECOVERY_ACTIONS.get(raw["recovery"], RecoveryAction.NONE),
         fabric=_fabric(*raw["fabric"]) if raw["fabric"] else Fabric.NONE,
         inforom_corrupt=bool(raw["inforom"]),
         unlicensed=bool(raw["unlicensed"]),

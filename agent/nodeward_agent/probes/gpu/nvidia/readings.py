@@ -49,7 +49,7 @@ class Fabric(Enum):
     FAILED = auto()
 
 
-class Recovery(Enum):
+class RecoveryAction(Enum):
     """What the driver asks to be done about a GPU."""
 
     NONE = auto()
@@ -85,7 +85,7 @@ class NvidiaGpu(GpuState):
     uncorrectable: int = 0  # ECC errors since the last reset
     remap_failed: bool = False
     remap_pending: bool = False
-    recovery: Recovery = Recovery.NONE
+    recovery: RecoveryAction = RecoveryAction.NONE
     fabric: Fabric = Fabric.NONE
     inforom_corrupt: bool = False
     unlicensed: bool = False
@@ -93,7 +93,11 @@ class NvidiaGpu(GpuState):
     @property
     def needs_reset(self) -> bool:
         """True in the states that only a reset or a reboot ends."""
-        demanded = self.recovery in (Recovery.RESET, Recovery.REBOOT, Recovery.DRAIN_AND_RESET)
+        demanded = self.recovery in (
+            RecoveryAction.RESET,
+            RecoveryAction.REBOOT,
+            RecoveryAction.DRAIN_AND_RESET,
+        )
         return demanded or self.remap_pending or self.error == Code.RESET_REQUIRED
 
 

@@ -14,7 +14,7 @@ from nodeward_agent.probes.gpu.nvidia.readings import (
     Fabric,
     Garbled,
     NvidiaGpu,
-    Recovery,
+    RecoveryAction,
     slowdown_causes,
 )
 from nodeward_agent.probes.gpu.pcie import WIDTHS, PcieLink
@@ -27,10 +27,10 @@ _NOT_TOLD = ("N/A", "Unknown Error", "Insufficient Permissions", "Not Supported"
 _FAULT_TEXTS = {"GPU is lost": Code.GPU_IS_LOST, "GPU requires reset": Code.RESET_REQUIRED}
 # The first words that `gpu_recovery_action` holds decide.
 _RECOVERY_ACTIONS = {
-    "drain and reset": Recovery.DRAIN_AND_RESET,
-    "drain p2p": Recovery.DRAIN_PEERS,
-    "reboot": Recovery.REBOOT,
-    "reset": Recovery.RESET,
+    "drain and reset": RecoveryAction.DRAIN_AND_RESET,
+    "drain p2p": RecoveryAction.DRAIN_PEERS,
+    "reboot": RecoveryAction.REBOOT,
+    "reset": RecoveryAction.RESET,
 }
 _UNFINISHED_FABRIC = {"Not Started": Fabric.NOT_STARTED, "In Progress": Fabric.STARTING}
 _SLOWDOWN_COUNTERS = ("sw_therm_slowdown", "hw_therm_slowdown", "hw_power_brake")
@@ -128,17 +128,17 @@ def _slowdown(gpu: Element) -> tuple[str, ...] | None:
     return slowdown_causes(active, idle=state("gpu_idle") == "Active")
 
 
-def _recovery(gpu: Element) -> Recovery:
+def _recovery(gpu: Element) -> RecoveryAction:
     """From driver 570, the older `gpu_reset_status` holds a sentence about its own deprecation."""
     action = _text(gpu, "gpu_recovery_action").lower()
     for words, recovery in _RECOVERY_ACTIONS.items():
         if words in action:
             return recovery
     if _text(gpu, "gpu_reset_status/reset_required") == "Yes":
-        return Recovery.RESET
+        return RecoveryAction.RESET
     if _text(gpu, "gpu_reset_status/drain_and_reset_recommended") == "Yes":
-        return Recovery.DRAIN_AND_RESET
-    return Recovery.NONE
+        return RecoveryAction.DRAIN_AND_RESET
+    return RecoveryAction.NONE
 
 
 def _fabric(gpu: Element) -> Fabric:

@@ -23,7 +23,7 @@ from nodeward_agent.probes.gpu.nvidia.readings import (
     Library,
     NvidiaGpu,
     Reading,
-    Recovery,
+    RecoveryAction,
     Refused,
     code_name,
 )
@@ -128,7 +128,7 @@ def join_reading(bus: Bus, module: KernelModule, reading: Reading) -> NvidiaSurv
 
 
 def _is_well(gpu: NvidiaGpu) -> bool:
-    return gpu.answers and gpu.recovery is Recovery.NONE
+    return gpu.answers and gpu.recovery is RecoveryAction.NONE
 
 
 def _placed(gpu: NvidiaGpu, address: str) -> NvidiaGpu:
