@@ -1,7 +1,12 @@
 """What the real kubelet does to the pods that nodeward means to leave on a failing node."""
 
+from nodeward_api.names import PODS_PATH
+from tests.node.harness.node import runnable, wait
 from tests.support import builders
-from tests.support.builders import UNREADY, gpu_pod
+from tests.support.builders import DRIFT, UNREADY, daemon_set, gpu_pod
+from tests.support.lab import PODS
+
+SYSTEM_DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
 
 
 def lose_the_driver(node):
@@ -23,3 +28,32 @@ def test_spared_pod_outlives_a_kubelet_restart(node):
     assert node.container("job") == container
     assert node.is_alive(container)
     assert list(node.gpu_holders().values()) == ["default/job"]
+
+
+def test_installers_pod_starts_on_a_node_that_is_cordoned_for_its_sake(node):
+    installer = daemon_set("nvidia-driver-daemonset", tolerations=[builders.DEDICATED])
+    template = runnable(installer["spec"]["template"])
+    template["spec"]["containers"][0]["securityContext"] = {"privileged": True}
+    node.lab.api.create(SYSTEM_DAEMON_SETS, installer)
+    node.lab.cleanups.callback(node.lab.api.delete, SYSTEM_DAEMON_SETS)
+
+    def running():
+        pods = node.lab.list(PODS_PATH, labelSelector="app=nvidia-driver-daemonset")
+        return {pod["metadata"]["name"] for pod in pods if pod["status"]["phase"] == "Running"}
+
+    node.admit()
+    [first] = wait(running)
+    lose_the_driver(node)
+    assert node.body()["spec"]["unschedulable"]
+    assert not {UNREADY, DRIFT} & node.taints()
+    node.lab.api.create(PODS, runnable(builders.pod("other", tolerations=[builders.DEDICATED])))
+
+    node.lab.api.delete(f"/api/v1/namespaces/kube-system/pods/{first}")
+
+    wait(lambda: running() - {first}, "the installer has a new pod")
+    assert "nodeName" not in node.lab.pod("other")["spec"]
+
+    node.mount_driver()
+
+    wait(lambda: node.container("other"), "the node is open again")
+    assert not node.body()["spec"].get("unschedulable")

@@ -20,6 +20,7 @@ DRIVER = "/run/nvidia/driver"
 
 # The only node is also the operator's.
 _VALUES = {"operator": {"replicas": 1, "tolerations": [builders.STARTUP, builders.DEDICATED]}}
+_REPAIRS = {"agent": {"config": {"repair": {"allow": ["RestartRuntime", "Reboot"]}}}}
 
 
 def wait(condition, what=None, seconds=PATIENCE):
@@ -62,7 +63,8 @@ class Node:
         namespace = DEPLOY / "manifests/00-namespace.yaml"
         succeeded(self.lab.kubectl("apply", f"--filename={namespace}"))
         self._installed = None
-        values = json.dumps(_VALUES | {"image": {"repository": images.NODEWARD, "tag": tag}})
+        image = {"image": {"repository": images.NODEWARD, "tag": tag}}
+        values = json.dumps(_VALUES | image | (_REPAIRS if tag == images.CURRENT else {}))
         self.helm("upgrade", "--install", "nodeward", chart, "--values=-", *flags, input=values)
         for workload in ("daemonset/nodeward-agent", "deployment/nodeward-operator"):
             self.kubectl("rollout", "status", workload, f"--timeout={PATIENCE}s")
@@ -138,7 +140,15 @@ class Node:
     def start_pod(self, body):
         """Returns the container's id, which is new each time that a container starts."""
         name = self.lab.api.create(support.PODS, runnable(body))["metadata"]["name"]
-        return wait(lambda: self.container(name), f"pod {name} runs")
+
+        def running():
+            # A kubelet that has just started refuses GPU pods until the plugin has registered.
+            if self.lab.pod(name)["status"].get("reason") == "UnexpectedAdmissionError":
+                self.lab.api.delete(f"{support.PODS}/{name}", {"gracePeriodSeconds": 0})
+                self.lab.api.create(support.PODS, body)
+            return self.container(name)
+
+        return wait(running, f"pod {name} runs")
 
     def container(self, name):
         """The id of a pod's container, if the kubelet says that it runs."""
