@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from nodeward_api.names import NODES_PATH, POOLS_PATH
+from nodeward_api.names import NODES_PATH, POOL_CRD, POOLS_PATH
 from nodeward_cli.cluster.manifests import DEPLOY, object_path, read_objects, shipped_objects
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from tests.deploy.argocd import health
@@ -68,7 +68,8 @@ def test_tools_wait_until_the_spec_is_in_force_and_no_longer(lab, tmp_path):
     assert lab.node("good").labels["hardware"] == "gpu"
     succeeded(lab.kubectl("wait", "nwp/gpu", "--for=jsonpath={.status.ready}=1"))
     succeeded(kstatus(lab, tmp_path, gpu_pool(), 90))
-    assert argocd(lab) == ("Healthy", "the spec is in force; 1 of 2 nodes are Ready")
+    words = "the spec is in force; 1 of 2 nodes are Ready; Degraded: on bad: Refused (Broken)"
+    assert argocd(lab) == ("Healthy", words)
 
     lab.set_limits(paused="true")
     wait(lambda: lab.condition("EvictionHalted"))
@@ -93,7 +94,7 @@ def test_health_check_is_added_beside_argo_cds_other_settings(lab):
 
 def test_pool_that_the_operator_cannot_read_is_failed_not_awaited(tmp_path):
     with open_lab(tmp_path / "own", controllers=False) as lab:
-        crd = shipped_objects()[0]
+        crd = next(each for each in shipped_objects() if each["metadata"]["name"] == POOL_CRD)
         schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         schema["properties"]["spec"]["properties"]["fromALaterRelease"] = {"type": "string"}
         lab.api.apply(object_path(crd), crd)

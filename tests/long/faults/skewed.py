@@ -5,8 +5,15 @@ import runpy
 import sys
 import time
 
+import nodeward_api.incident  # noqa: F401 - its fields must be of the true type, for msgspec
 
-class Skewed(datetime.datetime):
+TrueDatetime = datetime.datetime
+
+
+class Skewed(TrueDatetime):
+    def __new__(cls, *args, **more):
+        return TrueDatetime(*args, **more)
+
     @classmethod
     def now(cls, tz=None):
         return cls.fromtimestamp(time.time(), tz)
