@@ -1,5 +1,6 @@
 """Writes this node's NodeReport."""
 
+import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -70,9 +71,9 @@ class Publisher:
 
     async def _write_status(self, report: Report) -> Json:
         """Replaces the whole status, in one call that needs no resourceVersion."""
-        time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        now = datetime.fromtimestamp(time.time(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         patch: Any = [
-            {"op": "add", "path": "/status", "value": {**report_to_json(report), "time": time}}
+            {"op": "add", "path": "/status", "value": {**report_to_json(report), "time": now}}
         ]
         return await self._cluster.call(
             "PATCH", f"{self._path}/status", patch, content_type=_JSON_PATCH

@@ -8,6 +8,7 @@ import json
 import os
 import ssl
 import tempfile
+import time
 from base64 import b64encode
 from datetime import UTC, datetime
 from pathlib import Path
@@ -43,7 +44,7 @@ class ExecPlugin:
     async def token(self) -> str:
         """The current token. A client certificate goes into the TLS context instead."""
         async with self._lock:
-            if self._token is None or (self._expiry and self._expiry < datetime.now(UTC)):
+            if self._token is None or (self._expiry and self._expiry.timestamp() < time.time()):
                 self._token = self._accept(await self._run())
             return self._token
 

@@ -1,22 +1,11 @@
-"""`nodeward` with a wrong wall clock: python skewed.py SECONDS ARGUMENTS..."""
+"""`nodeward` with a wrong wall clock: python skewed.py SECONDS ARGUMENTS...
 
-import datetime
+Only `time.time` is skewed. ruff keeps the source from reading the clock through `datetime`.
+"""
+
 import runpy
 import sys
 import time
-
-import nodeward_api.incident  # noqa: F401 - its fields must be of the true type, for msgspec
-
-TrueDatetime = datetime.datetime
-
-
-class Skewed(TrueDatetime):
-    def __new__(cls, *args, **more):
-        return TrueDatetime(*args, **more)
-
-    @classmethod
-    def now(cls, tz=None):
-        return cls.fromtimestamp(time.time(), tz)
 
 
 def restart(process, seconds):
@@ -28,5 +17,5 @@ def restart(process, seconds):
 
 if __name__ == "__main__":
     offset, true_time = float(sys.argv.pop(1)), time.time
-    time.time, datetime.datetime = lambda: true_time() + offset, Skewed
+    time.time = lambda: true_time() + offset
     runpy.run_module("nodeward_cli")
