@@ -444,13 +444,17 @@ class Story:
     def lasting_faults_are_emptied(self):
         """One node at a time is within every budget, once the others are held."""
         model = self.model
+        model.allowed = []
+        model.wait(1)
+        model.stubborn = set()
         model.set_limits(haltAbove="1", maxConcurrent="1")
-        model.stubborn, model.allowed = set(), []
         for name in self.cordoned:
             model.edit(name, spec={"unschedulable": False})
         self.cordoned.clear()
         for name in WORKERS:
             model.annotate(name, HOLD_ANNOTATION, "true")
+        counted = sum(tally.failing for tally in model.ledger.totals.values())
+        assert self.damaged or not counted, "held nodes count toward a halt"
         for name in WORKERS:
             pools = model.pools_of(name)
             gentle = any(e.exclusive for e in model.entries(name).values())
