@@ -1,6 +1,9 @@
 """One machine serves all these tests. Each leaves the node healthy, with no pool."""
 
+from contextlib import suppress
+
 import pytest
+from paramiko import SSHException
 
 from tests.node.harness.cluster import open_cluster
 from tests.node.harness.node import Node
@@ -31,5 +34,6 @@ def bare_node(shared_node):
 def pytest_runtest_makereport(item):
     report = yield
     if report.failed and (node := getattr(item, "funcargs", {}).get("shared_node")):
-        report.sections.append(("the node", node.diagnosis()))
+        with suppress(SSHException):  # a machine that is gone must not hide the failure
+            report.sections.append(("the node", node.diagnosis()))
     return report
