@@ -51,9 +51,18 @@ def _instead(ready: Condition, kind: ConditionType) -> Condition:
 
 
 def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) -> PoolStatus:
-    inside = {node: standing for node, standing in standings.items() if standing.state}
+    # Most of a large pool has nothing to report, and is only counted: a fault waits meanwhile.
+    quiet, quiet_gpus, inside = 0, 0, {}
+    for node, each in standings.items():
+        if each.available and not (
+            each.reason or each.conflict or each.repair_blocked or each.change
+        ):
+            quiet += 1
+            quiet_gpus += each.gpus
+        elif each.state:
+            inside[node] = each
     states = Counter(standing.state for standing in inside.values())
-    members = sum(standing.member for standing in inside.values())
+    members = quiet + sum(standing.member for standing in inside.values())
     preview = pool.spec.mode == "Preview"
     ready = _ready(preview, members, standings.values())
     alarms = (
@@ -62,7 +71,9 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
         _any(ConditionType.REPAIR_BLOCKED, inside, lambda s: s.repair_blocked, "RepairLockedOut"),
         _any(ConditionType.CONFLICT, inside, lambda s: s.conflict, "MarkContested"),
     )
-    changes = sorted((node, s.change) for node, s in standings.items() if s.change)
+    changes = (
+        sorted((node, s.change) for node, s in standings.items() if s.change) if preview else []
+    )
     degraded = _any(ConditionType.DEGRADED, inside, _degradation, "NodesNeedAttention")
     summary = next((a.type.value for a in alarms if a.holds and not preview), ready.reason)
     return PoolStatus(
@@ -70,17 +81,17 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
         summary=summary,
         headline=_headline(summary, halt, degraded),
         conditions=(ready, *alarms, degraded),
-        available=sum(s.available and s.state is State.READY for s in inside.values()),
+        available=quiet + sum(s.available and s.state is State.READY for s in inside.values()),
         repairing=sum(standing.repairing for standing in inside.values()),
         retired=sum(standing.retired for standing in inside.values()),
         held=sum(standing.held for standing in inside.values()),
         nodes=members,
-        ready=states[State.READY],
+        ready=quiet + states[State.READY],
         pending=states[State.PENDING],
         refused=states[State.REFUSED],
         suspect=states[State.SUSPECT],
         drifted=states[State.DRIFTED],
-        gpus=sum(s.gpus for s in inside.values() if s.state is State.READY),
+        gpus=quiet_gpus + sum(s.gpus for s in inside.values() if s.state is State.READY),
         problems=_problems(inside),
         preview=tuple(changes) if preview else None,
     )
