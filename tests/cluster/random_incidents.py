@@ -4,11 +4,13 @@ import time
 from random import Random
 
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
+from nodeward_operator.policy.recovery.repair import is_under_way
 from tests.cluster.callers import ask
 from tests.support.builders import gpu_pool, pod
 from tests.support.lab import BUDGETS, PODS, wait
 
 GOING = ("Evicted", "Drained")
+EVERY_FATE = {*GOING, "Blocked", "Stays", "Repaired"}
 
 
 def random_pool(random, name, node):
@@ -21,7 +23,17 @@ def random_pool(random, name, node):
     if random.random() < 0.1:
         on_drift["haltAbove"] = 0
     selector = {"matchLabels": {"kubernetes.io/hostname": node}}
-    return gpu_pool(name, nodeSelector=selector, onDrift=on_drift)
+    repair = {"remedies": ["Reboot"], **random.choice([{}, {"waitForPods": "0s"}])}
+    more = {"repair": repair} if random.random() < 0.4 else {}
+    return gpu_pool(name, nodeSelector=selector, onDrift=on_drift, **more)
+
+
+def random_fault(random):
+    """The fields of a failing report."""
+    check = random.choice(["gpu.driver", "gpu.health"])
+    result = {"remedy": "Reboot", "closeOnly": random.random() < 0.2}
+    remedies = ["Reboot"] if random.random() < 0.8 else []
+    return {"failing": [check], "checks": {check: result}, "remedies": remedies}
 
 
 def add_scene(lab, random, node):
@@ -51,20 +63,22 @@ def try_incidents(lab, seed, count):
     wait(lambda: lab.api.get(f"{BUDGETS}/keep-all")["status"]["currentHealthy"] == count)
     for name in pools:
         lab.wait_for(name, ready=1)
-    failing = {node: [random.choice(["gpu.driver", "gpu.health"])] for node in nodes}
+    faults = {node: random_fault(random) for node in nodes}
     for node in nodes:
         if (dice := random.random()) < 0.1:
             lab.patch_node(node, metadata={"annotations": {HOLD_ANNOTATION: "true"}})
         elif dice < 0.2:
             lab.patch_node(node, spec={"unschedulable": True})
-        lab.report(node, failing=failing[node])
+        lab.report(node, **faults[node])
     for name in pools:
         lab.wait_for(name, suspect=1)
 
-    fates = {}
+    fates, repairs = {}, set()
     for node in nodes:
         explanation = ask(lab, "explain", node, "-o", "json").data
         print(node, *explanation["next"], sep="\n  ")
+        if any("its repair begins" in sentence for sentence in explanation["next"]):
+            repairs.add(node)
         fates |= {
             e["pod"]: e["fate"] for e in explanation["pods"] if e["pod"].startswith("default/")
         }
@@ -78,7 +92,7 @@ def try_incidents(lab, seed, count):
     first_reports = time.time()
     wait(lambda: time.time() > first_reports + 1, "a report can be told from the first")
     for node in nodes:
-        lab.report(node, failing=failing[node])
+        lab.report(node, **faults[node])
     wait(lambda: running() <= staying, "the foretold pods are gone")
     lab.sweep()
     for node in nodes:
@@ -86,4 +100,5 @@ def try_incidents(lab, seed, count):
             mine = [name for name in pools if name.startswith(f"{node}-")]
             wait(lambda mine=mine: any(lab.condition("EvictionBlocked", name) for name in mine))
     assert running() == staying
-    return set(fates.values())
+    assert {node for node in nodes if is_under_way(lab.node(node).record.repair)} == repairs
+    return set(fates.values()) | ({"Repaired"} if repairs else set())

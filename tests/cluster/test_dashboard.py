@@ -18,6 +18,7 @@ from tests.bench import fleet
 from tests.cluster.callers import EVERYTHING_READ, add_incident, as_file, ask, reader
 from tests.support.builders import gpu_pool, pod, pool
 from tests.support.lab import PODS
+from tests.support.repairs import add_spare_node, repairing_pool
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -195,6 +196,26 @@ def test_a_node_shows_its_failing_gpu_and_incidents_and_the_history_ranks_it(lab
     expect(panel.locator(".gpus li.refused")).to_have_text(re.compile("XID 79.*ml/train-0"))
     expect(panel.locator(".timeline")).to_have_count(2)
     expect(panel.locator(".timeline").first).to_contain_text(MARKUP)
+
+
+def test_a_repair_shows_its_progress_up_to_retirement(lab, page):
+    lab.operator()
+    add_spare_node(lab)
+    lab.add_node("a")
+    lab.apply(repairing_pool(burn_in=False, remedies=["Reboot"]))
+    lab.wait_for(ready=1)
+    _, url = start_dashboard(lab, *EVERYTHING_READ)
+    fault = {"failing": ["gpu.driver"], "checks": {"gpu.driver": {"remedy": "Reboot"}}}
+    stop = lab.keep_reporting("a", remedies=["Reboot"], **fault)
+    page.goto(f"{url}#a")
+
+    repair = page.locator("aside").get_by_label("Repair")
+    expect(repair.locator("[aria-current=step]")).to_have_text("Repair")
+    expect(repair.locator(".reached")).to_have_text(["Wait", "Empty", "Repair"])
+    stop()
+    failed = {"id": lab.node("a").record.repair.id, "remedy": "Reboot", "result": "Failed"}
+    lab.keep_reporting("a", remedies=["Reboot"], repair=failed, **fault)
+    expect(repair).to_contain_text("Retired: it still fails after Reboot")
 
 
 def test_the_server_answers_only_its_own_page_on_loopback(lab):

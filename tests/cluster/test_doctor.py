@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from nodeward_api import names
+from nodeward_cli.cluster.installation import DEPLOYMENTS_PATH, OPERATOR
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
 from nodeward_cli.commands.doctor.checks import run_checks
 from nodeward_cli.commands.doctor.reading import observe
@@ -193,6 +194,10 @@ def test_a_damaged_installation_is_found(tmp_path):
         )
         lab.api.delete(object_path(guard))
         lab.api.create(names.CRDS_PATH, karpenters_crd())
+        refused = {"type": "ReplicaFailure", "status": "True", "message": "exceeded quota: pods"}
+        lab.api.merge(
+            f"{DEPLOYMENTS_PATH}/{OPERATOR}/status", {"status": {"conditions": [refused]}}
+        )
 
         failed = wait(lambda: len((now := failures(lab)).get("rbac", ())) == 2 and now)
 
@@ -201,6 +206,7 @@ def test_a_damaged_installation_is_found(tmp_path):
         assert found(failed["installation"], "admission") == [
             f"{guard['kind']} {guard['metadata']['name']}"
         ]
+        assert "exceeded quota: pods" in str(failed["operator"])
         assert "kubectl get nwp" in failed["karpenter"][0]["fix"]
 
         for crd in (names.POOL_CRD, names.REPORT_CRD):

@@ -102,7 +102,10 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     lab.report("gpu-1", failing=["gpu.driver"])
     lab.wait_for(suspect=1)
 
-    foretold = by("pod", ask(lab, "explain", "gpu-1", "-o", "json").data["pods"])
+    explanation = ask(lab, "explain", "gpu-1", "-o", "json").data
+    foretold = by("pod", explanation["pods"])
+    [problem] = ask(lab, "status", "-o", "json").data["pools"][0]["problems"]
+    assert [f"pool gpu: {sentence}" for sentence in problem["next"]] == explanation["next"]
     lab.keep_reporting("gpu-1", failing=["gpu.driver"])
     wait(lambda: lab.condition("EvictionBlocked") and lab.pod("free") is None)
 
@@ -112,11 +115,17 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     text = ask(lab, "explain", "gpu-1").out
     print(text)
     assert "1 pod (default/guarded) is blocked: the PodDisruptionBudget default/keep-one" in text
+    assert "1 pod (default/guarded) is blocked" in ask(lab, "status").out
+    drifted = wait(lambda: lab.events("gpu-1").get("Drifted"))
+    assert drifted.endswith("its pods are drained; to go: default/free, default/guarded")
     assert plan_of(lab, gpu_pool(onDrift=on_drift))["nodes"] == []
     viewer = reader(lab, "viewer", "nodes", "nodepools", "nodereports")
     partial = ask(lab, "explain", "gpu-1", kubeconfig=viewer)
     assert (partial.status, "not taken into account: the pods" in partial.out) == (1, True)
     assert "Drifted" in ask(lab, "status", "--nodes", kubeconfig=viewer).out
+    only_pools = reader(lab, "only-pools", "nodepools")
+    for few_rights in (viewer, only_pools):
+        assert "to go: default/guarded" in ask(lab, "status", kubeconfig=few_rights).out
     assert ask(lab, "suggest", kubeconfig=viewer).err == ""
 
 

@@ -3,6 +3,7 @@
 from nodeward_api.names import CRDS_PATH
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.hosts import actions_on, break_host
+from tests.cluster.callers import ask
 from tests.support.builders import UNREADY, gpu_pod, gpu_pool
 from tests.support.dra import DRA, gpu_slice
 from tests.support.lab import PODS, wait
@@ -143,6 +144,11 @@ def test_with_dra_the_slices_admit_a_node_and_only_the_failing_gpus_claim_is_evi
         )
 
     at_fault = {"gpu.health": {"devices": [{"uuid": "GPU-0"}]}}
+    lab.report("a", failing=["gpu.health"], checks=at_fault, **card)
+    lab.wait_for(suspect=1)
+    foretold = ask(lab, "explain", "a", "-o", "json").data["pods"]
+    fates = {each["pod"]: each["fate"] for each in foretold}
+    assert (fates["default/unlucky"], fates["default/lucky"]) == ("Drained", "Stays")
     lab.keep_reporting("a", failing=["gpu.health"], checks=at_fault, **card)
 
     wait(lambda: "unlucky" not in pod_names(lab))

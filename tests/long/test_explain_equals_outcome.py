@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.cluster.random_incidents import try_incidents
+from tests.cluster.random_incidents import EVERY_FATE, try_incidents
 
 
 @pytest.mark.parametrize("seed", [2, 3])
 def test_what_explain_foretold_is_what_happens(lab, seed):
-    assert try_incidents(lab, seed, count=25) == {"Evicted", "Drained", "Blocked", "Stays"}
+    assert try_incidents(lab, seed, count=25) == EVERY_FATE

@@ -1,7 +1,11 @@
 """nodeward's own pods, as the real kubelet and runtime set them up."""
 
+import json
+
 import pytest
 
+from nodeward_api.names import REPORTS_PATH
+from tests.node.harness.cluster import NODE
 from tests.node.harness.node import wait
 from tests.support import builders
 from tests.support.lab import PODS
@@ -11,6 +15,7 @@ HIDDEN = (
     "/host/var/lib/kubelet/plugins/kubernetes.io",
     "/host/run/containerd/io.containerd.runtime.v2.task",
 )
+AMD64 = [{"fact": "arch", "operator": "In", "values": ["amd64"]}]
 EVERYWHERE = [{"operator": "Exists"}]
 
 
@@ -64,6 +69,26 @@ def test_agent_can_write_only_what_the_manual_says(node, series):
     node.lab.api.delete(PODS)
     wait(lambda: not node.lab.list(PODS))
     assert "empty-dir/data" not in node.in_agent("cat /proc/self/mountinfo")
+
+
+def test_unprivileged_agent_reads_the_facts_that_a_node_without_gpus_needs(node):
+    def facts():
+        return {name: value for name, value in node.facts().items() if not name.startswith("gpu.")}
+
+    privileged = wait(lambda: "runtime.version" in node.facts() and facts())
+    every_node = {"key": "kubernetes.io/hostname", "operator": "Exists"}
+
+    node.install(f"--set-json=agent.unprivilegedOn={json.dumps(every_node)}")
+
+    wait(lambda: "unprivileged" in node.own_pod("agent")["metadata"]["name"])
+    status = node.in_agent("cat /proc/1/status")
+    assert "CapEff:\t0000000000000000" in status
+    assert "Seccomp:\t2" in status
+    node.lab.api.delete(f"{REPORTS_PATH}/{NODE}")
+    node.restart_agent()
+    assert wait(facts) == privileged
+    node.lab.apply(builders.pool("gpu", match=AMD64, checks=["runtime.live"], labels={"a": "b"}))
+    node.wait_for_state("Ready")
 
 
 def test_api_server_calls_the_webhook_and_the_pod_that_it_changed_runs(node):

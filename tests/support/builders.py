@@ -49,6 +49,7 @@ def report(
     first_gpu=None,
     checks=None,
     holders=None,
+    **fields,
 ):
     """A NodeReport's status. `checks` adds results, or fields of results, by name.
 
@@ -78,6 +79,7 @@ def report(
             {"name": name, **check(name), **checks.get(name, {})}
             for name in dict.fromkeys((*GPU_CHECKS, *checks))
         ],
+        **fields,
     }
 
 

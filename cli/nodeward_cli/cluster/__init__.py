@@ -2,7 +2,6 @@
 
 snapshot          the cluster as the operator sees it, and the operator's decisions
 workloads         pods and DaemonSets, for both the policy and the scheduler's model
-forecast          the policy, played forward
 availability      why a Ready node may still take no pod
 overlaps          pools whose action overrides a gentler one's
 fact_values       the values that nodes have, for a match that none meets
@@ -10,11 +9,11 @@ pool_standings    the pools, for the scheduler's model
 pod_history       what a pod's status says has happened to it
 history           sums over incidents
 leader            the operator's Lease
+forbidden         going on without a right
 lookup            one node or pool by name
 namespaces        the labels of namespaces
 node_annotations  sets annotations on the nodes that a command selects
 manifests         the shipped manifests
 installation      applying them
-removal           removing them, and nodeward's marks
 waiting           waiting for a condition
 """

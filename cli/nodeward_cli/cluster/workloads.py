@@ -11,6 +11,7 @@ from nodeward_cli.scheduling import parse as for_scheduler
 from nodeward_cli.terminal.progress import Advance
 from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
+from nodeward_operator.cache.claims import ClaimReader, claim_names
 
 # What the DaemonSet controller adds to each of its pods.
 _DAEMON_TOLERATIONS = tuple(
@@ -33,6 +34,7 @@ class Workload:
     pod: policy.Pod
     placement: model.SchedulerPod
     daemon_set: str = ""  # namespace/name
+    claims: tuple[str, ...] = ()  # the names of its ResourceClaims
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,21 @@ def workload_from_json(body: Json) -> Workload | None:
         return None
     owners = body["metadata"].get("ownerReferences", ())
     owner = next((each["name"] for each in owners if each["kind"] == "DaemonSet"), "")
-    return Workload(pod, for_scheduler.pod_from_json(body), owner and f"{pod.namespace}/{owner}")
+    daemon_set = owner and f"{pod.namespace}/{owner}"
+    return Workload(pod, for_scheduler.pod_from_json(body), daemon_set, tuple(claim_names(body)))
+
+
+async def with_claimed_gpus(
+    cluster: Cluster, workloads: Workloads, snapshot: Snapshot
+) -> Workloads:
+    """Finds which GPUs the pods hold through DRA, on the nodes where a GPU is at fault."""
+    by_node = dict(workloads.by_node)
+    for node, filed in snapshot.reports.items():
+        if node in by_node and any(check.devices for check in filed.report.checks):
+            reader = ClaimReader(cluster, node)
+            found = [replace(w, pod=await reader.with_gpus(w.pod, w.claims)) for w in by_node[node]]
+            by_node[node] = tuple(found)
+    return replace(workloads, by_node=by_node)
 
 
 def daemon_from_json(body: Json) -> model.SchedulerPod:
@@ -92,4 +108,5 @@ async def read_with_workloads(
         on_daemon_set=lambda body: daemons.append(daemon_from_json(body)),
         advance=advance,
     )
-    return snapshot, workloads_of(filter(None, pods), daemons)
+    workloads = workloads_of(filter(None, pods), daemons)
+    return snapshot, await with_claimed_gpus(cluster, workloads, snapshot)

@@ -71,7 +71,7 @@ def _fields(value: Any) -> dict[str, object]:
 @cache
 def _camel_case(name: str) -> str:
     first, *rest = name.split("_")
-    return first + "".join(map(str.title, rest))
+    return first + "".join("ID" if word == "id" else word.title() for word in rest)
 
 
 def yaml_text(data: object) -> str:

@@ -1,6 +1,6 @@
 """Decides when a failing node drifts, which pods then go, and how long it holds its slot."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 
@@ -9,7 +9,7 @@ from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
 from nodeward_api.pool import Action, Spec
 from nodeward_api.status import State
 from nodeward_api.units import format_time
-from nodeward_operator.policy.budget import Budget, refusal
+from nodeward_operator.policy.budget import Budget, halt_in, refusal
 from nodeward_operator.policy.case import Case
 from nodeward_operator.policy.decision import Eviction, Failure, Standing
 from nodeward_operator.policy.evidence import Evidence
@@ -22,6 +22,7 @@ from nodeward_operator.policy.states import LONE_UNKNOWN, harmful, recovers_at, 
 from nodeward_operator.policy.world import DaemonSet, Pod, World
 
 _SLOWEST_POLL = 10.0  # pods are read when needed, not watched
+_PODS_NAMED = 3
 _GENTLEST_FIRST = (Action.QUARANTINE, Action.DRAIN, Action.EVICT)
 _UNDER_WAY = {
     Action.EVICT: "NoExecute evicts its pods",
@@ -186,14 +187,15 @@ class Drift:
             return "it is cordoned, so nothing is evicted"
         if self.obstacle and evicts:
             return self.obstacle
-        due = drifts_at(case.spec, standing, self.world)
+        due, then = drifts_at(case.spec, standing, self.world), _UNDER_WAY[action]
+        if evicts and halt_in(case.pool, self.world.limits, self.budget.totals):
+            then += " once evictions are no longer halted"
         if self.now < due or self.evidence.written < due:
             self._wake(due)
-            then = _UNDER_WAY[action]
             return f"unless the check passes by {format_time(due)}, it drifts: {then}"
         deciding = self._deciding(case, standing)
         if not any(failed_twice(key, check, self.evidence) for key, check in deciding.items()):
-            return f"unless the check passes at its next run, it drifts: {_UNDER_WAY[action]}"
+            return f"unless the check passes at its next run, it drifts: {then}"
         if why := refusal(case.pool, self.world.limits, self.budget, needs_slot=evicts):
             self.needs_budget = True
             return why
@@ -225,6 +227,8 @@ class Drift:
                 self.drain[case.pool.name] = pods
             if self.now >= eviction.since + longest_deadline(self._binding_specs(case)):
                 self.past_deadline.add(case.pool.name)
+        if remaining and standing.evicting:
+            return replace(standing, outlook=f"{standing.outlook}; to go: {_some_pods(remaining)}")
         return standing
 
     def _to_evict(
@@ -274,6 +278,12 @@ def held_until(evidence: Evidence) -> str:
     if node.held_until == inf:
         return f'it is held until "nodeward release {node.name}"'
     return f"it is held until {format_time(node.held_until)}"
+
+
+def _some_pods(pods: Sequence[Pod]) -> str:
+    """Names the first few."""
+    more = len(pods) - _PODS_NAMED
+    return ", ".join(map(str, pods[:_PODS_NAMED])) + (f" and {more} more" if more > 0 else "")
 
 
 def _named(check: str) -> str:

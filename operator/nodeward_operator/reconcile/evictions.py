@@ -2,17 +2,17 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import ApiError, Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import EvictionRoute
 from nodeward_api.names import PODS_PATH
+from nodeward_operator.cache.claims import ClaimReader, claim_names
 from nodeward_operator.cache.parse import pod_from_json
 from nodeward_operator.metrics.counters import POD_EVICTIONS
 from nodeward_operator.policy.world import Pod
-from nodeward_operator.reconcile.claims import ClaimReader
 from nodeward_operator.work.backoff import Backoff
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,7 @@ async def pods_on(cluster: Cluster, node: str) -> tuple[Pod, ...]:
     claims, pods = ClaimReader(cluster, node), []
     async for body in cluster.items(PODS_PATH, fieldSelector=f"spec.nodeName={node}"):
         if pod := pod_from_json(body):
-            gpus = await claims.gpus_of(body)
-            pods.append(replace(pod, devices=gpus) if gpus else pod)
+            pods.append(await claims.with_gpus(pod, claim_names(body)))
     return tuple(pods)
 
 

@@ -23,15 +23,15 @@ from tests.support.repairs import (
 )
 
 RESET = f"reset {GPU_MACHINE.gpu_addresses[3]}"
-NODE = "a"
-FAULTS = ("reset-fails", "ecc")  # so that it takes a reset, and then a reboot
-PATIENCE = 900
+# Each takes a reset and then a reboot, after which only the first is well.
+FAULTS = {"curable": ("reset-fails", "ecc"), "incurable": ("xid-for-ever",)}
+PATIENCE = 1500
 
 
 class Workshop:
-    """A node that is Ready and runs a job, under an operator behind the proxy."""
+    """Nodes that are Ready and run a job each, under an operator behind the proxy."""
 
-    def __init__(self, lab):
+    def __init__(self, lab, *nodes):
         self.lab, self.recorder = lab, Recorder(lab)
         self.proxy = lab.cleanups.enter_context(lab.entered(Proxy(lab.sandbox).serving()))
         user = {"token": lab.sandbox.token("nodeward-operator")}
@@ -39,29 +39,36 @@ class Workshop:
         add_spare_node(lab)
         add_operand(lab)
         add_burn_in_template(lab)
-        lab.sandbox.join(Member(NODE, GPU_MACHINE, OPERAND))
-        lab.apply(repairing_pool())
-        lab.wait_for(ready=1)
-        run_on_gpu(lab, "job", NODE, 3)
-        self.host = lab.sandbox.folder.host(NODE)
+        for node in nodes:
+            lab.sandbox.join(Member(node, GPU_MACHINE, OPERAND))
+        lab.apply(repairing_pool(maxConcurrent=1))
+        lab.wait_for(ready=len(nodes))
+        for node in nodes:
+            run_on_gpu(lab, f"job-{node}", node, 3)
+        self.hosts = {node: lab.sandbox.folder.host(node) for node in nodes}
 
-    def break_the_host(self):
-        for fault in FAULTS:
-            break_host(self.host, fault)
+    def break_the_hosts(self):
+        for node, host in self.hosts.items():
+            for fault in FAULTS[node]:
+                break_host(host, fault)
 
     def is_over(self):
-        record = self.lab.node(NODE).record
-        under_way = record.repair or record.errand or record.episode
-        return record.retired or (actions_on(self.host) and not under_way)
+        return all(map(self._is_over_on, self.hosts))
+
+    def _is_over_on(self, node):
+        record = self.lab.node(node).record
+        under_way = record.repair or record.errand or (record.episode and not record.retired)
+        return actions_on(self.hosts[node]) and not under_way
 
     def assert_it_ended_well(self):
-        assert not wait_until_mended(self.lab, NODE).retired
-        assert actions_on(self.host) == [RESET, "reboot"]
-        assert self.lab.node(NODE).labels.items() >= OPERAND.items()
+        for node, host in self.hosts.items():
+            assert bool(wait_until_mended(self.lab, node).retired) == (node == "incurable")
+            assert actions_on(host) == [RESET, "reboot"]
+            assert self.lab.node(node).labels.items() >= OPERAND.items()
         self.recorder.catch_up()
-        verdict = checker.Checker(max_concurrent=1, halt_above=1).judge(self.recorder.events[:])
+        verdict = checker.Checker(max_concurrent=1, halt_above=2).judge(self.recorder.events[:])
         assert verdict.breaches == {rule: [] for rule in checker.RULES}
-        assert verdict.seen["reboots"] == 1
+        assert verdict.seen["reboots"] == len(self.hosts)
         assert not [log.name for log in self.lab.logs() if "Traceback" in log.read_text()]
 
 
@@ -79,7 +86,7 @@ def acts_on_a_node(request):
 @pytest.mark.timeout(PATIENCE)
 def test_repair_ends_well_though_the_operator_dies_after_each_of_its_writes(lab):
     """A write that a restart repeats is let through, or the repair could not get past it."""
-    shop, steps, has_written = Workshop(lab), set(), threading.Event()
+    shop, steps, has_written = Workshop(lab, *FAULTS), set(), threading.Event()
 
     async def step_of(request):
         """What the write does, without its times, versions and made-up names."""
@@ -96,7 +103,7 @@ def test_repair_ends_well_though_the_operator_dies_after_each_of_its_writes(lab)
         return None
 
     shop.proxy.choose = lose_the_answer_to_each_new_step
-    shop.break_the_host()
+    shop.break_the_hosts()
     while not shop.is_over() or has_written.is_set():
         if has_written.wait(1):
             wait(lambda: shop.proxy.seen["forwarded and lost"] == len(steps))
@@ -113,8 +120,8 @@ def test_repair_ends_well_though_the_operator_dies_after_each_of_its_writes(lab)
 @pytest.mark.timeout(PATIENCE)
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_repair_ends_well_though_the_agent_dies_at_each_request(lab, moment):
-    shop, rung = Workshop(lab), []
-    agent = lab.sandbox.processes[f"agent-{NODE}"]
+    shop, rung = Workshop(lab, "curable"), []
+    agent, host = lab.sandbox.processes["agent-curable"], shop.hosts["curable"]
 
     def note_each_ring(request):
         if request.method == "PATCH" and request.path.startswith(REPORTS_PATH):
@@ -123,11 +130,11 @@ def test_repair_ends_well_though_the_agent_dies_at_each_request(lab, moment):
             rung.append(request)
 
     shop.proxy.choose = note_each_ring
-    shop.break_the_host()
+    shop.break_the_hosts()
     for count in (1, 2):
         wait(lambda count=count: len(rung) >= count, "the request is made", 240)
         if moment == "after":
-            wait(lambda count=count: len(actions_on(shop.host)) >= count)
+            wait(lambda count=count: len(actions_on(host)) >= count)
         agent.stop()
         agent.start()
 

@@ -44,6 +44,8 @@ class VirtualMachine:
 
     def run(self, script, *, check=True):
         """Runs a shell script as root, and returns what it printed."""
+        if not self._ssh.is_active():
+            self.log_in()
         with self._ssh.open_session(timeout=PATIENCE) as channel:
             channel.set_combine_stderr(True)
             channel.settimeout(PATIENCE)

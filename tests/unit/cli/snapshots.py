@@ -6,10 +6,10 @@ from nodeward_api.checks import Remedy
 from nodeward_api.limits import Limits
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
-from nodeward_cli.cluster.forecast import forecast
 from nodeward_cli.cluster.leader import Leader
 from nodeward_cli.cluster.snapshot import Snapshot, world_of
 from nodeward_cli.cluster.workloads import workload_from_json, workloads_of
+from nodeward_cli.forecast.fleet import forecast
 from nodeward_cli.terminal.progress import unseen
 from nodeward_operator.policy.world import FiledReport, Node
 from tests.support import builders

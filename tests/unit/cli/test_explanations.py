@@ -14,8 +14,8 @@ from nodeward_api.units import format_time
 from nodeward_cli.cluster.snapshot import FleetDecisions, decide_all
 from nodeward_cli.commands.explain.account import NodeDetails, explain_node
 from nodeward_cli.commands.explain.hardware import gpus_with_faults
-from nodeward_cli.commands.explain.node_pods import node_pods
 from nodeward_cli.commands.status.nodes import node_rows
+from nodeward_cli.forecast.node_pods import node_pod
 from nodeward_operator.policy import DaemonSet
 from tests.support.builders import gpu_pool, pod
 from tests.unit.cli.snapshots import (
@@ -49,7 +49,7 @@ def budget(allowed, name="keep", **spec):
 def explained(cluster, *pods, budgets=(), **details):
     fleet = FleetDecisions()
     fleet.update(cluster, cluster.nodes, {})
-    details = NodeDetails(pods=node_pods(pods, budgets), **details)
+    details = NodeDetails(pods=tuple(node_pod(each, budgets) for each in pods), **details)
     return explain_node(cluster, "a", fleet.ledger_without("a"), details)
 
 

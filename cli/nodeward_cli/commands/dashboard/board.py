@@ -10,7 +10,7 @@ from nodeward_api.incident import read_incidents
 from nodeward_cli.cluster.lookup import get_node, no_such_node
 from nodeward_cli.cluster.pool_standings import pools_of
 from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
-from nodeward_cli.cluster.workloads import workloads_of
+from nodeward_cli.cluster.workloads import with_claimed_gpus, workloads_of
 from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.commands.dashboard.past import history_view
@@ -106,10 +106,12 @@ class Board:
         async with self._planning:
             live = {name: each.body for name, each in mirror.pools.items.items()}
             daemons = (daemon for _, daemon in mirror.daemon_sets.items.values())
+            snapshot = mirror.snapshot()
+            workloads = workloads_of(mirror.pods.items.values(), daemons)
             plan = await asyncio.to_thread(
                 make_plan,
-                mirror.snapshot(),
-                workloads_of(mirror.pods.items.values(), daemons),
+                snapshot,
+                await with_claimed_gpus(mirror.cluster, workloads, snapshot),
                 propose(written, deletions, live),
             )
         notes = (*skipped_notes(documents), *plan.notes)

@@ -1,16 +1,13 @@
 """`nodeward explain`.
 
-reading         reads the node, its pods and its Events
-account         puts together all that is known about the node
-node_pods       finds the disruption budgets of its pods
-outcome         foretells which pods go, and when
-repair_outcome  does the same for its repair
-next_steps      puts what happens next into sentences
-ownership       finds who owns each label and taint
-hardware        finds the GPUs at fault
-history         merges its incidents and Events
-view            prints it
-bundle          writes the archive of --bundle
+reading     reads the node, its pods and its Events
+account     puts together all that is known about the node
+next_steps  puts what happens next into sentences
+ownership   finds who owns each label and taint
+hardware    finds the GPUs at fault
+history     merges its incidents and Events
+view        prints it
+bundle      writes the archive of --bundle
 """
 
 import time

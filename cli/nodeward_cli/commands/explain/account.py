@@ -21,15 +21,12 @@ from nodeward_cli.commands.explain.history import (
     summaries,
 )
 from nodeward_cli.commands.explain.next_steps import next_steps
-from nodeward_cli.commands.explain.node_pods import NodePod
-from nodeward_cli.commands.explain.outcome import Fate, PodFate, foretell
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
-from nodeward_cli.commands.explain.repair_outcome import (
-    RepairProgress,
-    repair_progress,
-    with_repair,
-)
 from nodeward_cli.files.schema.fact_names import unknown_fact_fix
+from nodeward_cli.forecast.drift import Fate, PodFate
+from nodeward_cli.forecast.node import outcome_of
+from nodeward_cli.forecast.node_pods import NodePod
+from nodeward_cli.forecast.repair import RepairProgress, repair_progress
 from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import (
     Case,
@@ -118,10 +115,7 @@ def explain_node(
     node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
     pods = None if details.pods is None else tuple(each.pod for each in details.pods)
     decision = step(world, node, filed, ledger, now=snapshot.now, counted=True, pods=pods)
-    outcome = None
-    if details.pods is not None:
-        drift = foretell(snapshot, name, ledger, details.pods)
-        outcome = with_repair(drift, snapshot, name, ledger, details.pods)
+    outcome = None if details.pods is None else outcome_of(snapshot, name, ledger, details.pods)
     record = node.record if isinstance(node.record, Record) else NO_RECORD
     evidence = gather(node, migrate(record, world, filed), filed, snapshot.now)
     if filed and filed.owner != node.uid:

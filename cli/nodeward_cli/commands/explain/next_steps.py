@@ -7,7 +7,7 @@ from nodeward_api.status import State
 from nodeward_api.units import format_time
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.commands.explain.outcome import NodeOutcome
+from nodeward_cli.forecast.drift import NodeOutcome
 from nodeward_operator.policy import STALE_AFTER, Decision, Evidence, Node
 
 

@@ -5,8 +5,8 @@ import re
 from nodeward_api.checks import Status
 from nodeward_api.units import parse_time
 from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
-from nodeward_cli.commands.explain.outcome import Fate
 from nodeward_cli.commands.explain.ownership import OwnedMark
+from nodeward_cli.forecast.drift import Fate
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
 from nodeward_operator.policy import as_text
 

@@ -7,14 +7,6 @@ from itertools import permutations
 from nodeward_api.pool import Pool
 from nodeward_api.status import State
 from nodeward_cli.cluster.fact_values import unmatched_facts
-from nodeward_cli.cluster.forecast import (
-    Forecast,
-    NodeDrift,
-    NodeRepair,
-    PodEviction,
-    When,
-    forecast,
-)
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.overlaps import override
 from nodeward_cli.cluster.snapshot import Snapshot
@@ -26,6 +18,14 @@ from nodeward_cli.commands.plan.placement import (
     daemon_set_effects,
     label_losses,
     stranded_pods,
+)
+from nodeward_cli.forecast.fleet import (
+    Forecast,
+    NodeDrift,
+    NodeRepair,
+    PodEviction,
+    When,
+    forecast,
 )
 from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_cli.terminal.output import count_of

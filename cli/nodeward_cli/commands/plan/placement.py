@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from nodeward_cli.cluster.forecast import PodEviction, When
 from nodeward_cli.cluster.workloads import Workloads
+from nodeward_cli.forecast.fleet import PodEviction, When
 from nodeward_cli.scheduling.fleet import Fleet, fleet_of
 from nodeward_cli.scheduling.model import PodTerm, SchedulerNode, SchedulerPod
 from nodeward_cli.scheduling.neighbours import find_neighbours

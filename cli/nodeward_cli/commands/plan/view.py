@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from nodeward_cli.cluster.forecast import BY_DAEMON_SET, PodEviction, When
 from nodeward_cli.commands.plan.changes import Marks, NodeNote, Plan
+from nodeward_cli.forecast.fleet import BY_DAEMON_SET, PodEviction, When
 from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_cli.terminal.output import count_of, print_heading, print_line, print_table, some_of
 

@@ -1,12 +1,12 @@
 """`nodeward status`.
 
 overview  reads and prints the pools
-reports   adds what only the NodeReports show
+reading   adds what the pools' status cannot show
+outlook   what happens next to failing nodes
+reports   what only the NodeReports show
 nodes     --nodes
 watch     --watch and --wait
 """
-
-from typing import TYPE_CHECKING
 
 import click
 
@@ -19,9 +19,6 @@ from nodeward_cli.terminal.options import (
     on_cluster,
     output_flag,
 )
-
-if TYPE_CHECKING:
-    from nodeward_api.cluster import Cluster, Json
 
 
 @click.command()
@@ -55,6 +52,7 @@ def status(
     from nodeward_cli.commands.status import watch as watching
     from nodeward_cli.commands.status.nodes import print_nodes
     from nodeward_cli.commands.status.overview import findings_in
+    from nodeward_cli.commands.status.reading import read_once
 
     for pool in pools:
         object_name(None, None, pool)
@@ -77,24 +75,9 @@ def status(
     if watch:
         on_cluster(lambda cluster: watching.watch(cluster, pools, output))
         return 0
-    overview = on_cluster(lambda cluster: _read_once(cluster, pools, nodes=nodes))
+    overview = on_cluster(lambda cluster: read_once(cluster, pools, nodes=nodes))
     if nodes and not output:
         print_nodes(overview["nodes"])
     else:
         watching.show(overview, output)
     return FINDING if findings_in(overview) else 0
-
-
-async def _read_once(cluster: "Cluster", pools: tuple[str, ...], *, nodes: bool) -> "Json":
-    from nodeward_cli.cluster.lookup import no_such_pool
-    from nodeward_cli.commands.status.nodes import read_node_rows
-    from nodeward_cli.commands.status.overview import read_overview
-    from nodeward_cli.commands.status.reports import add_from_reports
-
-    overview = await read_overview(cluster, pools)
-    if missing := overview.get("missing"):
-        raise no_such_pool(missing[0])
-    await add_from_reports(cluster, overview, all_pools=not pools)
-    if nodes:
-        overview["nodes"] = await read_node_rows(cluster, pools)
-    return overview

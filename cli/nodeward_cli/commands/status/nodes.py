@@ -4,12 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from nodeward_api.checks import Status
-from nodeward_api.cluster import Cluster
 from nodeward_api.status import State
 from nodeward_cli.cluster.availability import caveat
-from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, decide_all, read_snapshot
+from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.terminal.output import print_table
-from nodeward_cli.terminal.progress import progress
 from nodeward_operator.policy import Decision
 
 WORST_FIRST = (State.DRIFTED, State.SUSPECT, State.REFUSED, State.PENDING, State.READY)
@@ -23,12 +21,6 @@ class NodeRow:
     available: bool  # Ready in all its pools, and able to take a pod
     caveat: str
     message: str
-
-
-async def read_node_rows(cluster: Cluster, only: Collection[str]) -> list[NodeRow]:
-    with progress() as advance:
-        snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
-        return node_rows(snapshot, decide_all(snapshot, advance=advance), only)
 
 
 def node_rows(

@@ -128,9 +128,9 @@ def print_overview(overview: Json, indent: str = "") -> None:
     elif "missing" not in overview:
         click.echo(f"{indent}There are no pools. Apply a NodePool with kubectl.")
     problems = [
-        [pool["name"], *(problem.get(key, "") for key in ("node", "state", "reason", "message"))]
+        [pool["name"], *(each.get(key, "") for key in ("node", "state", "reason")), _message(each)]
         for pool in pools
-        for problem in pool.get("problems", ())
+        for each in pool.get("problems", ())
     ]
     problems += [
         [
@@ -153,6 +153,13 @@ def print_overview(overview: Json, indent: str = "") -> None:
         notes.append(f"The operator is failing to act: {trouble}")
     if notes:
         click.echo("\n" + "\n".join(indent + printable(note) for note in notes))
+
+
+def _message(problem: Json) -> str:
+    """The operator's message, or the cause and the forecast where that was made."""
+    if "next" in problem:
+        return "; ".join((problem["cause"], *problem["next"]))
+    return str(problem.get("message", ""))
 
 
 def pool_notes(pool: Json) -> list[str]:

@@ -1,39 +1,46 @@
-"""What `status` adds from the NodeReports. It reads one page of them, so that it stays quick."""
+"""What `status` adds from the NodeReports."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 
 from nodeward_api.checks import Status
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import POOLS_PATH, REPORTS_PATH
 from nodeward_api.pool import Pool, pool_from_json
 from nodeward_api.report import Report
 from nodeward_api.status import MAX_PROBLEMS
 from nodeward_cli.cluster.fact_values import unmatched_facts
+from nodeward_cli.cluster.snapshot import expect_many_objects, visit_all
+from nodeward_cli.terminal.progress import Advance
 from nodeward_operator.cache.parse import filed_report_from_json
-from nodeward_operator.policy import STALE_AFTER
-
-_MOST_REPORTS = 500
+from nodeward_operator.policy import STALE_AFTER, FiledReport
 
 
-async def add_from_reports(cluster: Cluster, overview: Json, *, all_pools: bool) -> None:
+async def read_reports(cluster: Cluster, advance: Advance) -> dict[str, FiledReport]:
+    reports = {}
+
+    def keep(body: Json) -> None:
+        if filed := filed_report_from_json(body):
+            reports[body["metadata"]["name"]] = filed
+
+    expect_many_objects()
+    await visit_all(cluster, REPORTS_PATH, keep, advance)
+    return reports
+
+
+async def add_from_reports(
+    cluster: Cluster, overview: Json, filed: Mapping[str, FiledReport], *, all_pools: bool
+) -> None:
     """Adds the values that an empty pool's `match` misses, and failures that no pool acts on."""
-    with suppress(ApiError):  # `status` needs no right beyond pools
-        page = await cluster.get(REPORTS_PATH, limit=str(_MOST_REPORTS))
-        reports = {
-            body["metadata"]["name"]: filed.report
-            for body in page["items"]
-            if (filed := filed_report_from_json(body))
-            and cluster.clock.now() < filed.written + STALE_AFTER
-        }
-        stored = [pool_from_json(body) async for body in cluster.items(POOLS_PATH)]
-        pools = {each.name: each for each in stored if isinstance(each, Pool)}
-        facts = [report.facts for report in reports.values()]
-        for pool in overview["pools"]:
-            if pool.get("summary") == "NoMembers" and pool["name"] in pools:
-                pool["unmatched"] = list(unmatched_facts(pools[pool["name"]].spec, facts))
-        if all_pools and (failures := list(_unwatched(reports, pools, overview["pools"]))):
-            overview["unwatched"] = failures[:MAX_PROBLEMS]
+    oldest = cluster.clock.now() - STALE_AFTER
+    reports = {name: each.report for name, each in filed.items() if each.written > oldest}
+    stored = [pool_from_json(body) async for body in cluster.items(POOLS_PATH)]
+    pools = {each.name: each for each in stored if isinstance(each, Pool)}
+    facts = [report.facts for report in reports.values()]
+    for pool in overview["pools"]:
+        if pool.get("summary") == "NoMembers" and pool["name"] in pools:
+            pool["unmatched"] = list(unmatched_facts(pools[pool["name"]].spec, facts))
+    if all_pools and (failures := list(_unwatched(reports, pools, overview["pools"]))):
+        overview["unwatched"] = failures[:MAX_PROBLEMS]
 
 
 def _unwatched(

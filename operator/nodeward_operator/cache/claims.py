@@ -1,9 +1,11 @@
 """Finds the GPUs that a node's pods hold through DRA."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_operator.cache.slices import GPU_DRIVERS, SLICES_PATH, SliceIndex, slice_from_json
+from nodeward_operator.policy.world import Pod
 
 
 class ClaimReader:
@@ -13,20 +15,20 @@ class ClaimReader:
         self._cluster, self._node = cluster, node
         self._gpus: Mapping[tuple[str, str, str], str] | None = None
 
-    async def gpus_of(self, pod: Json) -> tuple[str, ...] | None:
-        """The UUIDs or PCI addresses of the pod's GPUs. None if a claim cannot be resolved."""
+    async def with_gpus(self, pod: Pod, claims: Iterable[str]) -> Pod:
+        """The pod with its GPUs' UUIDs or PCI addresses, if all its claims can be resolved."""
         gpus: set[str] = set()
-        for claim in _claim_names(pod):
+        for claim in claims:
             try:
-                held = await self._gpus_in(pod["metadata"]["namespace"], claim) if claim else None
+                held = await self._gpus_in(pod.namespace, claim) if claim else None
             except ApiError as error:
                 if error.status not in (403, 404):
                     raise
-                return None
+                return pod
             if held is None or "" in held:
-                return None
+                return pod
             gpus |= held
-        return tuple(sorted(gpus))
+        return replace(pod, devices=tuple(sorted(gpus))) if gpus else pod
 
     async def _gpus_in(self, namespace: str, name: str) -> set[str] | None:
         path = f"/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}"
@@ -44,7 +46,7 @@ class ClaimReader:
         }
 
 
-def _claim_names(pod: Json) -> Iterator[str]:
+def claim_names(pod: Json) -> Iterator[str]:
     """The pod's ResourceClaims. One that is yet to be made from its template has no name."""
     status = pod.get("status", {})
     made = {each["name"]: each for each in status.get("resourceClaimStatuses", ())}

@@ -8,10 +8,10 @@ from nodeward_api.pool import Pool
 from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.repair import RepairPhase
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.forecast import reported_again
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.commands.explain.node_pods import NodePod, drain_obstacles
-from nodeward_cli.commands.explain.outcome import Fate, NodeOutcome, PodFate, in_sentences, lead_in
+from nodeward_cli.forecast.drift import Fate, NodeOutcome, PodFate, in_sentences, lead_in
+from nodeward_cli.forecast.fleet import reported_again
+from nodeward_cli.forecast.node_pods import NodePod, drain_obstacles
 from nodeward_operator.policy import Decision, Ledger, Node, step
 
 

@@ -1,12 +1,15 @@
 """The pods on a node, each with the disruption budget that would refuse its eviction."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from nodeward_api.cluster import Json
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.names import PODS_PATH
+from nodeward_cli.cluster.forbidden import noting_forbidden
 from nodeward_cli.scheduling.fleet import selector_matches
 from nodeward_cli.scheduling.parse import selector_from_json
+from nodeward_operator.cache.claims import ClaimReader, claim_names
 from nodeward_operator.cache.parse import pod_from_json
 from nodeward_operator.policy import Pod
 
@@ -23,11 +26,43 @@ class NodePod:
     budgets: tuple[DisruptionBudget, ...] = ()  # those that its eviction has to pass
 
 
-def node_pods(pods: Iterable[Json], budgets: Sequence[Json]) -> tuple[NodePod, ...]:
-    """The pods that have not finished."""
-    return tuple(
-        NodePod(pod, _budgets_of(body, budgets)) for body in pods if (pod := pod_from_json(body))
-    )
+class PodReader:
+    """Reads the pods of failing nodes. `unread` has what was forbidden, with the error."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.unread: dict[str, str] = {}
+        self._cluster = cluster
+        self._budgets: dict[str, list[Json]] = {}  # by namespace
+
+    async def pods_on(self, node: str) -> tuple[NodePod, ...] | None:
+        """None if pods may not be listed."""
+        bodies = await self._list("pods", PODS_PATH, f"spec.nodeName={node}")
+        if bodies is None:
+            return None
+        claims, pods = ClaimReader(self._cluster, node), []
+        for body in bodies:
+            budgets = await self._budgets_in(body["metadata"]["namespace"])
+            if found := node_pod(body, budgets):
+                pod = await claims.with_gpus(found.pod, claim_names(body))
+                pods.append(replace(found, pod=pod))
+        return tuple(pods)
+
+    async def _budgets_in(self, namespace: str) -> list[Json]:
+        if namespace not in self._budgets:
+            path = f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"
+            self._budgets[namespace] = await self._list("disruption budgets", path) or []
+        return self._budgets[namespace]
+
+    async def _list(self, what: str, path: str, selector: str = "") -> list[Json] | None:
+        with noting_forbidden(what, self.unread):
+            return [body async for body in self._cluster.items(path, fieldSelector=selector)]
+        return None
+
+
+def node_pod(body: Json, budgets: Sequence[Json]) -> NodePod | None:
+    """None for a pod that has finished."""
+    pod = pod_from_json(body)
+    return NodePod(pod, _budgets_of(body, budgets)) if pod else None
 
 
 def _budgets_of(pod: Json, budgets: Sequence[Json]) -> tuple[DisruptionBudget, ...]:

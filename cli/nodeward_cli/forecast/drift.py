@@ -8,9 +8,9 @@ from math import inf
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
 from nodeward_api.pool import Action, Pool
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.forecast import reported_again
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.commands.explain.node_pods import NodePod, drain_obstacles
+from nodeward_cli.forecast.fleet import reported_again
+from nodeward_cli.forecast.node_pods import NodePod, drain_obstacles
 from nodeward_cli.terminal.output import count_of, some_of
 from nodeward_operator.policy import Decision, Ledger, Pod, World, drifts_at, step
 

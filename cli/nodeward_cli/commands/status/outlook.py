@@ -1,0 +1,39 @@
+"""What `status` says happens next to each failing node. It is the forecast that `explain` gives."""
+
+from collections.abc import Iterator
+
+from nodeward_api.cluster import Cluster, Json
+from nodeward_api.status import Reason, State
+from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
+from nodeward_cli.forecast.node import is_failing, outcome_of
+from nodeward_cli.forecast.node_pods import PodReader
+
+
+def failing_problems(overview: Json) -> Iterator[tuple[str, Json]]:
+    """Yields each problem that can end in an eviction or a repair, with its pool's name."""
+    for pool in overview["pools"]:
+        for problem in pool.get("problems", ()):
+            closed = problem.get("state") in (State.SUSPECT, State.DRIFTED)
+            if closed or problem.get("reason") == Reason.REPAIRING:
+                yield pool["name"], problem
+
+
+async def add_outlooks(
+    cluster: Cluster, overview: Json, snapshot: Snapshot, fleet: FleetDecisions
+) -> None:
+    """Adds `cause` and `next` to these problems, unless a right that it takes is missing."""
+    reader = PodReader(cluster)
+    for pool, problem in failing_problems(overview):
+        name = problem["node"]
+        if snapshot.unread or name not in fleet.decisions or not is_failing(fleet.decisions[name]):
+            continue
+        standing = fleet.decisions[name].standings.get(pool)
+        if standing is None or standing.reason != problem["reason"] or standing.retired:
+            continue  # the operator knows more, such as that its patch is denied
+        pods = await reader.pods_on(name)
+        if pods is None or reader.unread:
+            return
+        if outcome := outcome_of(snapshot, name, fleet.ledger_without(name), pods):
+            lead = "" if outcome.pool == pool else f"pool {outcome.pool} decides: "
+            first, *rest = outcome.sentences
+            problem |= {"cause": standing.message, "next": [lead + first, *rest]}
