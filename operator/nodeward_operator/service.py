@@ -6,6 +6,7 @@ import logging
 import signal
 from contextlib import AsyncExitStack
 from functools import partial
+from typing import Any
 
 import uvloop
 from prometheus_client import REGISTRY
@@ -20,6 +21,8 @@ from nodeward_operator.health import serve_health
 from nodeward_operator.webhook.registration import Registration
 from nodeward_operator.webhook.server import run_webhook
 
+log = logging.getLogger(__name__)
+
 _CALL_TIMEOUT = 15  # above an admission webhook's default of 10 s, so that its failure is heard
 
 
@@ -33,6 +36,7 @@ def run_operator(target: Target, options: OperatorOptions) -> None:
 
 
 async def _lead_or_stand_by(target: Target, options: OperatorOptions) -> None:
+    asyncio.get_running_loop().set_exception_handler(log_loop_error)
     stop = asyncio.Event()
 
     def claim_signals() -> None:
@@ -46,11 +50,23 @@ async def _lead_or_stand_by(target: Target, options: OperatorOptions) -> None:
         controller = Controller(cluster, cluster.clock, pool_watcher, options)
         REGISTRY.register(controller.gauges)
         claim_signals()
-        try:
+        async with AsyncExitStack() as stack:
+            if options.listen:  # first, so that a port in use stops it before it leads or writes
+                await stack.enter_async_context(serve_health(controller.health, *options.listen))
+            stack.push_async_callback(controller.elector.resign)
             await controller.elector.campaign(controller.health.lease_annotations())
             await _serve(cluster, controller, options, stop)
-        finally:
-            await controller.elector.resign()
+
+
+def log_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Keeps a connection's own errors out of the log, since its request fails and says why.
+
+    uvloop reports one with a traceback when a request is cancelled during the TLS handshake.
+    """
+    if "transport" in context:
+        log.debug("%s: %r", context["message"], context.get("exception"))
+    else:
+        loop.default_exception_handler(context)
 
 
 async def _serve(
@@ -62,12 +78,9 @@ async def _serve(
         loops.append(run_webhook(registration, controller.changed, *options.webhook_listen))
     tasks = [asyncio.create_task(loop) for loop in loops]
     try:
-        async with AsyncExitStack() as stack:
-            if options.listen:
-                await stack.enter_async_context(serve_health(controller.health, *options.listen))
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
-                task.result()  # a loop ends only by a fault of ours, and then so does the process
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()  # a loop ends only by a fault of ours, and then so does the process
     finally:
         for task in tasks:
             task.cancel()

@@ -7,7 +7,7 @@ import pytest
 from nodeward_cli.sandbox.processes import free_ports
 from tests.support.builders import gpu_pool
 from tests.support.in_process import call
-from tests.support.lab import run_nodeward
+from tests.support.lab import LEASE, run_nodeward
 
 COMMANDS = [("install",), ("uninstall",), ("status",), ("hold", "n"), ("accept", "n")]
 
@@ -34,6 +34,7 @@ def test_operator_with_its_port_taken(lab):
     assert ended.returncode == 2
     assert "another --listen" in ended.stderr.splitlines()[-1]
     assert "Traceback" not in ended.stderr
+    assert lab.api.find(LEASE) is None
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", "clusters: 7", "\0"])
