@@ -53,6 +53,22 @@ def add_scene(lab, random, node):
     return [each["metadata"]["name"] for each in pools]
 
 
+def foretold(lab, nodes):
+    """Each pod's fate, and the nodes whose repair is to begin."""
+    fates, repairs = {}, set()
+    for node in nodes:
+        explanation = ask(lab, "explain", node, "-o", "json").data
+        words = "\n  ".join(explanation["next"])
+        print(f"{node}\n  {words}")
+        assert words.count("not repairing") <= 1
+        if "its repair begins" in words:
+            repairs.add(node)
+        its = {e["pod"]: e["fate"] for e in explanation["pods"] if e["pod"].startswith("default/")}
+        assert len(its) == 4 or "does not harm them" in words
+        fates |= its
+    return fates, repairs
+
+
 def try_incidents(lab, seed, count):
     """Fails unless exactly the foretold pods go. Returns the fates that were foretold."""
     random, nodes = Random(seed), [f"n{number}" for number in range(count)]
@@ -73,32 +89,27 @@ def try_incidents(lab, seed, count):
     for name in pools:
         lab.wait_for(name, suspect=1)
 
-    fates, repairs = {}, set()
-    for node in nodes:
-        explanation = ask(lab, "explain", node, "-o", "json").data
-        print(node, *explanation["next"], sep="\n  ")
-        if any("its repair begins" in sentence for sentence in explanation["next"]):
-            repairs.add(node)
-        fates |= {
-            e["pod"]: e["fate"] for e in explanation["pods"] if e["pod"].startswith("default/")
-        }
-    assert len(fates) == 4 * count
+    fates, repairs = foretold(lab, nodes)
 
     def running():
         alive = (each["metadata"] for each in lab.list(PODS))
         return {f"default/{each['name']}" for each in alive if "deletionTimestamp" not in each}
 
-    staying = {name for name, fate in fates.items() if fate not in GOING}
+    def repairing():
+        return {node for node in nodes if is_under_way(lab.node(node).record.repair)}
+
+    staying = {name for name in running() if fates.get(name) not in GOING}
+    assert len(running()) == 4 * count
     first_reports = time.time()
     wait(lambda: time.time() > first_reports + 1, "a report can be told from the first")
     for node in nodes:
         lab.report(node, **faults[node])
     wait(lambda: running() <= staying, "the foretold pods are gone")
+    wait(lambda: repairing() >= repairs, "the foretold repairs begin")
     lab.sweep()
     for node in nodes:
-        if fates[f"default/{node}-guarded"] == "Blocked":
+        if fates.get(f"default/{node}-guarded") == "Blocked":
             mine = [name for name in pools if name.startswith(f"{node}-")]
             wait(lambda mine=mine: any(lab.condition("EvictionBlocked", name) for name in mine))
-    assert running() == staying
-    assert {node for node in nodes if is_under_way(lab.node(node).record.repair)} == repairs
+    assert (running(), repairing()) == (staying, repairs)
     return set(fates.values()) | ({"Repaired"} if repairs else set())

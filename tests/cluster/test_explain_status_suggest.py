@@ -123,6 +123,7 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     partial = ask(lab, "explain", "gpu-1", kubeconfig=viewer)
     assert (partial.status, "not taken into account: the pods" in partial.out) == (1, True)
     assert "Drifted" in ask(lab, "status", "--nodes", kubeconfig=viewer).out
+    lab.wait_for_words("gpu-1", "to go: default/guarded")
     only_pools = reader(lab, "only-pools", "nodepools")
     for few_rights in (viewer, only_pools):
         assert "to go: default/guarded" in ask(lab, "status", kubeconfig=few_rights).out

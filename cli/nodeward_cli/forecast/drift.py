@@ -113,7 +113,7 @@ def _why_none_goes(world: World, decision: Decision, pool: str, ledger: Ledger) 
         return f": {_why_quarantined(world, decision, pool)}"
     if decision.needs_budget and (halt := ledger.halt(settings, world.limits)):
         return f" while evictions are halted: {halt.message}"
-    return f" for now: {standing.outlook}"
+    return f" for now: {standing.outlook or 'its repair decides'}"
 
 
 def _why_quarantined(world: World, decision: Decision, name: str) -> str:

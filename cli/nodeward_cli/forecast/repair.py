@@ -77,6 +77,8 @@ def with_repair(
         if str(each.pod) not in fates or fates[str(each.pod)].fate is Fate.STAYS
     ]
     sentences = [_next_step(decision, _record(node), pool, when)]
+    if drift is None and (without_repair := decision.standings[pool].outlook):
+        sentences.insert(0, without_repair)
     if by_repair:
         sentences += in_sentences(by_repair, _deadline(snapshot, _record(node), pool), started=True)
     staying = {str(pod): PodFate(str(pod), Fate.STAYS) for pod in running}
@@ -108,12 +110,7 @@ def _next_step(decision: Decision, record: Record, pool: str, when: str) -> str:
         return f"{when}it is retired: {record.retired}"
     if when and repair and repair.phase is not RepairPhase.WAITING:
         return f"{when}its repair begins: {repair.remedy}"
-    outlook = decision.standings[pool].outlook
-    if repair and repair.phase is RepairPhase.WAITING and not repair.tried:
-        # The drift's own words come first there, and have been said.
-        starts = (outlook.find(words) for words in ("not repairing", repair.remedy) if words)
-        outlook = outlook[min((at for at in starts if at >= 0), default=0) :]
-    return outlook or "its repair waits for a new report"
+    return decision.standings[pool].repair_outlook or "its repair waits for a new report"
 
 
 def _deadline(snapshot: Snapshot, record: Record, name: str) -> str:

@@ -128,7 +128,7 @@ def _with_preview(decision: Decision, name: str, trial: Decision, node: Node) ->
     change = trial.marking.applied_to(node), decision.marking.applied_to(node)
     cordon = change[0].cordoned if change[0].cordoned != change[1].cordoned else None
     words = replace(trial.marking, cordon=cordon).describe(change[1])
-    standing = replace(would, change=words, outlook="", tally=NOTHING)
+    standing = replace(would, change=words, outlook="", repair_outlook="", tally=NOTHING)
     return replace(decision, standings={**decision.standings, name: standing}, frozen=frozen)
 
 

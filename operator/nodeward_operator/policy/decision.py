@@ -46,7 +46,7 @@ class Standing:
     state: State | None
     reason: str = ""
     message: str = ""
-    outlook: str = ""  # what happens next
+    outlook: str = ""  # what happens next, apart from a repair
     member: bool = False
     gpus: int = 0
     tally: Tally = NOTHING
@@ -60,6 +60,7 @@ class Standing:
     broken: bool = False  # it fails now, in a way that a remediation tool may act on
     repairing: bool = False
     retired: bool = False
+    repair_outlook: str = ""  # what its repair does next, or waits for
 
     # What the Node's record keeps.
     since: int = 0
@@ -71,7 +72,11 @@ class Standing:
 
     @property
     def explanation(self) -> str:
-        return "; ".join(part for part in (self.message, self.outlook) if part)
+        return "; ".join(part for part in (self.message, self.next_step) if part)
+
+    @property
+    def next_step(self) -> str:
+        return "; ".join(part for part in (self.outlook, self.repair_outlook) if part)
 
     @property
     def closed(self) -> bool:

@@ -434,10 +434,10 @@ class Story:
                     assert standing.reason
                     assert standing.message
                 if standing.closed and self.specs[pool_name].get("mode") != "Preview":
-                    assert standing.outlook
+                    assert standing.next_step
                     waits = ("it drifts", "about to", "Ready again", "is counted")
-                    cached = "next run" in standing.outlook
-                    assert cached or not any(w in standing.outlook for w in waits), (
+                    cached = "next run" in standing.next_step
+                    assert cached or not any(w in standing.next_step for w in waits), (
                         "a wait never ends"
                     )
 

@@ -43,6 +43,13 @@ def test_halt_clears_by_itself_and_never_blocks_a_recovery():
     assert model.in_state("Drifted") == ["n1", "n2"]
 
 
+def test_node_whose_timer_runs_during_a_halt_says_that_its_eviction_depends_on_it():
+    model, _ = busy_fleet(10)
+    model.set_limits(paused="true")
+    model.fail("n0")
+    assert model.standing("n0").outlook.endswith("once evictions are no longer halted")
+
+
 def test_slow_failure_of_node_after_node_trips_the_halt():
     model, names = busy_fleet(10)
     for name in names:

@@ -102,7 +102,7 @@ def test_remedy_needs_both_the_pool_and_the_agent(pool, agent, words):
     model.allowed = agent
     model.report("n0", **fault("Reboot"))
     run(model, 30)
-    assert (model.done, words in model.standing("n0").outlook) == ([], True)
+    assert (model.done, words in model.standing("n0").next_step) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_do_not_evict_pod_stops_even_a_remedy_that_harms_none():
     model.run_pod("n0", pod("precious", annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
     model.report("n0", **fault("RestartRuntime"))
     run(model, 30)
-    assert (model.done, "default/precious" in model.standing("n0").outlook) == ([], True)
+    assert (model.done, "default/precious" in model.standing("n0").next_step) == ([], True)
 
 
 @pytest.mark.parametrize(("wait", "done"), [({}, []), ({"waitForPods": "20m"}, ["Reboot"])])
@@ -309,7 +309,7 @@ def test_affected_evicts_only_the_failing_gpus_pod_and_follows_a_fault_that_spre
 )
 def test_affected_falls_back_to_dependent_and_says_so(host, words):
     model = affected(**host)
-    assert (model.running("n0"), words in model.standing("n0").outlook) == ({"web"}, True)
+    assert (model.running("n0"), words in model.standing("n0").next_step) == ({"web"}, True)
 
 
 def test_neither_a_drain_nor_a_repair_evicts_the_operator():

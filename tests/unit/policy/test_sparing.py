@@ -93,7 +93,8 @@ def test_exclusive_pools_own_wait_and_action_count_where_it_evicts():
     assert model.running("n0") == {"job", "willing"}
     model.wait(200)
     assert model.running("n0") == {"job"}
-    assert model.standing("n0").outlook == "pool training decides: its pods are drained"
+    outlook = "pool training decides: its pods are drained; to go: default/job"
+    assert model.standing("n0").outlook == outlook
 
 
 def test_check_that_only_the_other_pool_names_goes_as_far_as_the_exclusive_action():

@@ -39,9 +39,9 @@ def _in_pools(decision: Decision, outcome: NodeOutcome | None) -> Iterator[str]:
     if outcome:
         yield from (f"pool {outcome.pool}: {sentence}" for sentence in outcome.sentences)
     for pool, standing in decision.standings.items():
-        if standing.outlook:
+        if standing.next_step:
             if (outcome is None or standing.retired) and not standing.outlook.startswith("pool "):
-                yield f"pool {pool}: {standing.outlook}"
+                yield f"pool {pool}: {standing.next_step}"
         elif standing.change:
             yield f"pool {pool} is in Preview; Enforce would do this: {standing.change}"
         elif standing.state in (State.PENDING, State.REFUSED):

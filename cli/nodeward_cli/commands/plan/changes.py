@@ -165,7 +165,13 @@ def make_plan(
         nodes=tuple(filter(None, changes)),
         refused=tuple(
             Refusal(
-                node, pool, new.state, new.reason, new.message, new.outlook, new.state is old.state
+                node,
+                pool,
+                new.state,
+                new.reason,
+                new.message,
+                new.next_step,
+                new.state is old.state,
             )
             for node, pool, old, new in news
             if new.state

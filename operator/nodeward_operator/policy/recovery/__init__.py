@@ -181,12 +181,12 @@ class Recovery:
         if self.repair is None or self._step is None:
             return standing
         under_way = is_under_way(self.repair)
-        outlooks = ("" if under_way else standing.outlook, self._step.outlook)
         return replace(
             standing,
             repairing=under_way,
             reason=standing.reason or Reason.REPAIRING,
             message=standing.message or f"{self.repair.remedy} was asked for by hand",
-            outlook="; ".join(filter(None, outlooks)),
+            outlook="" if under_way else standing.outlook,
+            repair_outlook=self._step.outlook,
             broken=standing.broken and not under_way,  # or another tool would repair it too
         )
