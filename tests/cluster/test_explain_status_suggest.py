@@ -102,10 +102,8 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     lab.report("gpu-1", failing=["gpu.driver"])
     lab.wait_for(suspect=1)
 
-    explanation = ask(lab, "explain", "gpu-1", "-o", "json").data
-    foretold = by("pod", explanation["pods"])
-    [problem] = ask(lab, "status", "-o", "json").data["pools"][0]["problems"]
-    assert [f"pool gpu: {sentence}" for sentence in problem["next"]] == explanation["next"]
+    foretold = by("pod", ask(lab, "explain", "gpu-1", "-o", "json").data["pods"])
+    assert "a drain evicts 1 pod (default/free)" in ask(lab, "status").out
     lab.keep_reporting("gpu-1", failing=["gpu.driver"])
     wait(lambda: lab.condition("EvictionBlocked") and lab.pod("free") is None)
 
@@ -115,7 +113,9 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     text = ask(lab, "explain", "gpu-1").out
     print(text)
     assert "1 pod (default/guarded) is blocked: the PodDisruptionBudget default/keep-one" in text
-    assert "1 pod (default/guarded) is blocked" in ask(lab, "status").out
+    [problem] = ask(lab, "status", "-o", "json").data["pools"][0]["problems"]
+    [sentence] = problem["next"]
+    assert f"pool gpu: {sentence}" in ask(lab, "explain", "gpu-1", "-o", "json").data["next"]
     drifted = wait(lambda: lab.events("gpu-1").get("Drifted"))
     assert drifted.endswith("its pods are drained; to go: default/free, default/guarded")
     assert plan_of(lab, gpu_pool(onDrift=on_drift))["nodes"] == []
