@@ -1,24 +1,29 @@
 """What a release stored opens whole in this one. Each release adds a folder to tests/stored."""
 
-from pathlib import Path
+import json
+from uuid import uuid4
 
 import pytest
-import yaml
 
+from nodeward_api.incident import INCIDENTS_PATH, incident_from_json, incident_to_json
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.record import record_from_text, record_to_text
 from nodeward_api.status import State
 from nodeward_cli.sandbox import kubelets
+from tests.stored import RELEASES, stored
 from tests.support import builders
 from tests.support.builders import DRIFT, gpu_pool
 from tests.support.lab import file_report, wait
 
-RELEASES = sorted((Path(__file__).parent.parent / "stored").iterdir())
+WITH_REPAIRS = RELEASES[1:]
 
 
-def stored(release, kind):
-    bodies = yaml.safe_load_all((release / f"{kind}.yaml").read_text())
-    return {body["metadata"]["name"]: body for body in bodies}
+def members(release, pool):
+    return {
+        name: body
+        for name, body in stored(release, "nodes").items()
+        if pool in json.loads(body["metadata"]["annotations"][STATE_ANNOTATION])["pools"]
+    }
 
 
 def restore_node(lab, body, report):
@@ -32,15 +37,21 @@ def restore_node(lab, body, report):
     assert filed == report["status"] | {"time": filed["time"]}
 
 
+def restore_pool(lab, release, name):
+    """Returns its members, as they were stored."""
+    pool, reports = stored(release, "nodepools")[name], stored(release, "nodereports")
+    assert lab.api.create(POOLS_PATH, pool)["spec"].items() >= pool["spec"].items()
+    nodes = members(release, name)
+    for node, body in members(release, name).items():
+        restore_node(lab, body, reports[node])
+    for node in nodes:  # lets the controller manager finish with the new Nodes
+        lab.patch_node(node, metadata={"annotations": {"node.alpha.kubernetes.io/ttl": "0"}})
+    return nodes
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_upgrade_leaves_healthy_nodes_alone_and_failing_ones_finish_their_course(lab, release):
-    pool, reports = stored(release, "nodepools")["gpu"], stored(release, "nodereports")
-    assert lab.api.create(POOLS_PATH, pool)["spec"].items() >= pool["spec"].items()
-    before = stored(release, "nodes")
-    for name, body in stored(release, "nodes").items():
-        restore_node(lab, body, reports[name])
-    for name in reports:  # lets the controller manager finish with the new Nodes
-        lab.patch_node(name, metadata={"annotations": {"node.alpha.kubernetes.io/ttl": "0"}})
+    before, reports = restore_pool(lab, release, "gpu"), stored(release, "nodereports")
     states = {name: lab.state(name) for name in before}
     assert set(states.values()) == set(State)
     nodes = lab.history(NODES_PATH)
@@ -57,6 +68,7 @@ def test_upgrade_leaves_healthy_nodes_alone_and_failing_ones_finish_their_course
 
     def report(name, like):
         status = reports[like]["status"] | {"bootID": reports[name]["status"]["bootID"]}
+        status["checks"] = [check | {"run": uuid4().hex[:16]} for check in status["checks"]]
         return lab.run(file_report(lab.sandbox.admin, name, lab.node(name).uid, status))
 
     wait(
@@ -72,6 +84,30 @@ def test_upgrade_leaves_healthy_nodes_alone_and_failing_ones_finish_their_course
         report(name, "ready")
     lab.wait_for(ready=6, available=6)
     assert "ready" not in {body["metadata"]["name"] for body in nodes}
+
+
+@pytest.mark.parametrize("release", WITH_REPAIRS, ids=lambda path: path.name)
+def test_upgrade_keeps_a_retirement_and_a_burn_in_and_asks_for_no_second_reboot(lab, release):
+    restore_pool(lab, release, "training")
+    nodes = lab.history(NODES_PATH)
+
+    lab.operator()
+
+    lab.wait_for("training", nodes=3, available=1, retired=1, repairing=1)
+    lab.sweep()
+    assert {body["metadata"]["name"] for body in nodes} <= {"retired", "rebooting"}
+    assert lab.node("retired").closed
+    was = members(release, "training")["rebooting"]["metadata"]["annotations"][STATE_ANNOTATION]
+    assert lab.node("rebooting").record.repair == record_from_text(was).repair
+
+
+@pytest.mark.parametrize("release", WITH_REPAIRS, ids=lambda path: path.name)
+def test_stored_incidents_open_whole(lab, release):
+    incidents = stored(release, "nodeincidents")
+    assert {body["status"]["phase"] for body in incidents.values()} >= {"Resolved", "Retired"}
+    for body in incidents.values():
+        read = incident_to_json(incident_from_json(lab.api.create(INCIDENTS_PATH, body)))
+        assert (read["spec"], read["status"]) == (body["spec"], body["status"])
 
 
 def test_agents_of_other_versions_move_no_label(lab):

@@ -11,7 +11,7 @@ from nodeward_api.incident import FaultyGpu
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
 from nodeward_api.report import Gpu
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.snapshot import FleetDecisions, decide_all
+from nodeward_cli.cluster.decisions import FleetDecisions, decide_all
 from nodeward_cli.commands.explain.account import NodeDetails, explain_node
 from nodeward_cli.commands.explain.hardware import gpus_with_faults
 from nodeward_cli.commands.status.nodes import node_rows
