@@ -16,7 +16,6 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import API_VERSION, GROUP
 
 INCIDENTS_PATH = f"/apis/{API_VERSION}/nodeincidents"
-INCIDENT_CRD = f"nodeincidents.{GROUP}"
 NODE_LABEL = f"{GROUP}/node"  # its value is `node_label(name)`
 OPEN_LABEL = f"{GROUP}/open"  # "true" until the incident has ended
 MANUAL_REPAIR = "ManualRepair"  # the reason of an incident that began with `nodeward repair`

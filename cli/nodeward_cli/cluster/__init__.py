@@ -1,6 +1,7 @@
 """Reading and changing a cluster: what several commands share.
 
-snapshot          the cluster as the operator sees it, and the operator's decisions
+snapshot          the cluster as the operator sees it
+decisions         what the operator decides from that
 workloads         pods and DaemonSets, for both the policy and the scheduler's model
 availability      why a Ready node may still take no pod
 overlaps          pools whose action overrides a gentler one's

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import read_incidents
+from nodeward_cli.cluster.decisions import FleetDecisions
 from nodeward_cli.cluster.lookup import get_node, no_such_node
 from nodeward_cli.cluster.pool_standings import pools_of
-from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
+from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.cluster.workloads import with_claimed_gpus, workloads_of
 from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror

@@ -5,10 +5,11 @@ from typing import TypeVar
 
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_cli.cluster.decisions import decide_all
 from nodeward_cli.cluster.installation import has_karpenter, replica_failure
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
 from nodeward_cli.cluster.pod_history import history_from_json
-from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, decide_all, read_snapshot
+from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, read_snapshot
 from nodeward_cli.cluster.workloads import daemon_from_json
 from nodeward_cli.commands.doctor.observations import Observations, OwnPod, Right
 from nodeward_cli.commands.doctor.rights import expected_rights, wrong_rights

@@ -5,9 +5,10 @@ from contextlib import suppress
 from nodeward_api.cluster import Cluster, Json, NotInstalledError
 from nodeward_api.incident import Incident, read_incidents
 from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, HOLD_REASON_ANNOTATION
+from nodeward_cli.cluster.decisions import FleetDecisions
 from nodeward_cli.cluster.forbidden import noting_forbidden
 from nodeward_cli.cluster.lookup import no_such_node
-from nodeward_cli.cluster.snapshot import ACTION_INPUTS, FleetDecisions, Snapshot, read_snapshot
+from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, read_snapshot
 from nodeward_cli.commands.explain.account import (
     NodeDetails,
     NodeExplanation,

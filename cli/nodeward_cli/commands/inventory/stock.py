@@ -11,7 +11,8 @@ from nodeward_api.names import NODES_PATH
 from nodeward_api.report import Gpu, Report
 from nodeward_api.status import State
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, decide_all, read_snapshot
+from nodeward_cli.cluster.decisions import decide_all
+from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, read_snapshot
 from nodeward_cli.commands.status.nodes import NodeRow, node_rows
 from nodeward_cli.terminal.output import print_data, print_table
 from nodeward_cli.terminal.progress import Advance, progress, unseen

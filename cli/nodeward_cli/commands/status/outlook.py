@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.status import Reason, State
-from nodeward_cli.cluster.snapshot import FleetDecisions, Snapshot
+from nodeward_cli.cluster.decisions import FleetDecisions
+from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.forecast.node import is_failing, outcome_of
 from nodeward_cli.forecast.node_pods import PodReader
 

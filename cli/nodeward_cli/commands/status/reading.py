@@ -4,8 +4,9 @@ from collections.abc import Collection
 from contextlib import nullcontext, suppress
 
 from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_cli.cluster.decisions import FleetDecisions
 from nodeward_cli.cluster.lookup import no_such_pool
-from nodeward_cli.cluster.snapshot import ACTION_INPUTS, FleetDecisions, read_snapshot
+from nodeward_cli.cluster.snapshot import ACTION_INPUTS, read_snapshot
 from nodeward_cli.commands.status.nodes import node_rows
 from nodeward_cli.commands.status.outlook import add_outlooks, failing_problems
 from nodeward_cli.commands.status.overview import read_overview

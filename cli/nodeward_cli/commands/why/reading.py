@@ -5,16 +5,11 @@ from dataclasses import replace
 
 from nodeward_api.cluster import ApiError, Cluster, Json
 from nodeward_api.names import NAMESPACES_PATH, PODS_PATH
+from nodeward_cli.cluster.decisions import decide_all
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.cluster.pod_history import history_from_json
 from nodeward_cli.cluster.pool_standings import pools_of
-from nodeward_cli.cluster.snapshot import (
-    ALL_BUT_NODES,
-    decide_all,
-    read_snapshot,
-    together,
-    visit_all,
-)
+from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, read_snapshot, together, visit_all
 from nodeward_cli.commands.why.answer import NODES, Answer
 from nodeward_cli.commands.why.evictions import eviction_event
 from nodeward_cli.commands.why.subject import PodSubject

@@ -1,0 +1,61 @@
+"""What the operator decides for each node of a snapshot."""
+
+from collections.abc import Iterable, Mapping
+
+from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.terminal.progress import Advance, counted, unseen
+from nodeward_operator.policy import Decision, Ledger, Pod, step
+
+
+def decide_all(
+    snapshot: Snapshot,
+    pods: Mapping[str, tuple[Pod, ...]] | None = None,
+    advance: Advance = unseen,
+) -> dict[str, Decision]:
+    """Decides each node's next step. Without its `pods`, a node that is due does not drift."""
+    decider = FleetDecisions()
+    decider.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), pods or {})
+    return decider.decisions
+
+
+class FleetDecisions:
+    """Keeps each node's decision. As in the operator, all are counted before any gets a slot."""
+
+    def __init__(self) -> None:
+        self.decisions: dict[str, Decision] = {}
+        self._ledger = Ledger()
+        self._in_line: set[str] = set()  # their turn depends on other nodes
+
+    def ledger_without(self, name: str) -> Ledger:
+        """A scratch ledger that counts every other node, for trying out one node's future."""
+        budget, scratch = self._ledger.budget(name, complete=True), Ledger()
+        scratch.totals = dict(budget.totals)
+        for scope, own in budget.own.items():
+            scratch.totals[scope] = scratch.totals[scope].plus(own, -1)
+        return scratch
+
+    def update(
+        self, snapshot: Snapshot, changed: Iterable[str], pods: Mapping[str, tuple[Pod, ...]]
+    ) -> None:
+        """Decides the `changed` nodes again, and those that wait for the budget."""
+
+        def decide_one(name: str, *, counted: bool) -> None:
+            self.decisions[name] = step(
+                snapshot.world,
+                snapshot.nodes[name],
+                snapshot.reports.get(name),
+                self._ledger,
+                now=snapshot.now,
+                counted=counted,
+                pods=pods.get(name),
+            )
+
+        for name in changed:
+            self._in_line.discard(name)
+            if name in snapshot.nodes:
+                decide_one(name, counted=False)
+            elif self.decisions.pop(name, None):
+                self._ledger.forget(name)
+        self._in_line.update(self._ledger.waiting)
+        for name in sorted(self._in_line):
+            decide_one(name, counted=True)
