@@ -1,10 +1,11 @@
 """`nodeward suggest`.
 
-survey      collects the workers' facts, and the labels and taints set by hand
-meanings    guesses what such a label says about hardware
-suggestion  writes the pools
-view        prints them
-node_group  --node-group: what an autoscaler needs
+survey           collects the workers' facts, and the labels and taints set by hand
+meanings         guesses what such a label says about hardware
+suggestion       writes the pools
+view             prints them
+node_group       --node-group: what an autoscaler needs
+reserved_labels  the labels that it cannot be given
 """
 
 import click

@@ -96,7 +96,7 @@ def why(pod: str, namespace: str | None, all_nodes: bool, output: str | None) ->
     with progress() as advance:
         answer = on_cluster(ask)
     if isinstance(answer, PastEviction):
-        text = f"Pod {where}/{name} is gone. nodeward evicted it at {answer.time}: {answer.message}"
+        text = f"Pod {where}/{name} is gone. At {answer.time}, {answer.message}"
         data = {"namespace": where, "name": name, "phase": "Evicted", "eviction": answer}
         print_outcome(text, data, output)
         return FINDING

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from nodeward_api.cluster import ApiError, Cluster
-from nodeward_api.incident import EVICTED_EVENT, read_incidents
+from nodeward_api.incident import EVICTED_EVENT, MANUAL_REPAIR, Incident, read_incidents
 from nodeward_api.names import NAMESPACES_PATH
 from nodeward_api.units import format_time
 
@@ -13,7 +13,7 @@ from nodeward_api.units import format_time
 @dataclass(frozen=True, slots=True)
 class PastEviction:
     time: str
-    message: str
+    message: str  # begins like "nodeward evicted pod NAME, because"
 
 
 async def eviction_event(
@@ -37,9 +37,15 @@ async def eviction_of(cluster: Cluster, namespace: str, name: str) -> PastEvicti
     found = []
     with suppress(ApiError):
         async for incident in read_incidents(cluster):
-            status = incident.status
-            for pod in status.pods:
+            for pod in incident.status.pods:
                 if (pod.namespace, pod.name) == (namespace, name):
-                    cause = f"{status.check} failed on node {incident.spec.node}: {status.message}"
-                    found.append(PastEviction(format_time(pod.time.timestamp()), cause))
+                    message = f"nodeward evicted pod {name}, because {_cause(incident)}"
+                    found.append(PastEviction(format_time(pod.time.timestamp()), message))
     return max(found, key=lambda each: each.time, default=None)
+
+
+def _cause(incident: Incident) -> str:
+    node, status = incident.spec.node, incident.status
+    if status.reason == MANUAL_REPAIR:
+        return f"an administrator asked for a repair of node {node}"
+    return f"{status.check} failed on node {node}: {status.message}"

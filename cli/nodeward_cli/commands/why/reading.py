@@ -31,9 +31,7 @@ async def read_answer(cluster: Cluster, subject: PodSubject, advance: Advance) -
     owners = [each["name"] for each in subject.body["metadata"].get("ownerReferences", ())]
     notes = subject.notes
     if past := await eviction_event(cluster, pod.namespace, [pod.name, pod.deployment, *owners]):
-        notes += (
-            f"nodeward evicted this pod, or one of its owner's, at {past.time}: {past.message}",
-        )
+        notes += (f"at {past.time}, {past.message}",)
     return Answer(
         explainer.explain(pod),
         history_from_json(subject.body),
