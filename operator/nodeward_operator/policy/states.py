@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import ceil
 
 from nodeward_api.checks import Check, Status
+from nodeward_api.repair import RepairPhase, RepairResult
 from nodeward_api.status import State
 from nodeward_operator.policy.case import Case
 from nodeward_operator.policy.decision import Failure, Standing
@@ -158,9 +159,18 @@ def _nothing_to_evict_for(
     return replace(standing, failure=paused) if lone and failure.since else freeze(standing)
 
 
+def _remedy_is_running(evidence: Evidence) -> bool:
+    repair, answer = evidence.record.repair, evidence.report and evidence.report.repair
+    if repair is None or answer is None or repair.phase is not RepairPhase.REQUESTED:
+        return False
+    return answer.id == repair.id and answer.result is RepairResult.RUNNING
+
+
 def _passing(case: Case, standing: Standing, evidence: Evidence, now: float) -> Standing:
     if standing.state is State.READY:
         return standing
+    if _remedy_is_running(evidence):
+        return freeze(standing)  # a reset clears a fault that may be back before it ends
     if evidence.record.retired:
         return replace(stop_eviction(standing), failure=standing.failure and Failure(harmless=True))
     if (failure := standing.failure) and evidence.node.release != "now":

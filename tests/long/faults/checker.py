@@ -12,6 +12,7 @@ LABEL, STATE = "hardware", "nodeward.io/state"
 UNREADY, DRIFT = "nodeward.io/unready", "nodeward.io/drift"
 STARTUP, DEDICATED, REVISION, FOREIGN = "unverified", "dedicated", "revision", "rival-"
 INSTALLER = "has-installer"  # on such a node, no taint may be set that the installer cannot bear
+IN_NO_POOL = "gpu.compute"  # it is Unknown after a repair, until the GPUs are idle
 
 RULES = (
     "labels given to a failing node",
@@ -62,7 +63,8 @@ class Checker:
         self.breaches[rule].append(f"{metadata['name']} at {metadata['resourceVersion']}")
 
     def _report(self, name, report, deleted):
-        statuses = {check["status"] for check in report.get("status", {}).get("checks", ())}
+        checks = report.get("status", {}).get("checks", ())
+        statuses = {check["status"] for check in checks if check.get("name") != IN_NO_POOL}
         worst = next((s for s in ("Fail", "Unknown", "Pass") if s in statuses), None)
         self._verdicts[name] = None if deleted else worst
         if self._verdicts[name] == "Fail":

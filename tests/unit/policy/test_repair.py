@@ -155,6 +155,21 @@ def test_node_that_does_not_return_from_its_reboot_is_retired_and_frees_its_slot
     assert (model.standing("n0").retired, model.done) == (True, [("n1", "Reboot")])
 
 
+def test_report_that_passes_in_the_middle_of_a_reset_does_not_make_the_node_ready():
+    model = fleet(on_drift={"recoverAfter": "0s"})
+    model.report("n0", **fault("ResetGPU", gpu=0))
+    run_until_requested(model)
+    request = model.node("n0").record.repair.id
+
+    model.answers["n0"] = {"id": request, "result": "Running"}
+    model.report("n0")
+    assert model.state("n0") == "Suspect"
+
+    model.answers["n0"] = {"id": request, "result": "Succeeded"}
+    model.report("n0")
+    assert model.state("n0") == "Ready"
+
+
 def test_fault_just_after_the_reboot_is_not_dropped():
     model = fleet()
     model.cures["n0"] = (["Reboot"], fault("Reboot", message="another fault"))
