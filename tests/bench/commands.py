@@ -70,6 +70,7 @@ def time_commands(kubeconfig):
         f"why {PENDING_POD}",
         f"explain {fleet.node_name(0)}",
         "suggest",
+        "status",
     ):
         text = json.dumps(EVERYTHING) if "-f" in words else None
         seconds, peak, _, first = timed(NODEWARD, flag, *words.split(), text=text)

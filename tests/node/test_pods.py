@@ -75,7 +75,7 @@ def test_unprivileged_agent_reads_the_facts_that_a_node_without_gpus_needs(node)
     def facts():
         return {name: value for name, value in node.facts().items() if not name.startswith("gpu.")}
 
-    privileged = wait(lambda: "runtime.version" in node.facts() and facts())
+    privileged = wait(lambda: node.facts().get("runtime.version", "").startswith("1.7") and facts())
     every_node = {"key": "kubernetes.io/hostname", "operator": "Exists"}
 
     node.install(f"--set-json=agent.unprivilegedOn={json.dumps(every_node)}")

@@ -18,6 +18,7 @@ STARTUP = f"{builders.STARTUP['key']}:NoSchedule"
 DEDICATED = "dedicated=gpu:NoSchedule"
 DRIVER = "/run/nvidia/driver"
 
+_KUBELET_PORT = 10250
 # The only node is also the operator's.
 _VALUES = {"operator": {"replicas": 1, "tolerations": [builders.STARTUP, builders.DEDICATED]}}
 _REPAIRS = {"agent": {"config": {"repair": {"allow": ["RestartRuntime", "Reboot"]}}}}
@@ -200,8 +201,9 @@ class Node:
         wait(lambda: self.report().get("bootID") == boot, "the agent reports")
 
     def reset(self):
-        """Leaves no pod of a test's and no pool."""
+        """Leaves a kubelet that answers, no pod of a test's and no pool."""
         self.lab.cleanups.close()
+        wait(lambda: self.run(f"ss --no-header --listening --tcp sport = {_KUBELET_PORT}"))
         self.lab.api.delete(support.PODS)
         wait(lambda: not self.lab.list(support.PODS))
         if self._installed:
