@@ -12,8 +12,9 @@ from typing import Any
 
 import msgspec
 
-from nodeward_api.cluster import Cluster, Json
+from nodeward_api.cluster import METADATA_LIST, Cluster, Json
 from nodeward_api.names import API_VERSION, GROUP
+from nodeward_api.retry import is_overload, retrying
 
 INCIDENTS_PATH = f"/apis/{API_VERSION}/nodeincidents"
 NODE_LABEL = f"{GROUP}/node"  # its value is `node_label(name)`
@@ -198,20 +199,35 @@ class _IncidentPage(msgspec.Struct):
     items: list[msgspec.Raw]
 
 
+_LONG_HISTORY = 500
 _decode_page = msgspec.json.Decoder(_IncidentPage).decode
 _decode_incident = msgspec.json.Decoder(Incident).decode
 
 
+async def count_incidents(cluster: Cluster) -> int:
+    page = await retrying(when=is_overload)(
+        cluster.get, INCIDENTS_PATH, accept=METADATA_LIST, limit="1"
+    )
+    return len(page["items"] or ()) + int(page["metadata"].get("remainingItemCount", 0))
+
+
 async def read_incidents(
-    cluster: Cluster, *, node: str = "", page_size: int = 2000
+    cluster: Cluster, *, node: str = "", page_size: int | None = None
 ) -> AsyncIterator[Incident]:
-    """Every incident that this version can read, or those of one node, in the order of names."""
+    """Every incident that this version can read, or those of one node.
+
+    Without a `page_size`, a long history comes from the API server's cache in one answer. That can
+    lag by a moment, and is several times faster than etcd.
+    """
 
     def decode(raw: bytes) -> Json:
         return msgspec.structs.asdict(_decode_page(raw))
 
     query = {"labelSelector": f"{NODE_LABEL}={node_label(node)}"} if node else {}
-    async for page in cluster.pages(INCIDENTS_PATH, decode=decode, limit=str(page_size), **query):
+    if page_size is None and await count_incidents(cluster) > _LONG_HISTORY:
+        query["resourceVersion"] = "0"
+    limit = str(page_size or 0)
+    async for page in cluster.pages(INCIDENTS_PATH, decode=decode, limit=limit, **query):
         for item in page["items"]:
             try:
                 incident = _decode_incident(item)

@@ -15,7 +15,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from nodeward_api.cluster import METADATA_LIST
 from nodeward_api.incident import (
     INCIDENTS_PATH,
     EvictedPod,
@@ -23,6 +22,7 @@ from nodeward_api.incident import (
     FaultyGpu,
     RepairAttempt,
     TimelineEntry,
+    count_incidents,
     incident_to_json,
 )
 from nodeward_cli.sandbox import kubelets
@@ -120,8 +120,7 @@ def close_all(lab, process, nodes):
 
 
 def stored(lab):
-    page = lab.api.get(INCIDENTS_PATH, accept=METADATA_LIST, limit="1")
-    return len(page["items"] or ()) + page["metadata"].get("remainingItemCount", 0)
+    return lab.run(count_incidents(lab.sandbox.admin))
 
 
 def measure_the_operator(lab, nodes, total):

@@ -5,6 +5,7 @@ import time
 from nodeward_api import names
 from nodeward_api.incident import EVICTED_EVENT, INCIDENTS_PATH, incident_to_json, read_incidents
 from nodeward_api.schema.nodeincident import within_bounds
+from tests.bench.fleet import eight_at_a_time
 from tests.cluster.callers import ask, reader
 from tests.support import builders
 from tests.support.lab import wait
@@ -98,3 +99,17 @@ def test_commands_read_the_history_and_the_hardware(lab):
     assert "no node matches rack=r2" in ask(lab, "inventory", "-l", "rack=r2").error
     assert "unable to parse" in ask(lab, "inventory", "-l", "rack in").error
     assert "ask for that permission" in ask(lab, "inventory", kubeconfig=historian).error
+
+
+def test_a_long_history_is_read_whole_and_by_node(lab):
+    def add(index):
+        body = incident_to_json(full_incident(node=f"n{index}"))
+        return lab.sandbox.admin.create(INCIDENTS_PATH, body)
+
+    async def nodes_in_history(**which):
+        return {each.spec.node async for each in read_incidents(lab.sandbox.admin, **which)}
+
+    lab.run(eight_at_a_time(add, range(510)))
+
+    wait(lambda: len(lab.run(nodes_in_history())) == 510)
+    assert lab.run(nodes_in_history(node="n7")) == {"n7"}

@@ -1,7 +1,6 @@
 """The cluster as the operator sees it, read once."""
 
 import asyncio
-import gc
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -133,7 +132,6 @@ async def read_snapshot(
 
     The parts in `may_lack` may be forbidden or not installed. They are then noted in `unread`.
     """
-    expect_many_objects()
     read, unread = _Reading(), dict[str, str]()
     narrow = {"fieldSelector": f"metadata.name={only_node}"} if only_node else {}
 
@@ -181,11 +179,6 @@ def with_slices(node: Node, slices: SliceIndex) -> Node:
     """The node, with the GPUs that DRA offers for it."""
     count = slices.count(node.name)
     return replace(node, sliced_gpus=count) if count else node
-
-
-def expect_many_objects() -> None:
-    """Makes garbage collection rarer. At the default it takes a quarter of a large plan's time."""
-    gc.set_threshold(200_000)
 
 
 async def read_limits(cluster: Cluster) -> Limits:

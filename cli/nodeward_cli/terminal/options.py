@@ -1,5 +1,6 @@
 """Flags that many commands share."""
 
+import gc
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -74,6 +75,8 @@ def target() -> "Target":
 def on_cluster(job: Callable[["Cluster"], Awaitable[_Result]]) -> _Result:
     """Runs `job` against the cluster that the flags name."""
     import asyncio
+
+    gc.set_threshold(200_000)  # at the default, collecting takes a quarter of a large plan's time
 
     from nodeward_api.connection import connect
 

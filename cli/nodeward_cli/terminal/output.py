@@ -81,8 +81,7 @@ def yaml_text(data: object) -> str:
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False) -> str:
     """The text in colour, unless NO_COLOR is set. click drops colours off a terminal."""
-    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    if plain or not (colour or bold):
+    if not (colour or bold) or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return text
     return click.style(text, fg=colour, bold=bold or None)
 
@@ -103,6 +102,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     margin = len(indent) + sum(width + 3 for width in widths[:-1])
     room = shutil.get_terminal_size().columns - margin if sys.stdout.isatty() else 0
+    text = []
     for *cells, last in lines:
         padded = (
             _coloured(cell) + " " * (width + 3 - len(cell))
@@ -111,7 +111,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent:
         if len(last) > room >= _NARROWEST:
             parts = textwrap.wrap(last, room, break_long_words=False, break_on_hyphens=False)
             last = ("\n" + indent.ljust(margin)).join(parts)
-        click.echo((indent + "".join(padded) + _coloured(last)).rstrip())
+        text.append((indent + "".join(padded) + _coloured(last)).rstrip() + "\n")
+    click.echo("".join(text), nl=False)
 
 
 def _coloured(cell: str) -> str:

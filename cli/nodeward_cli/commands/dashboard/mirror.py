@@ -14,7 +14,6 @@ from nodeward_cli.cluster.leader import Leader, read_leader
 from nodeward_cli.cluster.snapshot import (
     ACTION_INPUTS,
     Snapshot,
-    expect_many_objects,
     read_limits,
     together,
     with_slices,
@@ -67,7 +66,6 @@ class Mirror:
 
     async def fill(self, advance: Advance) -> None:
         """Lists everything once. The map can do with pools, nodes and reports alone."""
-        expect_many_objects()
         optional: dict[Store[Any], str] = {
             self.daemon_sets: "DaemonSets",
             self.pods: "pods",

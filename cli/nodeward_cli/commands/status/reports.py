@@ -9,7 +9,7 @@ from nodeward_api.pool import Pool, pool_from_json
 from nodeward_api.report import Report
 from nodeward_api.status import MAX_PROBLEMS
 from nodeward_cli.cluster.fact_values import unmatched_facts
-from nodeward_cli.cluster.snapshot import expect_many_objects, visit_all
+from nodeward_cli.cluster.snapshot import visit_all
 from nodeward_cli.terminal.progress import Advance
 from nodeward_operator.cache.parse import filed_report_from_json
 from nodeward_operator.policy import STALE_AFTER, FiledReport
@@ -22,7 +22,6 @@ async def read_reports(cluster: Cluster, advance: Advance) -> dict[str, FiledRep
         if filed := filed_report_from_json(body):
             reports[body["metadata"]["name"]] = filed
 
-    expect_many_objects()
     await visit_all(cluster, REPORTS_PATH, keep, advance)
     return reports
 
