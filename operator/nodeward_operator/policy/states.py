@@ -160,7 +160,8 @@ def _nothing_to_evict_for(
 
 
 def _remedy_is_running(evidence: Evidence) -> bool:
-    repair, answer = evidence.record.repair, evidence.report and evidence.report.repair
+    repair = evidence.record.repair
+    answer = evidence.report.repair if evidence.report else None
     if repair is None or answer is None or repair.phase is not RepairPhase.REQUESTED:
         return False
     return answer.id == repair.id and answer.result is RepairResult.RUNNING
