@@ -297,12 +297,14 @@ class Story:
             model.wait(AFTER + 5)
 
     def keep_coming_back(self):
+        """Each repair helps, and the node has time to be Ready before it fails again."""
         name, model, host = self.worker(), self.model, HOSTS[3]
         model.cures[name] = (REMEDIES, HEALTHY)
         for _ in range(4 if self.repairs else 0):
             model.report(name, **HEALTHY | host | {"checks": HEALTHY["checks"] | host["checks"]})
-            for _ in range(3):
-                model.wait(AFTER + 5)
+            for seconds in (*[AFTER + 5] * 3, 1600, 4000):
+                if model.closed(name):
+                    model.wait(seconds)
 
     def repair_by_hand(self):
         if self.repairs:
