@@ -91,8 +91,10 @@ class Node:
         wait(lambda: "running" in str(self.own_pod("agent")["status"].get("containerStatuses")))
 
     def in_agent(self, script):
-        name = self.own_pod("agent")["metadata"]["name"]
-        return self.kubectl("exec", name, "--", "sh", "-c", script).strip()
+        command = ("exec", self.own_pod("agent")["metadata"]["name"], "--", "sh", "-c")
+        # A kubelet that has just started answers before it has taken up its pods.
+        wait(lambda: self.lab.kubectl(f"--namespace={NAMESPACE}", *command, ":").returncode == 0)
+        return self.kubectl(*command, script).strip()
 
     # The report
 
