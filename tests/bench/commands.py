@@ -68,7 +68,8 @@ def time_commands(kubeconfig):
         "plan -f - -o json",
         "plan --delete gpu",
         f"why {PENDING_POD}",
-        f"explain {fleet.node_name(0)}",
+        f"explain {fleet.node_name(2)}",
+        f"explain {fleet.node_name(0)}",  # it is failing
         "suggest",
         "status",
     ):

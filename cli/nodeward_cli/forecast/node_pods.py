@@ -36,7 +36,9 @@ class PodReader:
 
     async def pods_on(self, node: str) -> tuple[NodePod, ...] | None:
         """None if pods may not be listed."""
-        bodies = await self._list("pods", PODS_PATH, f"spec.nodeName={node}")
+        # From the API server's cache, which has an index by node. etcd would read every pod.
+        query = {"fieldSelector": f"spec.nodeName={node}", "resourceVersion": "0"}
+        bodies = await self._list("pods", PODS_PATH, **query)
         if bodies is None:
             return None
         claims, pods = ClaimReader(self._cluster, node), []
@@ -53,9 +55,9 @@ class PodReader:
             self._budgets[namespace] = await self._list("disruption budgets", path) or []
         return self._budgets[namespace]
 
-    async def _list(self, what: str, path: str, selector: str = "") -> list[Json] | None:
+    async def _list(self, what: str, path: str, **query: str) -> list[Json] | None:
         with noting_forbidden(what, self.unread):
-            return [body async for body in self._cluster.items(path, fieldSelector=selector)]
+            return [body async for body in self._cluster.items(path, **query)]
         return None
 
 
