@@ -205,7 +205,7 @@ _decode_incident = msgspec.json.Decoder(Incident).decode
 
 
 async def count_incidents(cluster: Cluster) -> int:
-    page: dict[str, Any] = await retrying(when=is_overload)(
+    page: Json = await retrying(when=is_overload)(
         cluster.get, INCIDENTS_PATH, accept=METADATA_LIST, limit="1"
     )
     return len(page["items"] or ()) + int(page["metadata"].get("remainingItemCount", 0))
