@@ -1,7 +1,7 @@
 """Every check that a pool can ask for, and the verdict that a check gives."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 CONDITION_PREFIX = "condition."
@@ -46,6 +46,15 @@ class Status(StrEnum):
     SKIPPED = "Skipped"
 
 
+class Harm(StrEnum):
+    """What a failure does to the pods on its node, mildest first."""
+
+    RISK = "Risk"  # they run, slowly or at risk
+    STARTS = "Starts"  # running containers are fine, and a new one fails
+    GPUS = "GPUs"  # the listed GPUs are broken; with no list, all of them
+    NODE = "Node"  # nothing here can be trusted
+
+
 class Remedy(StrEnum):
     """What repairs a failure, mildest first."""
 
@@ -73,7 +82,50 @@ class Check:
     message: str = ""
     hint: str = ""
     devices: tuple[Device, ...] = ()  # none: the whole node
-    close_only: bool = False  # running pods are unharmed, so this failure never evicts
+    harm: Harm | None = None  # of a failure
     remedy: Remedy | None = None  # None: a person must look
     run: str = ""  # names the run behind a cached result; empty if it ran for this report
     kernel_lines: tuple[str, ...] = ()  # the kernel's own words about the failure
+    # Where it fails for several reasons, one failure for each. A waiver of one leaves the others.
+    findings: tuple["Check", ...] = ()
+    close_only: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "close_only", self.harm is Harm.RISK)
+
+
+_HARMS = (None, *Harm)
+_REMEDIES = (None, *Remedy)
+
+
+def gravity(check: Check) -> int:
+    """Higher for a worse harm, and lowest for a verdict that is no failure."""
+    return _HARMS.index(check.harm)
+
+
+def worst(verdicts: Iterable[Check]) -> Check | None:
+    """Joins the verdicts on single GPUs, ports or disks into the one that a check gives."""
+    found = list(verdicts)
+    if not found:
+        return None
+    reasons = dict.fromkeys(check.reason for check in found if check.status is Status.FAIL)
+    findings = (_gravest([check for check in found if check.reason == each]) for each in reasons)
+    return replace(_gravest(found), findings=tuple(findings) if len(reasons) > 1 else ())
+
+
+def _gravest(verdicts: list[Check]) -> Check:
+    """The gravest verdict, with the messages and devices of all that are as grave.
+
+    Among equals, the strongest remedy gives the reason, and then the first in order.
+    """
+    gravest = max(map(gravity, verdicts))
+    equals = [check for check in verdicts if gravity(check) == gravest]
+    equals.sort(key=lambda check: _REMEDIES.index(check.remedy), reverse=True)
+    devices = dict.fromkeys(device for check in equals for device in check.devices)
+    whole_node = not all(check.devices for check in equals)
+    return replace(
+        equals[0],
+        message="; ".join(dict.fromkeys(check.message for check in equals)),
+        kernel_lines=tuple(dict.fromkeys(line for check in equals for line in check.kernel_lines)),
+        devices=() if whole_node else tuple(devices),
+    )

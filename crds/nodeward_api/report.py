@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nodeward_api.checks import Check, Device, Remedy, Status
+from nodeward_api.checks import Check, Device, Harm, Remedy, Status
 from nodeward_api.facts import Facts, FactValue
 from nodeward_api.repair import RepairAnswer, RepairResult
 from nodeward_api.sharing import shared
 
 MAX_FACTS = 128
 MAX_CHECKS = 64
+MAX_FINDINGS = 8
 MAX_GPUS = 64
 MAX_ITEMS = 512
 MAX_HOLDERS = 128
@@ -63,6 +64,7 @@ class Report:
 
 
 _CHECK_TEXTS = ("name", "reason", "message", "hint", "run")
+_HARMS = {harm.value: harm for harm in Harm}
 _REMEDIES = {remedy.value: remedy for remedy in Remedy}
 _RESULTS = {result.value: result for result in RepairResult}
 _GPU_TEXTS = (
@@ -122,7 +124,9 @@ def _check_to_json(check: Check) -> dict[str, object]:
             {"uuid": _clip(device.uuid, MAX_TEXT), "address": _clip(device.address, MAX_TEXT)}
             for device in check.devices[:MAX_GPUS]
         ],
+        "harm": check.harm and check.harm.value,
         "closeOnly": check.close_only,
+        "findings": [_check_to_json(each) for each in check.findings[:MAX_FINDINGS]],
         "remedy": check.remedy and check.remedy.value,
         "run": _clip(check.run, MAX_NAME),
         "kernelLines": [_clip(line, MAX_TEXT) for line in check.kernel_lines[-MAX_KERNEL_LINES:]],
@@ -144,10 +148,22 @@ def _check_from_json(body: Mapping[str, Any]) -> Check:
             Device(**_texts(each, ("uuid", "address"))) for each in body.get("devices", ())
         ),
         kernel_lines=tuple(body.get("kernelLines", ())),
-        close_only=body.get("closeOnly", False),
+        harm=_harm(body),
+        findings=tuple(map(_check_from_json, body.get("findings", ()))),
         remedy=_REMEDIES.get(body.get("remedy", "")),
         **_texts(body, _CHECK_TEXTS),
     )
+
+
+def _harm(check: Mapping[str, Any]) -> Harm | None:
+    """A failure that names no known harm gets the mildest that fits the rest of it."""
+    if _status(check) is not Status.FAIL:
+        return None
+    if harm := _HARMS.get(check.get("harm", "")):
+        return harm
+    if check.get("closeOnly"):
+        return Harm.RISK
+    return Harm.GPUS if check.get("devices") else Harm.STARTS
 
 
 def _clip(text: str, limit: int) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from nodeward_agent.checks.verdicts import devices_of, worst
+from nodeward_agent.checks.verdicts import devices_of
 from nodeward_agent.probes.gpu.amd.vendor import AmdGpu, AmdSurvey
 from nodeward_agent.probes.kernel_log.events import EventKind, LogSummary
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, worst
 
 _LOGGED = {
     EventKind.AMD_RESET_FAILED: (reasons.RESET_FAILED, "failed to reset"),

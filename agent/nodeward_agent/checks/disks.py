@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from nodeward_agent.checks.verdicts import worst
 from nodeward_agent.config import DiskConfig
 from nodeward_agent.probes.kernel_log.events import EventKind, LogSummary
 from nodeward_agent.probes.system.disks import DiskController, DiskSurvey, Filesystem
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, worst
 
 _LIVE = ("live", "running")
 _DEAD = ("dead", "deleting", "deleting (no IO)", "offline", "transport-offline")

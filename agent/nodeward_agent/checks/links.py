@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from nodeward_agent.checks.verdicts import devices_of, worst
+from nodeward_agent.checks.verdicts import devices_of
 from nodeward_agent.probes.gpu.history import GpuHistory, GpuPast
 from nodeward_agent.probes.gpu.survey import GpuState, GpuSurvey
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, worst
 
 
 def check_links(survey: GpuSurvey, history: GpuHistory) -> Check:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from nodeward_agent.checks.verdicts import worst
 from nodeward_agent.config import RdmaConfig
 from nodeward_agent.probes.network.rdma import PortHistory, PortPast, RdmaPort
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, worst
 
 
 def check_ports(ports: Sequence[RdmaPort], history: PortHistory, config: RdmaConfig) -> Check:

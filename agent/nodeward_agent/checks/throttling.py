@@ -1,11 +1,11 @@
 """`gpu.throttling`: a slowdown that the hardware imposes, once it has lasted."""
 
-from nodeward_agent.checks.verdicts import devices_of, worst
+from nodeward_agent.checks.verdicts import devices_of
 from nodeward_agent.config import GpuConfig
 from nodeward_agent.probes.gpu.history import GpuHistory
 from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, worst
 
 
 def check_throttling(

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 
-from nodeward_api.checks import Check, Device, Remedy, Status
+from nodeward_api.checks import Check, Device, Harm, Remedy, Status
 
 ANY_CHECK = "any"
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """One reason for a verdict. It always has the same status, hint, `closeOnly` and remedy."""
+    """One reason for a verdict. It always has the same status, hint, harm and remedy."""
 
     check: str
     name: str
     status: Status
     meaning: str
     fix: str = ""
-    close_only: bool = False
+    harm: Harm | None = None  # of a failure
     remedy: Remedy | None = None
 
     def verdict(
@@ -35,7 +35,7 @@ class Reason:
             message,
             self.fix,
             devices,
-            self.close_only,
+            self.harm,
             self.remedy,
             kernel_lines=kernel_lines,
         )
@@ -72,6 +72,7 @@ COMMAND_FAILED = Reason(
     Status.FAIL,
     "The command exited with another status",
     "run the command on the node",
+    harm=Harm.STARTS,
 )
 COMMAND_INCONCLUSIVE = Reason(
     _CHECK,

@@ -1,6 +1,6 @@
 """The reasons of the GPU checks."""
 
-from nodeward_api.checks import Remedy, Status
+from nodeward_api.checks import Harm, Remedy, Status
 from nodeward_api.reasons.common import NEEDS_ACCESS, Reason
 
 _CHECK = "gpu.driver"
@@ -12,6 +12,7 @@ DRIVER_NOT_INSTALLED = Reason(
     Status.FAIL,
     "There is neither a kernel module nor a library",
     "install the NVIDIA driver, or let the GPU Operator install it",
+    harm=Harm.STARTS,
 )
 DRIVER_NOT_LOADED = Reason(
     _CHECK,
@@ -19,6 +20,7 @@ DRIVER_NOT_LOADED = Reason(
     Status.FAIL,
     "The library is there, but the kernel module is not loaded",
     'run "modprobe nvidia"; if that fails, rebuild the module for this kernel',
+    harm=Harm.STARTS,
     remedy=Remedy.REBOOT,
 )
 DRIVER_MISMATCH = Reason(
@@ -27,6 +29,7 @@ DRIVER_MISMATCH = Reason(
     Status.FAIL,
     "The library and the loaded kernel module differ in version",
     "reboot the node to load the new kernel module",
+    harm=Harm.STARTS,
     remedy=Remedy.REBOOT,
 )
 NOUVEAU_BOUND = Reason(
@@ -35,6 +38,7 @@ NOUVEAU_BOUND = Reason(
     Status.FAIL,
     "The nouveau driver holds the GPU",
     "blacklist nouveau, install the NVIDIA driver, then reboot",
+    harm=Harm.STARTS,
 )
 DRIVER_NOT_BOUND = Reason(
     _CHECK,
@@ -42,6 +46,7 @@ DRIVER_NOT_BOUND = Reason(
     Status.FAIL,
     "An AMD or Intel GPU lacks its driver",
     "install and load the vendor's kernel driver",
+    harm=Harm.STARTS,
 )
 DRIVER_HUNG = Reason(
     _CHECK,
@@ -49,6 +54,7 @@ DRIVER_HUNG = Reason(
     Status.FAIL,
     "The driver missed three deadlines in a row, or nine without persistence mode",
     "look for XIDs in the kernel log, then reboot the node",
+    harm=Harm.GPUS,
     remedy=Remedy.REBOOT,
 )
 DRIVER_FAULT = Reason(
@@ -57,6 +63,7 @@ DRIVER_FAULT = Reason(
     Status.FAIL,
     "The driver reports a fault as it starts",
     'look for "NVRM" in the kernel log, then reboot the node',
+    harm=Harm.STARTS,
     remedy=Remedy.REBOOT,
 )
 DRIVER_SLOW = Reason(
@@ -89,6 +96,7 @@ GPU_LOST = Reason(
     Status.FAIL,
     "A GPU answers with a fault, such as having fallen off the bus",
     "power-cycle the node; if it recurs, check the card's seating, power and cooling",
+    harm=Harm.GPUS,
     remedy=Remedy.REBOOT,
 )
 GPU_MISSING = Reason(
@@ -97,6 +105,7 @@ GPU_MISSING = Reason(
     Status.FAIL,
     "A GPU is on the bus, but the driver does not list it",
     'look for "NVRM" in the kernel log, then reboot the node',
+    harm=Harm.GPUS,
     remedy=Remedy.REBOOT,
 )
 GPU_UNREACHABLE = Reason(
@@ -113,6 +122,7 @@ FATAL_XID = Reason(
     Status.FAIL,
     "The kernel logged a fatal XID since the last boot or GPU reset",
     "reset the GPU or reboot the node; if it recurs, have the GPU replaced",
+    harm=Harm.GPUS,
     remedy=Remedy.RESET_GPU,
 )
 FATAL_SXID = Reason(
@@ -121,6 +131,7 @@ FATAL_SXID = Reason(
     Status.FAIL,
     "An NVSwitch logged a fatal SXid since the last boot",
     "reboot the node; if it recurs, have the GPU board examined",
+    harm=Harm.GPUS,
     remedy=Remedy.REBOOT,
 )
 ROW_REMAP_FAILED = Reason(
@@ -129,6 +140,7 @@ ROW_REMAP_FAILED = Reason(
     Status.FAIL,
     "A bad memory row could not be remapped",
     "replace the GPU",
+    harm=Harm.GPUS,
     remedy=Remedy.REPLACE,
 )
 UNCORRECTABLE_MEMORY = Reason(
@@ -137,6 +149,7 @@ UNCORRECTABLE_MEMORY = Reason(
     Status.FAIL,
     "ECC counted an uncorrectable error since the last reset",
     "reset the GPU or reboot the node, which retires the bad memory",
+    harm=Harm.GPUS,
     remedy=Remedy.RESET_GPU,
 )
 RESET_REQUIRED = Reason(
@@ -145,6 +158,7 @@ RESET_REQUIRED = Reason(
     Status.FAIL,
     "The driver demands a reset. Where it then refuses queries, `gpu.devices` says so",
     'run "nvidia-smi --gpu-reset" once the GPU is idle, or reboot the node',
+    harm=Harm.GPUS,
     remedy=Remedy.RESET_GPU,
 )
 REBOOT_REQUIRED = Reason(
@@ -153,6 +167,7 @@ REBOOT_REQUIRED = Reason(
     Status.FAIL,
     "The driver demands a reboot",
     "reboot the node",
+    harm=Harm.GPUS,
     remedy=Remedy.REBOOT,
 )
 RESET_PENDING = Reason(
@@ -161,7 +176,7 @@ RESET_PENDING = Reason(
     Status.FAIL,
     "A memory error was contained, or the driver asks for the GPU to be drained",
     'run "nvidia-smi --gpu-reset" once the GPU is idle, or reboot the node',
-    close_only=True,
+    harm=Harm.RISK,
     remedy=Remedy.RESET_GPU,
 )
 FABRIC_DOWN = Reason(
@@ -170,6 +185,7 @@ FABRIC_DOWN = Reason(
     Status.FAIL,
     "The NVSwitch fabric is not started, or is unhealthy",
     "start nvidia-fabricmanager, at exactly the driver's version, and read its log",
+    harm=Harm.GPUS,
 )
 FABRIC_MANAGER_MISSING = Reason(
     _CHECK,
@@ -177,7 +193,7 @@ FABRIC_MANAGER_MISSING = Reason(
     Status.FAIL,
     "The host has NVSwitches, and no Fabric Manager has run for `gpu.fabricGrace`",
     "start nvidia-fabricmanager, at exactly the driver's version, and read its log",
-    close_only=True,
+    harm=Harm.STARTS,
 )
 FABRIC_TIMED_OUT = Reason(
     _CHECK,
@@ -185,7 +201,7 @@ FABRIC_TIMED_OUT = Reason(
     Status.FAIL,
     "The GPU's fabric is recovering from an access timeout",
     'run "nvidia-smi --gpu-reset" once the GPU is idle, or reboot the node',
-    close_only=True,
+    harm=Harm.RISK,
     remedy=Remedy.RESET_GPU,
 )
 FABRIC_MISCONFIGURED = Reason(
@@ -194,7 +210,7 @@ FABRIC_MISCONFIGURED = Reason(
     Status.FAIL,
     "The fabric reports an incorrect configuration",
     'see the Fabric section of "nvidia-smi -q", and Fabric Manager\'s log',
-    close_only=True,
+    harm=Harm.RISK,
 )
 UNLICENSED = Reason(
     _CHECK,
@@ -202,7 +218,7 @@ UNLICENSED = Reason(
     Status.FAIL,
     "A vGPU has no licence, and so will be slowed down",
     "check nvidia-gridd's log, its client token and the licence server",
-    close_only=True,
+    harm=Harm.RISK,
 )
 RESET_FAILED = Reason(
     _CHECK,
@@ -210,6 +226,7 @@ RESET_FAILED = Reason(
     Status.FAIL,
     "amdgpu could not reset or start a GPU",
     "reboot the node; if it recurs, have the GPU replaced",
+    harm=Harm.GPUS,
     remedy=Remedy.REBOOT,
 )
 UNCORRECTABLE_ERRORS = Reason(
@@ -218,7 +235,7 @@ UNCORRECTABLE_ERRORS = Reason(
     Status.FAIL,
     "An AMD GPU has had an uncorrectable error since the driver loaded",
     "reboot the node; if it recurs, have the GPU replaced",
-    close_only=True,
+    harm=Harm.RISK,
     remedy=Remedy.REBOOT,
 )
 BAD_PAGES = Reason(
@@ -227,7 +244,7 @@ BAD_PAGES = Reason(
     Status.FAIL,
     "An AMD GPU has more bad pages than the driver allows, or one that it could not retire",
     "replace the GPU",
-    close_only=True,
+    harm=Harm.RISK,
     remedy=Remedy.REPLACE,
 )
 GPU_RESETTING = Reason(
@@ -263,6 +280,7 @@ COMPUTE_FAILED = Reason(
     Status.FAIL,
     "The kernel failed, hung, or gave a wrong answer",
     "reset the GPU or reboot the node; if it recurs, have the GPU replaced",
+    harm=Harm.GPUS,
     remedy=Remedy.RESET_GPU,
 )
 COMPUTE_WAITING = Reason(

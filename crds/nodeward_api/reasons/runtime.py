@@ -1,6 +1,6 @@
 """The reasons of the container runtime's checks."""
 
-from nodeward_api.checks import Remedy, Status
+from nodeward_api.checks import Harm, Remedy, Status
 from nodeward_api.reasons.common import Reason
 
 _CHECK = "runtime.config"
@@ -23,6 +23,7 @@ NO_NVIDIA_RUNTIME = Reason(
     Status.FAIL,
     "There is no NVIDIA handler and no usable CDI spec",
     'run "nvidia-ctk runtime configure" for this runtime, then restart it',
+    harm=Harm.STARTS,
 )
 HANDLER_BINARY_MISSING = Reason(
     _CHECK,
@@ -30,6 +31,7 @@ HANDLER_BINARY_MISSING = Reason(
     Status.FAIL,
     "The NVIDIA handler names a binary that does not exist",
     "install the NVIDIA Container Toolkit, or correct the handler's binary",
+    harm=Harm.STARTS,
 )
 HANDLER_OVERRIDDEN = Reason(
     _CHECK,
@@ -37,6 +39,7 @@ HANDLER_OVERRIDDEN = Reason(
     Status.FAIL,
     "On containerd 1.x, an import replaces the whole table that held the handler",
     "move that import's settings into the file with the handler, then restart containerd",
+    harm=Harm.STARTS,
 )
 TABLES_IGNORED = Reason(
     _CHECK,
@@ -44,6 +47,7 @@ TABLES_IGNORED = Reason(
     Status.FAIL,
     "The handler is in a table that this config version does not use",
     'make the "version" line of every file fit its tables, then restart containerd',
+    harm=Harm.STARTS,
 )
 CRI_DISABLED = Reason(
     _CHECK,
@@ -51,6 +55,7 @@ CRI_DISABLED = Reason(
     Status.FAIL,
     "`disabled_plugins` turns off the CRI plugin",
     "take it out of disabled_plugins, then restart containerd",
+    harm=Harm.STARTS,
 )
 CONFIG_INVALID = Reason(
     _CHECK,
@@ -58,6 +63,7 @@ CONFIG_INVALID = Reason(
     Status.FAIL,
     "The runtime would refuse this config, or could start no GPU pod with it",
     "correct the file before the runtime next restarts",
+    harm=Harm.STARTS,
 )
 CONFIG_REJECTED = Reason(
     _CHECK,
@@ -65,7 +71,7 @@ CONFIG_REJECTED = Reason(
     Status.FAIL,
     "The config is well formed, but the runtime would serve no pods with it",
     "correct the file before the runtime next restarts",
-    close_only=True,
+    harm=Harm.STARTS,
 )
 HANDLER_NOT_MIGRATED = Reason(
     _CHECK,
@@ -73,7 +79,7 @@ HANDLER_NOT_MIGRATED = Reason(
     Status.FAIL,
     "containerd 2 does not carry the handler over from an old table",
     "move all runtimes to the tables of one config version, state that version, and restart",
-    close_only=True,
+    harm=Harm.STARTS,
 )
 HANDLER_UNUSABLE = Reason(
     _CHECK,
@@ -81,7 +87,7 @@ HANDLER_UNUSABLE = Reason(
     Status.FAIL,
     "The handler's type, shim or options keep it from running NVIDIA's runtime",
     'run "nvidia-ctk runtime configure" for this runtime, then restart it',
-    close_only=True,
+    harm=Harm.STARTS,
 )
 CGROUP_DRIVER_MISMATCH = Reason(
     _CHECK,
@@ -89,7 +95,7 @@ CGROUP_DRIVER_MISMATCH = Reason(
     Status.FAIL,
     "The NVIDIA handler and the kubelet use different cgroup drivers",
     "make the handler's SystemdCgroup fit the kubelet, then restart containerd",
-    close_only=True,
+    harm=Harm.STARTS,
 )
 TOOLKIT_MISCONFIGURED = Reason(
     _CHECK,
@@ -97,7 +103,7 @@ TOOLKIT_MISCONFIGURED = Reason(
     Status.FAIL,
     "With the NVIDIA Container Toolkit's own config, a pod gets no GPU",
     'correct that setting, for example with "nvidia-ctk config --in-place --set"',
-    close_only=True,
+    harm=Harm.STARTS,
 )
 CDI_NOT_REQUESTED = Reason(
     _CHECK,
@@ -105,7 +111,7 @@ CDI_NOT_REQUESTED = Reason(
     Status.FAIL,
     "No NVIDIA handler works, and nothing asks for the devices of the CDI spec",
     'run "nvidia-ctk runtime configure", or give the device plugin the strategy cdi-cri',
-    close_only=True,
+    harm=Harm.STARTS,
 )
 CDI_SPEC_STALE = Reason(
     _CHECK,
@@ -113,7 +119,7 @@ CDI_SPEC_STALE = Reason(
     Status.FAIL,
     "The CDI spec in use is for another driver, or needs a file that does not exist",
     'restart the device plugin if it wrote the spec; otherwise run "nvidia-ctk cdi generate"',
-    close_only=True,
+    harm=Harm.STARTS,
 )
 CDI_DISABLED = Reason(
     _CHECK,
@@ -121,7 +127,7 @@ CDI_DISABLED = Reason(
     Status.FAIL,
     "GPUs are asked for only as CDI devices, and CDI is off",
     'set "enable_cdi = true", then restart containerd',
-    close_only=True,
+    harm=Harm.STARTS,
 )
 CDI_NOT_IN_USE = Reason(
     _CHECK,
@@ -181,6 +187,7 @@ RESTART_NEEDED = Reason(
     Status.FAIL,
     "The files give containers the GPU, but the daemon runs with other settings",
     'restart the runtime, for example with "systemctl restart containerd"',
+    harm=Harm.STARTS,
     remedy=Remedy.RESTART_RUNTIME,
 )
 DAEMON_OUTDATED = Reason(
@@ -189,7 +196,7 @@ DAEMON_OUTDATED = Reason(
     Status.FAIL,
     "The daemon has the handler or CDI, but with old options under which a GPU pod fails",
     'restart the runtime, for example with "systemctl restart containerd"',
-    close_only=True,
+    harm=Harm.STARTS,
     remedy=Remedy.RESTART_RUNTIME,
 )
 CRI_NOT_SERVED = Reason(
@@ -198,6 +205,7 @@ CRI_NOT_SERVED = Reason(
     Status.FAIL,
     "The daemon answers, but without its CRI plugin",
     "turn on the CRI plugin or fix the error in containerd's log, then restart it",
+    harm=Harm.STARTS,
     remedy=Remedy.RESTART_RUNTIME,
 )
 DAEMON_SILENT = Reason(

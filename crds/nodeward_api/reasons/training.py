@@ -1,6 +1,6 @@
-"""The reasons of the checks that the group `training` adds. None of these failures evicts."""
+"""The reasons of the checks that the group `training` adds."""
 
-from nodeward_api.checks import Remedy, Status
+from nodeward_api.checks import Harm, Remedy, Status
 from nodeward_api.reasons.common import NEEDS_ACCESS, Reason
 
 _CHECK = "gpu.links"
@@ -11,7 +11,7 @@ PCIE_NARROW = Reason(
     Status.FAIL,
     "A GPU's PCIe link is narrower than it was in this boot, or than its siblings'",
     "reboot the node to retrain the link; if it stays narrow, reseat the card and its riser",
-    close_only=True,
+    harm=Harm.RISK,
     remedy=Remedy.REBOOT,
 )
 NVLINK_DOWN = Reason(
@@ -20,7 +20,7 @@ NVLINK_DOWN = Reason(
     Status.FAIL,
     "An NVLink that was up in this boot is down, or a GPU has fewer up than its siblings",
     "reset the GPU or reboot the node; if it recurs, have the board or bridge examined",
-    close_only=True,
+    harm=Harm.RISK,
     remedy=Remedy.RESET_GPU,
 )
 LINKS_UNREADABLE = Reason(
@@ -41,7 +41,7 @@ SLOWED_DOWN = Reason(
     Status.FAIL,
     "A GPU has been in such a slowdown for `gpu.slowdownFor`",
     "check the node's fans, airflow and power supplies",
-    close_only=True,
+    harm=Harm.RISK,
 )
 SLOWDOWN_SEEN = Reason(
     _CHECK,
@@ -67,7 +67,7 @@ PORT_DOWN = Reason(
     Status.FAIL,
     "A port that was active or is cabled is not active, or no InfiniBand port is",
     "check the cable, the switch and the subnet manager; list an unused port in rdma.ignore",
-    close_only=True,
+    harm=Harm.RISK,
 )
 PORT_SLOW = Reason(
     _CHECK,
@@ -75,7 +75,7 @@ PORT_SLOW = Reason(
     Status.FAIL,
     "A port is slower than it was in this boot, or than most adapters of its model",
     "reseat or replace the cable; if the rate is meant, list the port in rdma.ignore",
-    close_only=True,
+    harm=Harm.RISK,
 )
 PORT_FLAPPING = Reason(
     _CHECK,
@@ -83,7 +83,7 @@ PORT_FLAPPING = Reason(
     Status.FAIL,
     "A port went down `rdma.flaps` times within `rdma.flapWindow`",
     "clean or replace the cable and its transceivers",
-    close_only=True,
+    harm=Harm.RISK,
 )
 NO_ACTIVE_PORT = Reason(
     _CHECK,
@@ -114,7 +114,7 @@ DISK_DEAD = Reason(
     Status.FAIL,
     "The kernel has given up on an NVMe controller, or taken a SCSI disk offline",
     "power-cycle the node; if it recurs, replace the disk",
-    close_only=True,
+    harm=Harm.NODE,
     remedy=Remedy.REBOOT,
 )
 FILESYSTEM_STOPPED = Reason(
@@ -123,7 +123,7 @@ FILESYSTEM_STOPPED = Reason(
     Status.FAIL,
     "A filesystem has shut down, or is read-only",
     "look for the cause in the kernel log, then reboot the node and check the filesystem",
-    close_only=True,
+    harm=Harm.NODE,
     remedy=Remedy.REBOOT,
 )
 FILESYSTEM_ERRORS = Reason(
@@ -132,7 +132,7 @@ FILESYSTEM_ERRORS = Reason(
     Status.FAIL,
     "ext4 has recorded more errors than `disk.maxErrors` since its last check",
     "run e2fsck on the device while it is not mounted, and check the disk",
-    close_only=True,
+    harm=Harm.RISK,
 )
 DISK_UNREADABLE = Reason(
     _CHECK,

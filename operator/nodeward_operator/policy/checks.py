@@ -1,6 +1,6 @@
 """Gives the result of one check or requirement: the agent's, or one judged from the Node."""
 
-from nodeward_api.checks import CONDITION_PREFIX, REQUIRE, Check, Status
+from nodeward_api.checks import CONDITION_PREFIX, REQUIRE, Check, Harm, Status
 from nodeward_api.names import FACT_ANNOTATION_PREFIX
 from nodeward_api.pool import Requirement
 from nodeward_api.report import Gpu, Report
@@ -65,7 +65,7 @@ def _fewer_links(check: str, evidence: Evidence) -> Check | None:
                 Reason.FEWER_LINKS,
                 f"the node was admitted with {before[name]} {words} and now has {count}",
                 f'check the cables; if this is meant, run "nodeward accept node/{node.name}"',
-                close_only=True,
+                harm=Harm.RISK,
             )
     return None
 
@@ -149,11 +149,7 @@ def _advertised(node: Node, report: Report) -> Check:
     else:
         return Check(ADVERTISED, Status.PASS)
     hint = f"check the {vendor.name.upper()} {source}'s pod on this node"
-    # 0.1.0 skipped this check for AMD, and an upgrade must evict nothing new.
-    close_only = vendor is AMD
-    return Check(
-        ADVERTISED, Status.FAIL, Reason.NOT_ADVERTISED, message, hint, close_only=close_only
-    )
+    return Check(ADVERTISED, Status.FAIL, Reason.NOT_ADVERTISED, message, hint, harm=Harm.STARTS)
 
 
 def _devices_of(gpu: Gpu, node: Node) -> int:

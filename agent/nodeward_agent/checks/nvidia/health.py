@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from nodeward_agent.checks.nvidia.xid_names import xid_in_words
-from nodeward_agent.checks.verdicts import devices_of, worst
+from nodeward_agent.checks.verdicts import devices_of
 from nodeward_agent.config import GpuConfig
 from nodeward_agent.probes.gpu.history import GpuHistory
 from nodeward_agent.probes.gpu.nvidia.readings import Fabric, NvidiaGpu, RecoveryAction
 from nodeward_agent.probes.gpu.nvidia.vendor import NvidiaSurvey
 from nodeward_agent.probes.kernel_log.events import EventKind, LoggedEvent, LogSummary
 from nodeward_api import reasons
-from nodeward_api.checks import Check
+from nodeward_api.checks import Check, worst
 
 _CONTAINED_XID = 94
 _RECOVERIES = {

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from nodeward_api.checks import Check, Status
+from nodeward_api.checks import Check, Harm, Status
 from nodeward_api.names import BURN_IN_NAMESPACE
 from nodeward_api.pool import BurnInSpec
 from nodeward_api.record import BurnIn, Errand
@@ -140,7 +140,7 @@ def _as_check(burn_in: BurnIn) -> Check:
             Reason.BURN_IN_SLOW if slow else Reason.BURN_IN_FAILED,
             f"{test}: {burn_in.message}",
             'it runs again after a reboot or "nodeward release"',
-            close_only=True,
+            harm=Harm.RISK,
         )
     if burn_in.message:
         message = f"{test} cannot run: {burn_in.message}"
