@@ -29,6 +29,10 @@ from tests.support import builders
 
 PODS = "/api/v1/namespaces/default/pods"
 DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"
+JOBS = "/apis/batch/v1/namespaces/default/jobs"
+STATEFUL_SETS = "/apis/apps/v1/namespaces/default/statefulsets"
+CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
+VOLUMES = "/api/v1/persistentvolumes"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 LIMITS = f"{names.CONFIG_MAPS_PATH}/{names.LIMITS_CONFIG_MAP}"
@@ -223,6 +227,9 @@ class Lab:
         wait(lambda: self.pod(name)["status"]["phase"] == "Running", f"pod {name} runs")
         return self.pod(name)["spec"]["nodeName"]
 
+    def finish_pod(self, name):
+        self.run(kubelets.finish_pod(self.sandbox.admin, "default", name))
+
     # Reading
 
     def list(self, path, **query):
@@ -302,8 +309,10 @@ class Lab:
         self.api.merge(CONFIGURATION_PATH, {"webhooks": None})
         self.api.replace(LIMITS, {"metadata": {"name": names.LIMITS_CONFIG_MAP}, "data": {}})
         apps = "/apis/apps/v1/namespaces/default"
+        self.api.delete(JOBS, {"propagationPolicy": "Background"})  # or their pods are orphaned
         for path in (
             DAEMON_SETS,
+            STATEFUL_SETS,
             f"{apps}/deployments",
             f"{apps}/replicasets",
             BUDGETS,
@@ -316,9 +325,16 @@ class Lab:
             self.api.delete(path)
         for pods in (PODS, f"/api/v1/namespaces/{names.NAMESPACE}/pods"):
             self.api.delete(pods, {"gracePeriodSeconds": 0})
+        self.api.delete(CLAIMS)
+        self.api.delete(VOLUMES)
+        wait(self._finalizers_are_done, "the pods of Jobs, the claims and the volumes are gone")
         shutil.rmtree(self.sandbox.folder.state / "hosts", ignore_errors=True)
         for log in self.logs():
             log.unlink()
+
+    def _finalizers_are_done(self):
+        of_jobs = self.list(PODS, labelSelector="batch.kubernetes.io/job-name")
+        return not (of_jobs or self.list(CLAIMS) or self.list(VOLUMES))
 
     def logs(self):
         folder = self.sandbox.folder.log("any").parent

@@ -9,10 +9,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import BURN_IN_NAMESPACE, NODES_PATH, PODS_PATH
 from nodeward_api.units import format_time, parse_resource_quantity
+from nodeward_cli.cluster.waiting import until
 from nodeward_cli.sandbox.hosts import DeviceAllocator, Machine, boot_id, condition_of
 from nodeward_cli.sandbox.hosts.machine import HostState
 
@@ -24,6 +25,10 @@ GPU_ANNOTATION = "sandbox.nodeward.io/gpu"
 EXIT_CODE_ANNOTATION = "sandbox.nodeward.io/exit-code"
 MESSAGE_ANNOTATION = "sandbox.nodeward.io/termination-message"
 _NOT_READY = "node.kubernetes.io/not-ready"
+_TERMINAL = ("Succeeded", "Failed")
+_READINESS = ("ContainersReady", "Ready")
+_SIGTERM_CODE = 143
+_NEVER_STARTED = {"exitCode": 137, "reason": "ContainerStatusUnknown"}
 
 
 def node_body(
@@ -100,28 +105,58 @@ async def run_pods(cluster: Cluster, allocators: Mapping[str, DeviceAllocator]) 
         await asyncio.sleep(0.5)
 
 
+async def finish_pod(cluster: Cluster, namespace: str, name: str) -> None:
+    """Has a pod's containers exit with 0, and returns once it has ended."""
+    path = _pod_path(namespace, name)
+    await cluster.merge(path, {"metadata": {"annotations": {EXIT_CODE_ANNOTATION: "0"}}})
+
+    async def has_ended() -> bool:
+        pod = await cluster.find(path)
+        return pod is None or pod["status"].get("phase") in _TERMINAL
+
+    await until(has_ended, f"pod {namespace}/{name} to finish")
+
+
 async def _advance(cluster: Cluster, pod: Json, host: DeviceAllocator | None) -> None:
+    """Takes the pod one step on. Each step's write brings the event for the next."""
     metadata, phase = pod["metadata"], pod["status"].get("phase")
-    if host and phase in ("Succeeded", "Failed"):
+    if host and phase in _TERMINAL:
         host.release(_full_name(pod))
     elif host:
         _allocate(pod, host)
-    path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
+    path = _pod_path(metadata["namespace"], metadata["name"])
     try:
-        if metadata.get("deletionTimestamp"):
-            if LINGER_ANNOTATION not in metadata.get("annotations", {}):
-                options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
-                if host:
-                    host.release(_full_name(pod))
-                await cluster.delete(path, options)
-        elif phase == "Pending":
-            await cluster.merge(f"{path}/status", {"status": _running(pod)})
-        elif phase == "Running" and (ending := _ending(pod, host)):
-            patch = {"metadata": {"uid": metadata["uid"]}, "status": _ended(pod, *ending)}
-            await cluster.merge(f"{path}/status", patch)
+        if status := _next_status(pod, host):
+            # A strategic patch keeps others' conditions, such as DisruptionTarget.
+            patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
+            await cluster.call("PATCH", f"{path}/status", patch, content_type=STRATEGIC_PATCH)
+        elif _is_stopping(pod):
+            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+            await cluster.delete(path, options)
     except ApiError as error:
         if error.status not in (404, 409, 422):  # it has gone, or changed meanwhile
             raise
+
+
+def _next_status(pod: Json, host: DeviceAllocator | None) -> Json | None:
+    phase = pod["status"].get("phase")
+    if phase in _TERMINAL:
+        return None
+    # A Job with a podFailurePolicy holds on to a deleted pod until its phase is terminal.
+    if _is_stopping(pod):
+        return _ended(pod, _exit(_SIGTERM_CODE) if phase == "Running" else _NEVER_STARTED)
+    if phase == "Running":
+        return _ended(pod, _exit(*ending)) if (ending := _ending(pod, host)) else None
+    return None if pod["metadata"].get("deletionTimestamp") else _running(pod)
+
+
+def _is_stopping(pod: Json) -> bool:
+    lingers = LINGER_ANNOTATION in pod["metadata"].get("annotations", {})
+    return bool(pod["metadata"].get("deletionTimestamp")) and not lingers
+
+
+def _pod_path(namespace: str, name: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods/{name}"
 
 
 def _full_name(pod: Json) -> str:
@@ -148,36 +183,51 @@ def _ending(pod: Json, host: DeviceAllocator | None) -> tuple[int, str] | None:
     return (int(code), annotations.get(MESSAGE_ANNOTATION, message)) if code.isdecimal() else None
 
 
-def _ended(pod: Json, code: int, message: str) -> Json:
-    now = format_time(time.time())
-    ending = {"exitCode": code, "reason": "Error" if code else "Completed", "message": message}
-    terminated = {**ending, "startedAt": now, "finishedAt": now}
-    containers = [
-        {**each, "ready": False, "state": {"terminated": terminated}}
-        for each in _running(pod)["containerStatuses"]
-    ]
-    return {
-        "phase": "Failed" if code else "Succeeded",
-        "conditions": [{"type": "Ready", "status": "False", "reason": "PodCompleted"}],
-        "containerStatuses": containers,
-    }
+def _exit(code: int, message: str = "") -> Json:
+    return {"exitCode": code, "reason": "Error" if code else "Completed", "message": message}
 
 
 def _running(pod: Json) -> Json:
     now = format_time(time.time())
-    containers = [
-        {
+    conditions = [
+        {"type": kind, "status": "True", "lastTransitionTime": now}
+        for kind in ("PodScheduled", "Initialized", *_READINESS)
+    ]
+    containers = _container_statuses(pod, {"running": {"startedAt": now}}, now)
+    return {"phase": "Running", "startTime": now, "conditions": conditions, **containers}
+
+
+def _ended(pod: Json, ending: Json) -> Json:
+    now = format_time(time.time())
+    started = pod["status"].get("startTime", now)
+    phase, reason = ("Failed", "PodFailed") if ending["exitCode"] else ("Succeeded", "PodCompleted")
+    conditions = [
+        {"type": kind, "status": "False", "reason": reason, "lastTransitionTime": now}
+        for kind in _READINESS
+    ]
+    state = {"terminated": {**ending, "startedAt": started, "finishedAt": now}}
+    return {"phase": phase, "conditions": conditions, **_container_statuses(pod, state, started)}
+
+
+def _container_statuses(pod: Json, state: Json, started: str) -> Json:
+    """Gives each container and sidecar this state. Other init containers have succeeded."""
+    succeeded = {"terminated": {**_exit(0), "startedAt": started, "finishedAt": started}}
+
+    def status(container: Json, state: Json) -> Json:
+        return {
             "name": container["name"],
             "image": container["image"],
             "imageID": "",
-            "ready": True,
+            "ready": "running" in state or state is succeeded,
+            "started": "running" in state,
             "restartCount": 0,
-            "state": {"running": {"startedAt": now}},
+            "state": state,
         }
-        for container in pod["spec"]["containers"]
-    ]
-    conditions = [
-        {"type": kind, "status": "True", "lastTransitionTime": now}
-        for kind in ("PodScheduled", "Initialized", "ContainersReady", "Ready")
-    ]
-    return {"phase": "Running", "conditions": conditions, "containerStatuses": containers}
+
+    return {
+        "containerStatuses": [status(each, state) for each in pod["spec"]["containers"]],
+        "initContainerStatuses": [
+            status(each, state if each.get("restartPolicy") == "Always" else succeeded)
+            for each in pod["spec"].get("initContainers", ())
+        ],
+    }
