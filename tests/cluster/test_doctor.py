@@ -1,7 +1,7 @@
 """`nodeward doctor` is quiet on a sound cluster, and finds each fault that it is given."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from nodeward_api import names
 from nodeward_cli.cluster.installation import DEPLOYMENTS_PATH, OPERATOR
@@ -159,10 +159,18 @@ def test_a_label_that_nodeward_withdrew_is_not_one_to_restore(lab):
     assert "running-pods" not in failures(lab)
 
 
+def test_operator_counts_as_stopped_once_its_lease_has_expired(lab):
+    renewed = (datetime.now(UTC) - timedelta(seconds=20)).isoformat(timespec="microseconds")
+    spec = {"holderIdentity": "operator", "renewTime": renewed, "leaseDurationSeconds": 15}
+    lab.api.create(names.LEASES_PATH, {"metadata": {"name": names.LEASE}, "spec": spec})
+
+    assert "no operator holds the Lease" in failures(lab)["operator"][0]["message"]
+
+
 def test_trouble_and_clock_skew_that_the_operator_reports_are_findings(lab):
     said = {"nodeward.io/trouble": "3 patches are refused", "nodeward.io/clock-skew": "-1200"}
     now = datetime.now(UTC).isoformat(timespec="microseconds")
-    spec = {"holderIdentity": "operator", "renewTime": now}
+    spec = {"holderIdentity": "operator", "renewTime": now, "leaseDurationSeconds": 600}
     metadata = {"name": names.LEASE, "annotations": said}
     lab.api.create(names.LEASES_PATH, {"metadata": metadata, "spec": spec})
 
@@ -209,6 +217,8 @@ def test_a_damaged_installation_is_found(tmp_path):
         assert "exceeded quota: pods" in str(failed["operator"])
         assert "kubectl get nwp" in failed["karpenter"][0]["fix"]
 
+        lab.api.delete(f"{names.CRDS_PATH}/nodeincidents.{names.GROUP}")
+        wait(lambda: "CRDs are missing" in doctor(lab).out)
         for crd in (names.POOL_CRD, names.REPORT_CRD):
             lab.api.delete(f"{names.CRDS_PATH}/{crd}")
             wait(lambda crd=crd: not lab.api.find(f"{names.CRDS_PATH}/{crd}"))

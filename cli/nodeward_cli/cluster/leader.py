@@ -13,8 +13,6 @@ from nodeward_api.names import (
 )
 from nodeward_api.units import parse_time
 
-_SILENT_AFTER = 60  # generous, because an operator of 0.1.0 stamps the Lease with its own clock
-
 FIND_THE_OPERATOR = f'see "kubectl get pods -n {NAMESPACE}"'
 
 
@@ -37,7 +35,8 @@ async def read_leader(cluster: Cluster) -> Leader:
     renewed, acquired = (
         parse_time(spec[key]) if spec.get(key) else 0.0 for key in ("renewTime", "acquireTime")
     )
-    running = bool(spec.get("holderIdentity")) and cluster.clock.now() - renewed < _SILENT_AFTER
+    expires = renewed + spec.get("leaseDurationSeconds", 0)
+    running = bool(spec.get("holderIdentity")) and cluster.clock.now() < expires
     said = lease["metadata"].get("annotations", {}) if lease and running else {}
     skew = said.get(CLOCK_SKEW_ANNOTATION, "")
     seconds = int(skew) if re.fullmatch(r"-?[0-9]{1,12}", skew) else 0

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from nodeward_api import names
 from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.incident import INCIDENTS_PATH
 from nodeward_cli.cluster.decisions import decide_all
 from nodeward_cli.cluster.installation import has_karpenter, replica_failure
 from nodeward_cli.cluster.manifests import object_path, shipped_objects
@@ -61,8 +62,8 @@ async def observe(cluster: Cluster, advance: Advance) -> Observations:
 
 async def _is_installed(cluster: Cluster) -> bool:
     try:
-        for path in (names.POOLS_PATH, names.REPORTS_PATH):
-            await cluster.get(path, limit="1")
+        for path in (names.POOLS_PATH, names.REPORTS_PATH, INCIDENTS_PATH):
+            await _if_allowed(cluster.get(path, limit="1"))
     except NotInstalledError:
         return False
     return True

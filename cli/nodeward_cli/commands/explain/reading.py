@@ -1,8 +1,6 @@
 """Reads what `explain` needs from the cluster."""
 
-from contextlib import suppress
-
-from nodeward_api.cluster import Cluster, Json, NotInstalledError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.incident import Incident, read_incidents
 from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, HOLD_REASON_ANNOTATION
 from nodeward_cli.cluster.decisions import FleetDecisions
@@ -53,8 +51,7 @@ async def read_details(cluster: Cluster, node: Json, decision: Decision) -> Node
             HistoryEntry(event.get("lastTimestamp") or "", event["reason"], event["message"])
             async for event in cluster.items(EVENTS_PATH, fieldSelector=about_it)
         ]
-    # The CRDs may be those of an older release.
-    with noting_forbidden("incidents", unread), suppress(NotInstalledError):
+    with noting_forbidden("incidents", unread):
         incidents = [each async for each in read_incidents(cluster, node=metadata["name"])]
     reason = metadata.get("annotations", {}).get(HOLD_REASON_ANNOTATION, "")
     return NodeDetails(_label_writers(node), reason, tuple(events), pods, unread, tuple(incidents))
