@@ -190,10 +190,13 @@ spec:
                             type: string
                             description: Its PCI address.
                             maxLength: 256
+                    harm:
+                      type: string
+                      description: What a failure does to pods. One of Risk, Starts, GPUs, Node.
+                      maxLength: 63
                     closeOnly:
                       type: boolean
-                      description: Running pods are unharmed, so this failure closes the node and never
-                        evicts.
+                      description: True where harm is Risk. Absent otherwise.
                     remedy:
                       type: string
                       description: 'One of RestartRuntime, ResetGPU, Reboot, Replace. Absent: a person
@@ -212,6 +215,84 @@ spec:
                         type: string
                         description: A line.
                         maxLength: 256
+                    findings:
+                      type: array
+                      description: Where it fails for several reasons, one failure for each, the worst
+                        first.
+                      maxItems: 8
+                      items:
+                        type: object
+                        description: One verdict.
+                        properties:
+                          name:
+                            type: string
+                            description: The check.
+                            maxLength: 63
+                          status:
+                            type: string
+                            description: Skipped never blocks. Unknown blocks admission only.
+                            maxLength: 7
+                            enum:
+                            - Pass
+                            - Fail
+                            - Unknown
+                            - Skipped
+                          reason:
+                            type: string
+                            description: Why, in one word.
+                            maxLength: 63
+                          message:
+                            type: string
+                            description: What was found, and where.
+                            maxLength: 1024
+                          hint:
+                            type: string
+                            description: What to do.
+                            maxLength: 1024
+                          devices:
+                            type: array
+                            description: 'The GPUs at fault. Absent: the whole node.'
+                            maxItems: 64
+                            items:
+                              type: object
+                              description: One GPU.
+                              properties:
+                                uuid:
+                                  type: string
+                                  description: Its UUID.
+                                  maxLength: 256
+                                address:
+                                  type: string
+                                  description: Its PCI address.
+                                  maxLength: 256
+                          harm:
+                            type: string
+                            description: What a failure does to pods. One of Risk, Starts, GPUs, Node.
+                            maxLength: 63
+                          closeOnly:
+                            type: boolean
+                            description: True where harm is Risk. Absent otherwise.
+                          remedy:
+                            type: string
+                            description: 'One of RestartRuntime, ResetGPU, Reboot, Replace. Absent: a
+                              person must look.'
+                            maxLength: 63
+                          run:
+                            type: string
+                            description: 'Names the run behind a cached result. Absent: the check ran
+                              for this report.'
+                            maxLength: 63
+                          kernelLines:
+                            type: array
+                            description: The kernel's own words about the failure.
+                            maxItems: 8
+                            items:
+                              type: string
+                              description: A line.
+                              maxLength: 256
+                        required:
+                        - name
+                        - status
                   required:
                   - name
                   - status

@@ -109,7 +109,8 @@ def worst(verdicts: Iterable[Check]) -> Check | None:
     if not found:
         return None
     reasons = dict.fromkeys(check.reason for check in found if check.status is Status.FAIL)
-    findings = (_gravest([check for check in found if check.reason == each]) for each in reasons)
+    findings = [_gravest([check for check in found if check.reason == each]) for each in reasons]
+    findings.sort(key=gravity, reverse=True)  # a report keeps only the first few
     return replace(_gravest(found), findings=tuple(findings) if len(reasons) > 1 else ())
 
 

@@ -130,6 +130,7 @@ class OnDrift(_Part):
     recover_after: _Seconds = 60
     max_concurrent: _Limit = Limit(10, percent=True)
     halt_above: _Limit = Limit(20, percent=True)
+    wait_for_jobs: _Seconds | None = None
     deadline: _Seconds | None = None
     exclusive: StrictBool = False
 

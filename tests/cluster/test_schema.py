@@ -21,6 +21,7 @@ MISTAKES = [
     ("{labels: {a: x}, memberLabels: {a: x}}", "spec.memberLabels", "in both"),
     ("onDrift: {after: 30}", "spec.onDrift.after", "string"),
     ("onDrift: {after: '30'}", "spec.onDrift.after", "like 30s"),
+    ("onDrift: {waitForJobs: never}", "spec.onDrift.waitForJobs", "like 30s"),
     ("onDrift: {haltAbove: 120%}", "spec.onDrift.haltAbove", "percentage"),
     ("onDrift: {drainPods: Dependent}", "spec.onDrift.drainPods", "action: Drain"),
     ("onDrift: {evictFor: [gpu.drivr]}", "spec.onDrift.evictFor[0]", "unknown check"),
@@ -77,10 +78,24 @@ def test_the_servers_defaults_are_those_of_the_types(shared_lab):
     assert pool_from_json(try_out(shared_lab, {})).spec == Spec()
 
 
-def test_fields_that_the_first_release_lacks_get_no_default(shared_lab):
-    new = {"closeRefused", "repair", "burnIn", "deadline", "exclusive"}
-    spec = try_out(shared_lab, {})["spec"]
-    assert new.isdisjoint({*spec, *spec["onDrift"]})
+def test_repair_and_burn_in_get_the_defaults_of_the_types(shared_lab):
+    written = {"repair": {"remedies": ["Reboot"]}, "burnIn": {"template": "a"}}
+
+    stored = try_out(shared_lab, written)
+
+    assert stored["spec"]["repair"].keys() == {"remedies", "maxConcurrent", "maxAttempts", "window"}
+    assert stored["spec"]["burnIn"].keys() == {"template", "timeout", "tolerance"}
+    assert pool_from_json(stored).spec == Spec.model_validate(written)
+
+
+@pytest.mark.parametrize("action", ["Evict", "Drain"])
+def test_each_action_that_evicts_can_be_told_to_wait_for_nothing(shared_lab, action):
+    stored = try_out(
+        shared_lab, {"onDrift": {"action": action, "waitForJobs": "0s", "deadline": "0s"}}
+    )
+
+    on_drift = pool_from_json(stored).spec.on_drift
+    assert (on_drift.wait_for_jobs, on_drift.deadline) == (0, 0)
 
 
 def test_kubectl_explain_lists_the_facts(shared_lab):

@@ -1,16 +1,30 @@
 """What a release stored opens whole in this one. Each release adds a folder to tests/stored."""
 
 import json
+from copy import deepcopy
 from uuid import uuid4
 
 import pytest
 
 from nodeward_api.incident import INCIDENTS_PATH, incident_from_json, incident_to_json
-from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
+from nodeward_api.names import (
+    ACCEPT_ANNOTATION,
+    CRDS_PATH,
+    NODES_PATH,
+    POOL_CRD,
+    POOLS_PATH,
+    REPORTS_PATH,
+    STATE_ANNOTATION,
+)
+from nodeward_api.pool import pool_from_json
 from nodeward_api.record import record_from_text, record_to_text
 from nodeward_api.status import State
+from nodeward_cli.cluster.manifests import shipped_objects
+from nodeward_cli.commands.plan.proposal import propose
+from nodeward_cli.files import read_documents
+from nodeward_cli.files.pools import pools_in
 from nodeward_cli.sandbox import kubelets
-from tests.stored import RELEASES, stored
+from tests.stored import RELEASES, holds, stored
 from tests.support import builders
 from tests.support.builders import DRIFT, gpu_pool
 from tests.support.lab import file_report, wait
@@ -40,7 +54,7 @@ def restore_node(lab, body, report):
 def restore_pool(lab, release, name):
     """Returns its members, as they were stored."""
     pool, reports = stored(release, "nodepools")[name], stored(release, "nodereports")
-    assert lab.api.create(POOLS_PATH, pool)["spec"].items() >= pool["spec"].items()
+    assert holds(lab.api.create(POOLS_PATH, pool)["spec"], pool["spec"])
     nodes = members(release, name)
     for node, body in members(release, name).items():
         restore_node(lab, body, reports[node])
@@ -131,3 +145,56 @@ def test_agents_of_other_versions_move_no_label(lab):
     lab.wait_for_words("older", "upgrade the agent")
     lab.sweep()
     assert (lab.status()["ready"], nodes) == (2, [])
+
+
+def shipped_crd():
+    return deepcopy(next(b for b in shipped_objects() if b["metadata"]["name"] == POOL_CRD))
+
+
+def without_new_defaults(crd):
+    """The NodePool CRD with only the defaults that 0.2.0 had."""
+    spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    parts = spec["properties"]
+    for field in (
+        parts["closeRefused"],
+        parts["onDrift"]["properties"]["exclusive"],
+        *parts["repair"]["properties"].values(),
+        *parts["burnIn"]["properties"].values(),
+    ):
+        field.pop("default", None)
+    return crd
+
+
+@pytest.mark.parametrize("flags", [(), ("--server-side",)], ids=["client-side", "server-side"])
+def test_new_defaults_change_no_pool_and_end_no_acceptance(lab, tmp_path, flags):
+    crd_path, path, file = f"{CRDS_PATH}/{POOL_CRD}", f"{POOLS_PATH}/gpu", tmp_path / "pool.json"
+    lab.cleanups.callback(lab.api.apply, crd_path, shipped_crd())
+
+    def apply(**spec):
+        file.write_text(json.dumps(gpu_pool(**spec)))
+        applied = lab.kubectl("apply", *flags, "-f", file)
+        assert applied.returncode == 0, applied.stderr
+        return lab.api.get(path)
+
+    def has_new_defaults():
+        tried = lab.api.call("POST", POOLS_PATH, gpu_pool("trial"), query={"dryRun": "All"})
+        return "closeRefused" in tried["spec"]
+
+    lab.api.apply(crd_path, without_new_defaults(shipped_crd()))
+    wait(lambda: not has_new_defaults())
+    blocks = {"repair": {"remedies": ["Reboot"]}, "burnIn": {"template": "a"}}
+    assert "window" not in apply(**blocks)["spec"]["repair"]
+    lab.api.merge(path, {"metadata": {"annotations": {ACCEPT_ANNOTATION: "1"}}})
+    before = pool_from_json(lab.api.get(path))
+    assert before.accepted
+
+    lab.api.apply(crd_path, shipped_crd())
+    wait(has_new_defaults)
+    lab.api.merge(f"{path}/status", {"status": {"nodes": 0}})
+
+    live = apply(**blocks)
+    assert live["spec"]["repair"]["window"] == "72h"
+    assert pool_from_json(live) == before
+    planned = propose(pools_in(read_documents([file]), "file"), (), {"gpu": live})
+    assert (planned.pools["gpu"], planned.notes) == (before, ())
+    assert apply()["spec"].keys().isdisjoint(blocks)

@@ -25,6 +25,7 @@ from nodeward_api.report import (
 from nodeward_api.schema.parts import Schema, array, choice, column, crd, fields, integer, text
 
 _MAX_OBJECT_NAME = 253
+_MAX_GPU_COUNTS = 32
 
 
 def _time(description: str) -> Schema:
@@ -89,6 +90,14 @@ def _timeline_entry() -> Schema:
     )
 
 
+def _gpu_count() -> Schema:
+    return fields(
+        "One count.",
+        {"time": _time("From when it holds."), "gpus": integer("The GPUs in use.", minimum=0)},
+        required=["time", "gpus"],
+    )
+
+
 def _repair() -> Schema:
     return fields(
         "One attempt.",
@@ -136,6 +145,11 @@ def _status() -> Schema:
             ),
             "evicted": integer("How many pods nodeward evicted.", minimum=0),
             "pods": array("The first of those pods.", MAX_PODS, _pod()),
+            "gpusInUse": array(
+                "How many of its GPUs unharmed pods still used, from each time on.",
+                _MAX_GPU_COUNTS,
+                _gpu_count(),
+            ),
             "timeline": array(
                 "The first and the latest steps, oldest first.", MAX_TIMELINE, _timeline_entry()
             ),

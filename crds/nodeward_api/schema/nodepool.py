@@ -16,7 +16,6 @@ from nodeward_api.schema.parts import (
     integer,
     keyed,
     mapping,
-    optional_switch,
     ruled,
     switch,
     text,
@@ -91,30 +90,33 @@ def _taints() -> Schema:
 
 
 def _duration(description: str, default: str = "") -> Schema:
-    return ruled(text(description, 24, **_default(default)), rules.DURATION)
+    return ruled(text(description, 24) | ({"default": default} if default else {}), rules.DURATION)
 
 
-def _limit(description: str, default: str = "") -> Schema:
-    schema = {"x-kubernetes-int-or-string": True, "description": description, **_default(default)}
+def _positive_duration(description: str, default: str) -> Schema:
+    return ruled(text(description, 24, default=default), rules.DURATION, rules.NOT_ZERO)
+
+
+def _limit(description: str, default: int | str) -> Schema:
+    schema = {"x-kubernetes-int-or-string": True, "description": description, "default": default}
     return ruled({**schema, "maxLength": 16}, rules.LIMIT)
-
-
-def _default(value: str) -> Schema:
-    return {"default": value} if value else {}
 
 
 def _on_drift() -> Schema:
     properties = {
         "action": choice(
-            "Evict taints the node NoExecute, which ignores PodDisruptionBudgets. Drain uses the "
-            "Eviction API, which honours them. Quarantine evicts nothing.",
+            "Evict and Drain remove harmed pods, let pods that would lose work finish, and move "
+            "the rest. Both honour PodDisruptionBudgets until deadline. Evict also taints the node "
+            "NoExecute, once that would delete no pod that a budget covers or that may finish. "
+            "Quarantine evicts nothing.",
             Action,
             default="Evict",
         ),
         "drainPods": choice(
             "Which pods Drain evicts. Dependent: only those that select a label of this pool, "
             "require one by affinity, or request a GPU in a GPU pool. Affected: only those that "
-            "hold a failing GPU, or as Dependent where that cannot be told.",
+            "the fault harms, such as the holders of a failing GPU. Where the holders are not "
+            "known, no running pod is evicted on a guess.",
             ["All", "Dependent", "Affected"],
             default="All",
         ),
@@ -138,15 +140,20 @@ def _on_drift() -> Schema:
             "10%",
         ),
         "haltAbove": _limit(
-            "While more admitted nodes than this are failing, no further node drifts: a number, "
-            "or a percentage, rounded up.",
+            "While more admitted nodes than this are failing, no further node drifts. It is also "
+            "the most nodes (but at least one) that failures with the harm Risk alone close. "
+            "A number, or a percentage, rounded up.",
             "20%",
         ),
-        "deadline": _duration(
-            "Once a drain has lasted this long, pods that a disruption budget or a webhook "
-            "kept are deleted. Absent: never."
+        "waitForJobs": _duration(
+            "How long running pods that the fault does not harm, and that would lose work, may "
+            "finish first. Absent: until they end, or until deadline or repair.waitForPods."
         ),
-        "exclusive": optional_switch(
+        "deadline": _duration(
+            "Once a drain has lasted this long, the pods that it still waits for are removed, even "
+            "against a disruption budget or a webhook. For Evict and Drain. Absent: never."
+        ),
+        "exclusive": switch(
             "On this pool's members, no other pool's action goes further than this one's."
         ),
     }
@@ -169,7 +176,6 @@ def _repair() -> Schema:
         },
         required=["apiVersion", "kind", "namespace", "name"],
     )
-    at_once = "How many nodes are repaired at once: a number, or a percentage. Absent: 1."
     properties = {
         "remedies": array(
             "What may be done, if the agent's repair.allow has it too. The mildest comes first.",
@@ -177,13 +183,16 @@ def _repair() -> Schema:
             choice("A remedy.", ["RestartRuntime", "ResetGPU", "Reboot"]),
         ),
         "handOff": hand_off,
-        "maxConcurrent": _limit(at_once),
+        "maxConcurrent": _limit(
+            "How many nodes are repaired at once: a number, or a percentage.", 1
+        ),
         "maxAttempts": integer(
-            "A node that needs more repairs than this within window is retired. Absent: 3.",
+            "A node that needs more repairs than this within window is retired.",
+            default=3,
             minimum=1,
             maximum=32,
         ),
-        "window": ruled(text("For maxAttempts. Absent: 72h.", 24), rules.DURATION, rules.NOT_ZERO),
+        "window": _positive_duration("For maxAttempts.", "72h"),
         "waitForPods": _duration(
             "How long pods that a remedy would harm may finish before they are drained. "
             "Absent: for ever."
@@ -202,11 +211,9 @@ def _burn_in() -> Schema:
             "template": ruled(
                 text(f"A PodTemplate in the namespace {BURN_IN_NAMESPACE}.", 253), rules.OBJECT_NAME
             ),
-            "timeout": ruled(
-                text("How long the test may take. Absent: 30m.", 24), rules.DURATION, rules.NOT_ZERO
-            ),
+            "timeout": _positive_duration("How long the test may take.", "30m"),
             "tolerance": ruled(
-                text("How far its score may lie below the pool's median. Absent: 10%.", 4),
+                text("How far its score may lie below the pool's median.", 4, default="10%"),
                 rules.PERCENTAGE,
             ),
         },
@@ -266,7 +273,7 @@ def _spec() -> Schema:
             16,
             ruled(startup_key, rules.KEY, rules.free_key_or(AUTOSCALER_STARTUP_PREFIX)),
         ),
-        "closeRefused": optional_switch(
+        "closeRefused": switch(
             "Also close a member that fails a check and was never admitted. After afterRestart "
             "its startup taints are lifted, so that an autoscaler stops waiting for it."
         ),
@@ -310,9 +317,24 @@ def _status() -> Schema:
         },
         required=["type", "status"],
     )
+    wait = fields(
+        "What the node waits for.",
+        {
+            "for": text("The kind of wait, such as a timer, a slot, pods or a person.", MAX_NAME),
+            "reason": text("Why it waits.", MAX_MESSAGE),
+            "until": text("When the wait ends by itself. Absent: at no set time.", 40),
+            "command": text("The command that ends it.", MAX_MESSAGE),
+        },
+    )
     problem = fields(
         "One node that needs attention.",
-        {"node": node, "state": choice("Its state.", State), "reason": reason, "message": message},
+        {
+            "node": node,
+            "state": choice("Its state.", State),
+            "reason": reason,
+            "message": message,
+            "wait": wait,
+        },
     )
     change = fields("One node.", {"node": node, "change": text("What changes.", MAX_MESSAGE)})
     return fields(

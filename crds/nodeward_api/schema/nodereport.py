@@ -1,9 +1,10 @@
 """The NodeReport CRD. Fact and check names are open, so that agents and operator can differ."""
 
-from nodeward_api.checks import Remedy, Status
+from nodeward_api.checks import Harm, Remedy, Status
 from nodeward_api.report import (
     MAX_CHECKS,
     MAX_FACTS,
+    MAX_FINDINGS,
     MAX_GPUS,
     MAX_HOLDERS,
     MAX_ITEMS,
@@ -16,13 +17,13 @@ from nodeward_api.report import (
 from nodeward_api.schema.parts import (
     Schema,
     array,
+    boolean,
     choice,
     column,
     crd,
     fields,
     integer,
     mapping,
-    optional_switch,
     text,
 )
 
@@ -69,6 +70,15 @@ def _gpu() -> Schema:
 
 
 def _check() -> Schema:
+    findings = array(
+        "Where it fails for several reasons, one failure for each, the worst first.",
+        MAX_FINDINGS,
+        _verdict(),
+    )
+    return _verdict(findings=findings)
+
+
+def _verdict(**more: Schema) -> Schema:
     device = fields(
         "One GPU.",
         {"uuid": text("Its UUID.", MAX_TEXT), "address": text("Its PCI address.", MAX_TEXT)},
@@ -82,9 +92,8 @@ def _check() -> Schema:
             "message": text("What was found, and where.", MAX_MESSAGE),
             "hint": text("What to do.", MAX_MESSAGE),
             "devices": array("The GPUs at fault. Absent: the whole node.", MAX_GPUS, device),
-            "closeOnly": optional_switch(
-                "Running pods are unharmed, so this failure closes the node and never evicts."
-            ),
+            "harm": text(f"What a failure does to pods. One of {', '.join(Harm)}.", MAX_NAME),
+            "closeOnly": boolean("True where harm is Risk. Absent otherwise."),
             "remedy": text(f"One of {', '.join(Remedy)}. Absent: a person must look.", MAX_NAME),
             "run": text(
                 "Names the run behind a cached result. Absent: the check ran for this report.",
@@ -95,6 +104,7 @@ def _check() -> Schema:
                 MAX_KERNEL_LINES,
                 text("A line.", MAX_TEXT),
             ),
+            **more,
         },
         required=["name", "status"],
     )

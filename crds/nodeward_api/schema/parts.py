@@ -21,13 +21,12 @@ def integer(description: str, **more: Any) -> Schema:
     return {"type": "integer", "description": description, **more}
 
 
+def boolean(description: str, **more: Any) -> Schema:
+    return {"type": "boolean", "description": description, **more}
+
+
 def switch(description: str) -> Schema:
-    return {**optional_switch(description), "default": False}
-
-
-def optional_switch(description: str) -> Schema:
-    """A boolean with no default. An older operator cannot read a pool that has a newer field."""
-    return {"type": "boolean", "description": description}
+    return boolean(description, default=False)
 
 
 def array(description: str, limit: int, items: Schema, **more: Any) -> Schema:

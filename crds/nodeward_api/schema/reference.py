@@ -15,6 +15,7 @@ _LIKE = {
     "spec.matchAny[].match": "match",
     "spec.require": "match",
     "spec.inject.namespaceSelector": "nodeSelector",
+    "status.checks[].findings": "status.checks[]",
 }
 
 
@@ -26,14 +27,18 @@ def field_paths(schema: Schema, prefix: str) -> Iterator[tuple[str, Schema]]:
         yield from field_paths(inner, f"{prefix}.{name}")
 
 
+def _listed_fields(schema: Schema, section: str) -> Iterator[tuple[str, Schema]]:
+    repeats = tuple(f"{name}{step}" for name in _LIKE for step in ".[")
+    return (each for each in field_paths(schema, section) if not each[0].startswith(repeats))
+
+
 def reference() -> str:
     lines = []
     for section, schema in _root(nodepool_crd())["properties"].items():
         lines += ["", f"## `{section}`", "", *_head("Field", "Type", "Default", "Meaning")]
         lines += (
             _line(f"`{path.partition('.')[2]}`", _type(each), _default(each), _meaning(path, each))
-            for path, each in field_paths(schema, section)
-            if not path.startswith(tuple(f"{name}{step}" for name in _LIKE for step in ".["))
+            for path, each in _listed_fields(schema, section)
         )
     for crd in (nodereport_crd(), nodeincident_crd()):
         lines += _written_by_nodeward(crd)
@@ -47,7 +52,7 @@ def _written_by_nodeward(crd: Schema) -> Iterator[str]:
     yield from ("", f"## {names['kind']}", "", f"{root['description']} {command}", "")
     yield from _head("Field", "Type", "Meaning")
     for section, schema in root["properties"].items():
-        for path, field in field_paths(schema, section):
+        for path, field in _listed_fields(schema, section):
             yield _line(f"`{path}`", _type(field), _meaning(path, field))
 
 

@@ -135,12 +135,13 @@ LIMIT = rule(
 )
 DRAIN_ONLY = rule(
     "self.?drainPods.orValue('All') == 'All' || self.action == 'Drain'",
-    "only Drain can choose pods, because NoExecute evicts them all; set action: Drain",
+    "only Drain can choose pods, because Evict ends in a taint that evicts them all; "
+    "set action: Drain",
 ) | {"fieldPath": ".drainPods"}
 
 DEADLINE_EVICTS = rule(
     "!has(self.deadline) || self.action != 'Quarantine'",
-    "Quarantine deletes no pod, so it has no deadline; remove it, or set action: Drain",
+    "Quarantine deletes no pod, so it has no deadline; remove it, or set action: Drain or Evict",
 ) | {"fieldPath": ".deadline"}
 
 PERCENTAGE = rule(f"self.matches('{PERCENT_PATTERN}')", "write a percentage like 10%")

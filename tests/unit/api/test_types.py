@@ -5,11 +5,19 @@ from dataclasses import fields, replace
 import pytest
 from pydantic import TypeAdapter
 
-from nodeward_api.checks import GPU_CHECKS, Check, Device, Remedy, Status
+from nodeward_api.checks import GPU_CHECKS, Check, Device, Harm, Remedy, Status, worst
 from nodeward_api.limits import Limits, limits_from_data
 from nodeward_api.pool import Spec
+from nodeward_api.reasons import REASONS
 from nodeward_api.repair import RepairAnswer, RepairResult
-from nodeward_api.report import MAX_MESSAGE, Gpu, Report, report_from_json, report_to_json
+from nodeward_api.report import (
+    MAX_FINDINGS,
+    MAX_MESSAGE,
+    Gpu,
+    Report,
+    report_from_json,
+    report_to_json,
+)
 from nodeward_api.schema.__main__ import generated_files
 from nodeward_api.schema.nodepool import nodepool_crd
 from nodeward_api.schema.nodereport import nodereport_crd
@@ -49,13 +57,13 @@ def test_report_has_the_schemas_fields_and_reads_back_whole():
     gpu = Gpu(**{f.name: "x" for f in fields(Gpu)} | {"mig_devices": 2})
     devices = (Device("GPU-1", "0000:01:00.0"),)
     check = Check(
-        "a", Status.FAIL, "Why", "what", "fix", devices, True, Remedy.REBOOT, "run-1", ("line",)
+        "a", Status.FAIL, "Why", "what", "fix", devices, Harm.RISK, Remedy.REBOOT, "1", ("line",)
     )
     report = Report(
         "boot",
         {"a": 1, "b": ("x",), "c": True},
         (replace(gpu, pods=("a/b",)),),
-        (check,),
+        (replace(check, findings=(check,)),),
         (Remedy.REBOOT,),
         RepairAnswer("1", RepairResult.FAILED, "why"),
     )
@@ -65,6 +73,25 @@ def test_report_has_the_schemas_fields_and_reads_back_whole():
     assert body.keys() == schema.keys() - {"time"}
     for name in ("gpus", "checks"):
         assert body[name][0].keys() == schema[name]["items"]["properties"].keys()
+    finding = schema["checks"]["items"]["properties"]["findings"]["items"]["properties"]
+    assert body["checks"][0]["findings"][0].keys() == finding.keys()
+
+
+@pytest.mark.parametrize("reason", REASONS, ids=lambda reason: reason.name)
+def test_a_verdict_has_a_harm_exactly_if_it_fails_and_is_close_only_exactly_for_risk(reason):
+    [body] = report_to_json(Report(checks=(reason.verdict("found"),)))["checks"]
+
+    assert ("harm" in body) == (body["status"] == "Fail")
+    assert body.get("closeOnly", False) == (body.get("harm") == "Risk")
+
+
+def test_report_keeps_the_worst_of_too_many_findings():
+    risks = [Check("a", Status.FAIL, f"Mild{n}", harm=Harm.RISK) for n in range(MAX_FINDINGS)]
+    check = worst([*risks, Check("a", Status.FAIL, "Grave", harm=Harm.NODE)])
+
+    findings = report_to_json(Report(checks=(check,)))["checks"][0]["findings"]
+
+    assert (len(findings), findings[0]["reason"]) == (MAX_FINDINGS, "Grave")
 
 
 def test_odd_text_from_a_host_is_clipped_to_the_schema():

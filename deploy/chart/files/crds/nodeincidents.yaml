@@ -219,6 +219,26 @@ spec:
                   - uid
                   - time
                   - by
+              gpusInUse:
+                type: array
+                description: How many of its GPUs unharmed pods still used, from each time on.
+                maxItems: 32
+                items:
+                  type: object
+                  description: One count.
+                  properties:
+                    time:
+                      type: string
+                      description: From when it holds.
+                      maxLength: 40
+                      format: date-time
+                    gpus:
+                      type: integer
+                      description: The GPUs in use.
+                      minimum: 0
+                  required:
+                  - time
+                  - gpus
               timeline:
                 type: array
                 description: The first and the latest steps, oldest first.

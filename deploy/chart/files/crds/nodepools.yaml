@@ -797,14 +797,17 @@ spec:
                 type: boolean
                 description: Also close a member that fails a check and was never admitted. After afterRestart
                   its startup taints are lifted, so that an autoscaler stops waiting for it.
+                default: false
               onDrift:
                 type: object
                 description: What happens when an admitted node starts to fail.
                 properties:
                   action:
                     type: string
-                    description: Evict taints the node NoExecute, which ignores PodDisruptionBudgets.
-                      Drain uses the Eviction API, which honours them. Quarantine evicts nothing.
+                    description: Evict and Drain remove harmed pods, let pods that would lose work finish,
+                      and move the rest. Both honour PodDisruptionBudgets until deadline. Evict also taints
+                      the node NoExecute, once that would delete no pod that a budget covers or that may
+                      finish. Quarantine evicts nothing.
                     maxLength: 10
                     enum:
                     - Evict
@@ -815,7 +818,8 @@ spec:
                     type: string
                     description: 'Which pods Drain evicts. Dependent: only those that select a label of
                       this pool, require one by affinity, or request a GPU in a GPU pool. Affected: only
-                      those that hold a failing GPU, or as Dependent where that cannot be told.'
+                      those that the fault harms, such as the holders of a failing GPU. Where the holders
+                      are not known, no running pod is evicted on a guess.'
                     maxLength: 9
                     enum:
                     - All
@@ -874,17 +878,27 @@ spec:
                       message: write a number of nodes without quotes, or a percentage like 10%
                   haltAbove:
                     x-kubernetes-int-or-string: true
-                    description: 'While more admitted nodes than this are failing, no further node drifts:
-                      a number, or a percentage, rounded up.'
+                    description: While more admitted nodes than this are failing, no further node drifts.
+                      It is also the most nodes (but at least one) that failures with the harm Risk alone
+                      close. A number, or a percentage, rounded up.
                     default: 20%
                     maxLength: 16
                     x-kubernetes-validations:
                     - rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
                       message: write a number of nodes without quotes, or a percentage like 10%
+                  waitForJobs:
+                    type: string
+                    description: 'How long running pods that the fault does not harm, and that would lose
+                      work, may finish first. Absent: until they end, or until deadline or repair.waitForPods.'
+                    maxLength: 24
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
+                      message: write a duration like 30s, 2m, 1h30m or 7d
                   deadline:
                     type: string
-                    description: 'Once a drain has lasted this long, pods that a disruption budget or
-                      a webhook kept are deleted. Absent: never.'
+                    description: 'Once a drain has lasted this long, the pods that it still waits for
+                      are removed, even against a disruption budget or a webhook. For Evict and Drain.
+                      Absent: never.'
                     maxLength: 24
                     x-kubernetes-validations:
                     - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
@@ -893,15 +907,16 @@ spec:
                     type: boolean
                     description: On this pool's members, no other pool's action goes further than this
                       one's.
+                    default: false
                 default: {}
                 x-kubernetes-validations:
                 - rule: self.?drainPods.orValue('All') == 'All' || self.action == 'Drain'
-                  message: 'only Drain can choose pods, because NoExecute evicts them all; set action:
-                    Drain'
+                  message: 'only Drain can choose pods, because Evict ends in a taint that evicts them
+                    all; set action: Drain'
                   fieldPath: .drainPods
                 - rule: '!has(self.deadline) || self.action != ''Quarantine'''
                   message: 'Quarantine deletes no pod, so it has no deadline; remove it, or set action:
-                    Drain'
+                    Drain or Evict'
                   fieldPath: .deadline
               onDelete:
                 type: string
@@ -1082,22 +1097,23 @@ spec:
                     - name
                   maxConcurrent:
                     x-kubernetes-int-or-string: true
-                    description: 'How many nodes are repaired at once: a number, or a percentage. Absent:
-                      1.'
+                    description: 'How many nodes are repaired at once: a number, or a percentage.'
+                    default: 1
                     maxLength: 16
                     x-kubernetes-validations:
                     - rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
                       message: write a number of nodes without quotes, or a percentage like 10%
                   maxAttempts:
                     type: integer
-                    description: 'A node that needs more repairs than this within window is retired. Absent:
-                      3.'
+                    description: A node that needs more repairs than this within window is retired.
+                    default: 3
                     minimum: 1
                     maximum: 32
                   window:
                     type: string
-                    description: 'For maxAttempts. Absent: 72h.'
+                    description: For maxAttempts.
                     maxLength: 24
+                    default: 72h
                     x-kubernetes-validations:
                     - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
                       message: write a duration like 30s, 2m, 1h30m or 7d
@@ -1129,8 +1145,9 @@ spec:
                       message: not a valid name; write lower-case letters, digits, - and .
                   timeout:
                     type: string
-                    description: 'How long the test may take. Absent: 30m.'
+                    description: How long the test may take.
                     maxLength: 24
+                    default: 30m
                     x-kubernetes-validations:
                     - rule: self.matches('^([0-9]{1,6}[dhms]){1,4}$')
                       message: write a duration like 30s, 2m, 1h30m or 7d
@@ -1138,8 +1155,9 @@ spec:
                       message: this must be longer than zero
                   tolerance:
                     type: string
-                    description: 'How far its score may lie below the pool''s median. Absent: 10%.'
+                    description: How far its score may lie below the pool's median.
                     maxLength: 4
+                    default: 10%
                     x-kubernetes-validations:
                     - rule: self.matches('^(100|[1-9]?[0-9])%$')
                       message: write a percentage like 10%
@@ -1274,6 +1292,26 @@ spec:
                       type: string
                       description: What was found, and what to do.
                       maxLength: 1024
+                    wait:
+                      type: object
+                      description: What the node waits for.
+                      properties:
+                        for:
+                          type: string
+                          description: The kind of wait, such as a timer, a slot, pods or a person.
+                          maxLength: 63
+                        reason:
+                          type: string
+                          description: Why it waits.
+                          maxLength: 1024
+                        until:
+                          type: string
+                          description: 'When the wait ends by itself. Absent: at no set time.'
+                          maxLength: 40
+                        command:
+                          type: string
+                          description: The command that ends it.
+                          maxLength: 1024
               preview:
                 type: object
                 description: 'In mode Preview: what Enforce would do now.'
