@@ -75,8 +75,16 @@ def _codec() -> TypeAdapter[Journal]:
 
 
 def _from_json(saved: dict[str, Any]) -> Journal:
+    return _codec().validate_python(
+        {"boot_id": saved["bootID"], "read_to": saved["readTo"], **_migrated(saved)}
+    )
+
+
+def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
     """Release 0.1.0 wrote no `events`, only `xids`, with neither a time nor a rating."""
-    old_events = [
+    if "events" in saved:
+        return saved
+    events = [
         {
             "kind": EventKind.NONFATAL_XID if number in SELF_RATED_XIDS else EventKind.XID,
             "device": address,
@@ -84,13 +92,9 @@ def _from_json(saved: dict[str, Any]) -> Journal:
         }
         for address, number in saved["xids"]
     ]
-    return _codec().validate_python(
-        {"boot_id": saved["bootID"], "read_to": saved["readTo"], "events": old_events, **saved}
-    )
+    return {**saved, "events": events}
 
 
 def _to_json(journal: Journal) -> dict[str, object]:
-    """Keeps the keys that 0.1.0 reads, so that a rollback forgets no XID."""
     saved = _codec().dump_python(journal, mode="json", exclude={"boot_id", "read_to"})
-    xids = [(each.device, each.number) for each in journal.events if each.kind is EventKind.XID]
-    return {"bootID": journal.boot_id, "readTo": journal.read_to, "xids": xids, **saved}
+    return {"bootID": journal.boot_id, "readTo": journal.read_to, **saved}

@@ -6,16 +6,7 @@ import pytest
 
 from nodeward_agent.repair.ledger import RequestLedger
 from nodeward_agent.service.journal import JournalFile
-from tests.stored import FOLDER
-
-
-def holds(whole, part):
-    """True if every value in `part` is also in `whole`, which may have gained keys."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
+from tests.stored import FOLDER, holds
 
 
 def releases_with(name):
@@ -29,7 +20,10 @@ def test_journal_is_written_back_as_it_was_stored(file, tmp_path):
 
     JournalFile(tmp_path).save(JournalFile(file.parent).load(old["bootID"]))
 
-    assert holds(json.loads((tmp_path / file.name).read_text()), old)
+    new = json.loads((tmp_path / file.name).read_text())
+    xids = [[each["device"], each["number"]] for each in new["events"] if each["kind"] == "xid"]
+    assert xids == old.pop("xids", xids)
+    assert holds(new, old)
 
 
 @releases_with("repair.json")
