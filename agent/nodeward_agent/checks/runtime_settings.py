@@ -99,54 +99,48 @@ def _check_without_handler(
 ) -> Check:
     """Judges a host on which no NVIDIA handler works and nothing is known to ask for CDI."""
     specs = [spec for spec in survey.toolkit.specs if spec.folder in settings.cdi_folders]
-    ignored, plugins = settings.ignored, survey.plugins
-    if ignored:
-        failure = ignored.problem.reason.verdict(ignored.problem.message)
-        if failure.close_only:
-            failure = check_installed(survey, ignored.handler) or failure
-    else:
-        failure = not_installed or reasons.NO_NVIDIA_RUNTIME.verdict(
-            f"{survey.name} has no NVIDIA handler in {survey.config}"
-            f"{_about_cdi(survey, settings, specs)}"
-        )
+    plugins = survey.plugins
     if settings.cdi and plugins.dra_has_run and not plugins.device_plugin:
         return reasons.CDI_NOT_IN_USE.verdict(
             f"there is no NVIDIA handler, and the DRA driver {DRA_DRIVER} has stopped, or writes "
             "its specs outside cdi_spec_dirs"
         )
-    if settings.cdi and specs:
-        return _check_unrequested_specs(survey, settings, specs, failure)
-    # The GPU Operator's NRI plugin serves its own pods even with CDI off, but no others.
-    if survey.toolkit.has_nri and any(spec.kind == MANAGEMENT_KIND for spec in specs):
-        return reasons.CDI_NOT_REQUESTED.verdict(failure.message)
-    return failure
-
-
-def _check_unrequested_specs(
-    survey: RuntimeSurvey, settings: RuntimeSettings, specs: list[CdiSpec], failure: Check
-) -> Check:
     for_pods = [spec for spec in specs if spec.kind not in (MANAGEMENT_KIND, DEVICE_PLUGIN_KIND)]
-    if survey.plugins.device_plugin or not for_pods:
-        if failure.close_only:
-            return failure
+    may_be_used = settings.cdi and for_pods and not plugins.device_plugin
+    if may_be_used and (check := _check_specs_for_pods(for_pods, settings)):
+        return check
+    # A handler in the files shows how the admin means pods to get their GPUs.
+    if ignored := settings.ignored:
+        return ignored.reason.verdict(ignored.message)
+    if not_installed:
+        return not_installed
+    message = (
+        f"{survey.name} has no NVIDIA handler in {survey.config}"
+        f"{_about_cdi(survey, settings, specs)}"
+    )
+    if may_be_used:
+        return reasons.CDI_NOT_IN_USE.verdict(
+            f"{message}, and no kubelet plugin asks for the devices of {for_pods[0].path} yet"
+        )
+    if settings.cdi and specs:
         cause = "the device plugin does not ask for CDI devices"
         if specs[0].kind == MANAGEMENT_KIND:
             cause = "it is only for the GPU Operator's own pods"
         return reasons.CDI_NOT_REQUESTED.verdict(
-            f"{failure.message}; {specs[0].path} does not help, because {cause}"
+            f"{message}; {specs[0].path} does not help, because {cause}"
         )
-    if stale := check_spec(for_pods, settings.cdi_folders):
+    return reasons.NO_NVIDIA_RUNTIME.verdict(message)
+
+
+def _check_specs_for_pods(specs: list[CdiSpec], settings: RuntimeSettings) -> Check | None:
+    if stale := check_spec(specs, settings.cdi_folders):
         return stale
     # An admin who wrote a spec means to use it, with a plugin that nodeward need not know.
-    if deliberate := [spec for spec in for_pods if not spec.is_automatic]:
+    if deliberate := [spec for spec in specs if not spec.is_automatic]:
         return reasons.CDI_SPEC.verdict(
             f"CDI is on, and {deliberate[0].path} describes NVIDIA GPUs"
         )
-    if failure.close_only:
-        return failure
-    return reasons.CDI_NOT_IN_USE.verdict(
-        f"{failure.message}, and no kubelet plugin asks for the devices of {for_pods[0].path} yet"
-    )
+    return None
 
 
 def _about_cdi(survey: RuntimeSurvey, settings: RuntimeSettings, specs: list[CdiSpec]) -> str:

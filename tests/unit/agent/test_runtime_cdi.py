@@ -21,7 +21,6 @@ AUTOMATIC = cdi_spec("run/cdi/nvidia.yaml")
 ADMINS = cdi_spec("etc/cdi/nvidia.yaml")
 MANAGEMENT = cdi_spec("run/cdi/management.nvidia.com-gpu.yaml", "management.nvidia.com/gpu")
 PLUGINS = cdi_spec(PLUGIN_SPEC, PLUGINS_KIND)
-NRI = {"run/nri/nri.sock": ""}
 CDI_OFF = f"version = 3\n[{TABLES[3]}]\nenable_cdi = false\n"
 
 
@@ -36,14 +35,13 @@ def host(rig):
     [
         ({}, AUTOMATIC, NOT_REQUESTED),
         ({}, ADMINS, NOT_REQUESTED),
-        ({}, MANAGEMENT | NRI, NOT_REQUESTED),
+        ({}, MANAGEMENT, NOT_REQUESTED),
         ({}, PLUGINS, NOT_REQUESTED),
         ({"DEVICE_LIST_STRATEGY": "volume-mounts"}, AUTOMATIC, NOT_REQUESTED),
         ({"DEVICE_LIST_STRATEGY": "cdi-cri"}, PLUGINS, "Pass CdiSpec"),
-        ({"CONFIG_FILE": "/config/config.yaml"}, PLUGINS | MANAGEMENT | NRI, "Pass CdiSpec"),
+        ({"CONFIG_FILE": "/config/config.yaml"}, PLUGINS | MANAGEMENT, "Pass CdiSpec"),
         ({}, {}, "Fail NoNvidiaRuntime"),
         (None, MANAGEMENT, NOT_REQUESTED),
-        (None, MANAGEMENT | NRI, NOT_REQUESTED),
         (None, AUTOMATIC | {"var/lib/kubelet/device-plugins/nvidia-gpu.sock": ""}, NOT_REQUESTED),
         (None, AUTOMATIC, "Unknown CdiNotInUse"),
         (None, ADMINS, "Pass CdiSpec"),
@@ -57,16 +55,24 @@ def test_spec_counts_only_where_something_asks_for_its_devices(host, plugin, fil
     report = host.write(files).probe()
 
     assert verdict(report, CHECK) == expected
-    assert report.check(CHECK).close_only == (expected == NOT_REQUESTED)
 
 
-def test_unused_spec_does_not_hide_a_missing_binary(host):
-    config = f"version = 3\n{handler(3, binary='/gone/nvidia-container-runtime')}"
+@pytest.mark.parametrize("plugin_runs", [True, False])
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        (f"version = 3\n{handler(3, binary='/gone/nvidia-runtime')}", "Fail HandlerBinaryMissing"),
+        (f"version = 2\n{with_nvidia(1)}", "Fail TablesIgnored"),
+        (f"version = 2\n{handler(2)}{handler(3, 'runc', '')}", "Fail HandlerNotMigrated"),
+    ],
+)
+def test_unused_spec_does_not_hide_a_broken_handler(host, plugin_runs, config, expected):
+    host.installed("2.1.9")
+    if plugin_runs:
+        device_plugin(host)
 
-    report = device_plugin(host).write({CONFIG: config, **AUTOMATIC}).probe()
-
-    assert verdict(report, CHECK) == NOT_REQUESTED
-    assert "/gone/nvidia-container-runtime, which does not exist" in report.check(CHECK).message
+    assert host.write({CONFIG: config, **AUTOMATIC}).verdict(CHECK) == expected
+    assert host.write(ADMINS).verdict(CHECK) == (expected if plugin_runs else "Pass CdiSpec")
 
 
 @pytest.mark.parametrize("left_behind", [{}, {f"usr/lib64/libcuda.so.{OLD_DRIVER}": ""}])
@@ -83,7 +89,6 @@ def test_spec_of_another_driver_fails_and_names_both_versions(host, path, kind, 
 
     assert verdict(report, CHECK) == STALE
     assert f"libcuda.so.{OLD_DRIVER}, but the driver is 550.90.07" in report.check(CHECK).message
-    assert report.check(CHECK).close_only
 
 
 @pytest.mark.parametrize("gone", ["usr/bin/nvidia-smi", "usr/bin/nvidia-cdi-hook"])

@@ -141,7 +141,7 @@ def test_relative_glob_starts_where_that_version_starts_it(rig, daemon, expected
         ("2.1.9", with_nvidia(1), NOT_MIGRATED),
         ("2.0.5", with_nvidia(2), NOT_MIGRATED),
         ("2.1.9", f"version = 1\n{with_nvidia(1)}", NOT_MIGRATED),
-        ("2.1.9", handler(2, binary="/gone/nvidia-runtime"), "Fail HandlerBinaryMissing"),
+        ("2.1.9", handler(2, binary="/gone/nvidia-runtime"), NOT_MIGRATED),
         ("2.1.9", f"version = 2\n{handler(2)}{handler(3, 'runc', '')}", NOT_MIGRATED),
         ("2.3.4", f"version = 2\n{handler(2)}{handler(3, 'runc', '')}", NOT_MIGRATED),
         ("2.1.9", f"version = 2\n{handler(3)}{handler(2, 'runc', '')}", WORKS),
@@ -157,7 +157,14 @@ def test_old_and_new_tables_are_read_as_that_release_reads_them(rig, daemon, roo
     report = configure(rig, daemon, root).probe()
 
     assert verdict(report, CHECK) == expected
-    assert report.check(CHECK).close_only == (expected == NOT_MIGRATED)
+
+
+def test_default_runtime_that_is_lost_with_its_table_names_that_cause(rig):
+    default = f'[{TABLES[3]}.containerd]\ndefault_runtime_name = "nvidia"\n'
+
+    assert configure(rig, "2.1.9", f"version = 3\n{default}").verdict(CHECK) == INVALID
+    rig.write({CONFIG: f"version = 3\n{default}{handler(2)}"})
+    assert rig.verdict(CHECK) == "Fail TablesIgnored"
 
 
 def test_later_import_wins(rig):
@@ -226,11 +233,8 @@ def test_legacy_default_runtime_table_counts_on_1_x(rig):
         (
             "1.7.27",
             "",
-            {
-                "run/nri/nri.sock": "",
-                "run/cdi/m.yaml": SPEC.format(kind="management.nvidia.com/gpu"),
-            },
-            "Fail CdiNotRequested",
+            {"run/cdi/m.yaml": SPEC.format(kind="management.nvidia.com/gpu")},
+            NO_RUNTIME,
         ),
         ("1.7.27", "", {"home/kubernetes/bin/nvidia/bin/nvidia-smi": ""}, "Pass PlatformProvides"),
         ("1.7.27", f"[{TABLES[2]}]\nenable_cdi = true\n", {}, NO_RUNTIME),
@@ -238,7 +242,6 @@ def test_legacy_default_runtime_table_counts_on_1_x(rig):
         ("2.1.4", "", {"etc/cdi/nvidia.yaml": SPEC.format(kind="example.com/fpga")}, NO_RUNTIME),
         ("2.1.4", "", {"etc/cdi/nvidia.yaml": "# kind: nvidia.com/gpu\n"}, NO_RUNTIME),
         ("2.1.4", "", {"etc/cdi/a.yaml.bak": SPEC.format(kind="nvidia.com/gpu")}, NO_RUNTIME),
-        ("2.1.4", "", {"run/nri/nri.sock": ""}, NO_RUNTIME),
     ],
 )
 def test_host_with_no_handler_needs_cdi_with_a_spec_or_a_platform(
@@ -299,7 +302,7 @@ def test_handler_whose_type_is_only_in_a_dropped_table_never_evicts(rig, daemon,
 
     check = configure(rig, daemon, root).probe().check(CHECK)
 
-    assert (check.reason, check.close_only) == ("HandlerUnusable", True)
+    assert (check.reason, check.harm) == ("HandlerUnusable", "Starts")
     assert "drops the older table" in check.message
 
 

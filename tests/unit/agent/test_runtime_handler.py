@@ -29,11 +29,11 @@ def cgroups(*, runc, nvidia):
 
 
 def assert_verdict(rig, expected, words=""):
-    """None of these failures harms a running pod, so each of them only closes the node."""
+    """None of these failures harms a running pod."""
     report = rig.probe()
     assert verdict(report, CHECK) == expected
     assert words in report.check(CHECK).message
-    assert report.check(CHECK).close_only == expected.startswith("Fail")
+    assert report.check(CHECK).harm == ("Starts" if expected.startswith("Fail") else None)
 
 
 @pytest.mark.parametrize("release", ["1.7.24", "2.1.9"])
@@ -104,7 +104,7 @@ def test_daemon_with_the_old_cgroup_driver_only_closes_the_node_and_asks_for_a_r
 
     live = serve_containerd(rig, systemd_cgroup=["runc"]).probe().check("runtime.live")
 
-    assert (live.reason, live.close_only, live.remedy) == ("DaemonOutdated", True, "RestartRuntime")
+    assert (live.reason, live.harm, live.remedy) == ("DaemonOutdated", "Starts", "RestartRuntime")
 
 
 def edited(old, new):

@@ -11,7 +11,6 @@ from nodeward_agent.probes.runtime.settings import (
     DEFAULT_CDI_FOLDERS,
     ConfigProblem,
     Handler,
-    IgnoredHandler,
     RuntimeConfigError,
     RuntimeSettings,
 )
@@ -42,7 +41,7 @@ def interpret(files: Sequence[ConfigFile], release: Version) -> RuntimeSettings:
             f'the default runtime "{default}" is not among the runtimes of {files[0].path} '
             f"({', '.join(types)})"
         )
-        if not (ignored and ignored.problem.reason.close_only):
+        if not ignored:  # or else its being ignored is the cause to name
             raise RuntimeConfigError(f"{rejected}, so no pod can start")
     return RuntimeSettings(
         tuple(_with_origin(handler, files, release) for handler in handlers),
@@ -105,15 +104,15 @@ def _source(files: Sequence[ConfigFile], handler: str) -> str:
 
 def _ignored_handler(
     files: Sequence[ConfigFile], release: Version, version: int
-) -> IgnoredHandler | None:
+) -> ConfigProblem | None:
     """Finds an NVIDIA handler that a file defines, and explains why it has no effect."""
     for file in files:
         for key in _CRI_TABLES:
             handlers, _ = _handlers(table(file.body, "plugins", key), release)
-            nvidia = next((handler for handler in handlers if handler.is_nvidia), None)
+            nvidia = any(handler.is_nvidia for handler in handlers)
             explain = _why_ignored_by_1 if release < (2,) else _why_ignored_by_2
             if nvidia and (problem := explain(files, file, key, version)):
-                return IgnoredHandler(replace(nvidia, source=file.path), problem)
+                return problem
     return None
 
 

@@ -36,14 +36,6 @@ class ConfigProblem:
 
 
 @dataclass(frozen=True, slots=True)
-class IgnoredHandler:
-    """An NVIDIA handler that a file defines and the daemon does not load."""
-
-    handler: Handler
-    problem: ConfigProblem
-
-
-@dataclass(frozen=True, slots=True)
 class RuntimeSettings:
     handlers: tuple[Handler, ...] = ()
     default: str = ""
@@ -52,7 +44,7 @@ class RuntimeSettings:
     hook_folders: tuple[str, ...] = ()
     socket: str = ""
     data_folder: str = ""  # where the runtime keeps images and containers
-    ignored: IgnoredHandler | None = None
+    ignored: ConfigProblem | None = None  # why an NVIDIA handler in the files is not loaded
     rejection: str = ""  # why the daemon would load these settings and then serve no pods
 
     @property

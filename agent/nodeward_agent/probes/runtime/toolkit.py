@@ -21,7 +21,6 @@ class Toolkit:
     missing_files: frozenset[str] = frozenset()  # the handlers' shims and base specs
     specs: tuple[CdiSpec, ...] = ()
     platform: str = ""  # what gives containers the GPU with no help from the config
-    has_nri: bool = False
 
 
 def find_toolkit(
@@ -29,7 +28,6 @@ def find_toolkit(
 ) -> Toolkit:
     """Looks for what any of these settings refer to."""
     handlers = [handler for each in settings for handler in each.handlers]
-    handlers += [each.ignored.handler for each in settings if each.ignored]
     binaries = {}
     for binary in sorted({handler.binary for handler in handlers if handler.is_nvidia}):
         paths = dict.fromkeys(posixpath.join(folder, binary) for folder in program_folders)
@@ -45,7 +43,6 @@ def find_toolkit(
         frozenset(path for path in absent if not is_forbidden(host, path)) - {_WRITTEN_AT_BOOT},
         read_specs(host, sorted(cdi_folders)),
         _platform(host, sorted({folder for each in settings for folder in each.hook_folders})),
-        has_nri=host.resolve("/run/nri/nri.sock") is not None,
     )
 
 
