@@ -733,7 +733,7 @@ DISK_DEAD = _declare(
     _CHECK,
     "DiskDead",
     Status.FAIL,
-    "The kernel has given up on an NVMe controller, or taken a SCSI disk offline",
+    "An NVMe controller is dead or a SCSI disk is offline, and the filesystem cannot do without it",
     "power-cycle the node; if it recurs, replace the disk",
     harm=Harm.NODE,
     remedy=Remedy.REBOOT,
@@ -742,10 +742,26 @@ FILESYSTEM_STOPPED = _declare(
     _CHECK,
     "FilesystemStopped",
     Status.FAIL,
-    "A filesystem has shut down, or is read-only",
+    "The kernel has shut a filesystem down, or made it read-only after an error",
     "look for the cause in the kernel log, then reboot the node and check the filesystem",
     harm=Harm.NODE,
     remedy=Remedy.REBOOT,
+)
+DISK_DEGRADED = _declare(
+    _CHECK,
+    "DiskDegraded",
+    Status.FAIL,
+    "A disk or a path is dead, and the filesystem may still work through the others",
+    "replace the disk or restore the path; do so before the next reboot",
+    harm=Harm.RISK,
+)
+FILESYSTEM_READ_ONLY = _declare(
+    _CHECK,
+    "FilesystemReadOnly",
+    Status.FAIL,
+    "A filesystem is read-only, and the kernel has not said that it stopped",
+    "if that is not meant, check the filesystem and mount it read-write",
+    harm=Harm.RISK,
 )
 FILESYSTEM_ERRORS = _declare(
     _CHECK,

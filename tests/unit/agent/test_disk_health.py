@@ -8,7 +8,7 @@ from tests.agent.rig import CONFIG, verdict
 
 DISKS = "disk.health"
 LIVE, DEAD, STOPPED = "Pass DisksLive", "Fail DiskDead", "Fail FilesystemStopped"
-UNREADABLE = "Unknown DiskUnreadable"
+UNREADABLE, DEGRADED = "Unknown DiskUnreadable", "Fail DiskDegraded"
 ROOT = "25 1 259:1 / / rw shared:1 - ext4 /dev/nvme0n1p1 rw\n"
 
 
@@ -61,10 +61,69 @@ def test_multipath_disk_lives_while_one_controller_does(host):
     assert host.write({"sys/class/nvme/nvme1/state": "dead\n"}).verdict(DISKS) == DEAD
 
 
+def test_controller_that_resets_is_not_taken_for_a_dead_one_of_the_same_name(host):
+    host.log("nvme nvme0: Disabling device after reset failure: -19")
+
+    assert host.write({"sys/class/nvme/nvme0/state": "resetting\n"}).verdict(DISKS) == UNREADABLE
+
+
+def stacked(host, layers, offline):
+    """The kubelet's folder on the first layer. Each has its md level, if any, and its members."""
+    top = next(iter(layers))
+    host.write({"proc/1/mountinfo": f"{ROOT}26 25 9:0 / /var/lib/kubelet rw - xfs /dev/{top} rw\n"})
+    for name, (level, *members) in layers.items():
+        host.write({f"sys/block/{name}/slaves/{member}": "" for member in members})
+        host.write({f"sys/block/{name}/md/level": f"{level}\n"} if level else {})
+    for disk in ("sda", "sdb", "sdc", "sdd"):
+        state = "offline" if disk in offline else "running"
+        host.write({f"sys/block/{disk}/device/state": f"{state}\n"})
+    return host.write(link("sys/dev/block/9:0", f"sys/block/{top}"))
+
+
+FOUR = ("sda1", "sdb1", "sdc1", "sdd1")
+STRIPED_MIRRORS = {
+    "md0": ("raid0", "md1", "md2"),
+    "md1": ("raid1", "sda", "sdb"),
+    "md2": ("raid1", "sdc", "sdd"),
+}
+LVM_ON_MULTIPATH = {"dm-1": ("", "dm-0"), "dm-0": ("", "sda", "sdb")}
+
+
+@pytest.mark.parametrize(
+    ("layers", "offline", "expected"),
+    [
+        *(({"md0": (f"raid{n}", *FOUR)}, ["sdb"], DEGRADED) for n in (1, 5, 6, 10)),
+        ({"md0": ("raid1", "sda", "sdb")}, [], LIVE),
+        ({"md0": ("raid1", "sda", "sdb")}, ["sda", "sdb"], DEAD),
+        ({"md0": ("raid1", "sda", "vdb")}, ["sda"], DEGRADED),
+        ({"md0": ("raid0", *FOUR)}, ["sdb"], DEAD),
+        ({"dm-0": ("", "sda2")}, ["sda"], DEAD),
+        (LVM_ON_MULTIPATH, ["sda"], DEGRADED),
+        (LVM_ON_MULTIPATH, ["sda", "sdb"], DEAD),
+        (STRIPED_MIRRORS, ["sda", "sdc"], DEGRADED),
+        (STRIPED_MIRRORS, ["sda", "sdb"], DEAD),
+    ],
+)
+def test_dead_disk_harms_pods_only_where_nothing_stands_in_for_it(host, layers, offline, expected):
+    report = stacked(host, layers, offline).probe()
+
+    assert verdict(report, DISKS) == expected
+    assert report.check(DISKS).harm == {LIVE: None, DEGRADED: "Risk", DEAD: "Node"}[expected]
+
+
+def test_btrfs_may_outlive_the_device_that_its_mount_names(host):
+    host.write({"proc/1/mountinfo": "25 1 0:31 / / rw - btrfs /dev/nvme0n1p1 rw\n"})
+    host.remove("sys/class/nvme", "sys/block/nvme0n1")
+
+    host.log("nvme nvme0: Disabling device after reset failure: -19")
+
+    assert host.verdict(DISKS) == DEGRADED
+
+
 def test_recorded_errors_close_the_node_above_the_threshold(host):
     check = host.write({"sys/fs/ext4/nvme0n1p1/errors_count": "2\n"}).probe().check(DISKS)
 
-    assert (check.reason, check.close_only, check.remedy) == ("FilesystemErrors", True, None)
+    assert (check.reason, check.harm, check.remedy) == ("FilesystemErrors", "Risk", None)
     assert "nvme0n1p1, which holds /var/lib/kubelet" in check.message
     assert host.verdict(DISKS, disk={"max_errors": 2}) == LIVE
 
@@ -104,12 +163,37 @@ def test_runtimes_disk_counts_and_a_pods_volume_does_not(host):
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [("ro", STOPPED), ("rw,emergency_ro", STOPPED), ("rw,errors=remount-ro", LIVE)],
+    [
+        ("ro", "Fail FilesystemReadOnly"),
+        ("rw,emergency_ro", STOPPED),
+        ("rw,errors=remount-ro", LIVE),
+    ],
 )
 def test_mount_options_are_read_whole(host, options, expected):
     host.write({"proc/1/mountinfo": ROOT.replace("p1 rw", f"p1 {options}")})
 
     assert host.verdict(DISKS) == expected
+
+
+@pytest.mark.parametrize(
+    ("mounts", "harm"),
+    [
+        (ROOT.replace("p1 rw", "p1 ro"), "Risk"),
+        (ROOT.replace("ext4 /dev/nvme0n1p1 rw", "erofs /dev/nvme0n1p1 ro"), None),
+        (ROOT.replace("/ / rw", "/ / ro"), None),
+    ],
+    ids=["mounted so", "an image", "only this mount of it"],
+)
+def test_filesystem_that_is_read_only_with_no_error_harms_no_pod(host, mounts, harm):
+    assert host.write({"proc/1/mountinfo": mounts}).probe().check(DISKS).harm == harm
+
+
+def test_filesystem_that_an_error_made_read_only_harms_every_pod(host):
+    host.write({"proc/1/mountinfo": ROOT.replace("p1 rw", "p1 ro")})
+
+    check = host.log("EXT4-fs (nvme0n1p1): Remounting filesystem read-only").probe().check(DISKS)
+
+    assert (check.reason, check.harm, check.findings) == ("FilesystemStopped", "Node", ())
 
 
 def test_read_only_image_above_a_folder_that_is_not_made_yet_is_no_fault(host):

@@ -19,6 +19,15 @@ class Mount:
     options: str  # the filesystem's own, which all its mounts share
 
 
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """A disk, or a device that is made of others."""
+
+    name: str
+    members: tuple["Layer", ...] = ()
+    needs_all: bool = False  # known to have no redundancy; sysfs does not tell of LVM or btrfs
+
+
 class BlockDevices:
     """The host's mounts and block devices, read once for a probe."""
 
@@ -60,6 +69,18 @@ class BlockDevices:
                 seen.add(name)
                 waiting += self._beneath.get(name, ())
         return sorted(name for name in seen if not self._beneath.get(name))
+
+    def stack(self, device: str) -> Layer:
+        """The same way down as `disks_behind`, with its shape."""
+        members = self._btrfs_members(device.rpartition("/")[2])
+        return Layer("", tuple(self._layer(member, ()) for member in members))
+
+    def _layer(self, device: str, above: tuple[str, ...]) -> Layer:
+        name = self._whole_disk(device)
+        beneath = () if name in above else self._beneath.get(name, ())
+        level = value_of(self._host, f"/sys/block/{name}/md/level") if beneath else ""
+        members = tuple(self._layer(each, (*above, name)) for each in beneath)
+        return Layer(name, members, needs_all=level in ("raid0", "linear"))
 
     def _btrfs_members(self, name: str) -> tuple[str, ...]:
         """A btrfs filesystem can span devices, and its mount names only one."""

@@ -1,10 +1,11 @@
 """The disks behind the kubelet's and the runtime's folders: their facts, and their state."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nodeward_agent.hosts.host import Host, number_of, value_of
-from nodeward_agent.probes.system.block_devices import BlockDevices, Mount
+from nodeward_agent.probes.system.block_devices import BlockDevices, Layer, Mount
 from nodeward_agent.probes.system.disk_kinds import Disk, disk_at
 from nodeward_agent.probes.system.kubelet import kubelet_folder
 from nodeward_agent.quantities import quantity
@@ -29,7 +30,8 @@ class Filesystem:
     device: str  # as the kernel's messages name it, such as nvme0n1p1 or dm-0
     device_present: bool
     errors: int | None  # that ext4 has recorded since its last check
-    paths: tuple[tuple[DiskController, ...], ...]  # the ways to reach each disk
+    stack: Layer
+    controllers: Mapping[str, tuple[DiskController, ...]]  # the ways to reach each disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +91,8 @@ def _filesystem(host: Host, devices: BlockDevices, folder: str, mount: Mount) ->
         device=name,
         device_present=device is not None,
         errors=number_of(host, f"/sys/fs/ext4/{name}/errors_count"),
-        paths=tuple(filter(None, (_controllers(host, disk) for disk in disks))),
+        stack=devices.stack(device or mount.source),
+        controllers={disk: found for disk in disks if (found := _controllers(host, disk))},
     )
 
 
