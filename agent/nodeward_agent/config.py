@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
-from nodeward_api.checks import Remedy
+from nodeward_api.checks import Harm, Remedy
 from nodeward_api.errors import NodewardError
 from nodeward_api.facts import CUSTOM_NAME_PATTERN, CUSTOM_PREFIX
 from nodeward_api.textfile import read_text
@@ -118,6 +118,7 @@ _Remedy = Annotated[
     Remedy,
     _text("(?-i:RestartRuntime|ResetGPU|Reboot)", "RestartRuntime, ResetGPU or Reboot", Remedy),
 ]
+_Harm = Annotated[Harm, _text("(?-i:Risk|Starts|GPUs|Node)", "Risk, Starts, GPUs or Node", Harm)]
 _Word = Annotated[str, _text(r"[^\0]*", "text in quotes")]
 
 
@@ -187,6 +188,7 @@ class CustomProbe(_Section):
     timeout: _Seconds = 5.0
     every: _Seconds = 0.0
     output_limit: Annotated[int, _text("[1-9][0-9]{0,5}", "1 to 999999 bytes", int)] = 4096
+    harm: _Harm = Harm.STARTS
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from nodeward_agent.checks.rdma import check_ports
 from nodeward_agent.checks.runtime import check_config, check_live
 from nodeward_agent.checks.throttling import check_throttling
 from nodeward_agent.checks.vendors import vendor_checks
+from nodeward_agent.checks.verdicts import failures_of
 from nodeward_agent.config import Config
 from nodeward_agent.evidence import HostEvidence, ProbeError
 from nodeward_agent.probes.gpu.bus import NVIDIA
@@ -18,7 +19,7 @@ from nodeward_agent.probes.gpu.survey import GpuSurvey, gpu_details, gpu_facts
 from nodeward_agent.probes.network.rdma import rdma_facts
 from nodeward_agent.probes.runtime.survey import RuntimeSurvey, runtime_facts
 from nodeward_api import reasons
-from nodeward_api.checks import GPU_CHECKS, Check, Status
+from nodeward_api.checks import GPU_CHECKS, Check
 from nodeward_api.facts import Facts
 from nodeward_api.report import Gpu, Report
 
@@ -122,15 +123,15 @@ def _with_last_uuids(check: Check, history: GpuHistory) -> Check:
         else device
         for device in check.devices
     )
-    return replace(check, devices=tuple(devices))
+    findings = (_with_last_uuids(finding, history) for finding in check.findings)
+    return replace(check, devices=tuple(devices), findings=tuple(findings))
 
 
 def _with_problem(gpu: Gpu, checks: Sequence[Check]) -> Gpu:
     """Names in the GPU's own row the reasons for which it fails."""
     failures = dict.fromkeys(
-        check.reason
-        for check in checks
-        if check.status is Status.FAIL
-        and any(device.address == gpu.address for device in check.devices)
+        failure.reason
+        for failure in failures_of(checks)
+        if any(device.address == gpu.address for device in failure.devices)
     )
     return replace(gpu, problem=gpu.problem or ", ".join(failures))

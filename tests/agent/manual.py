@@ -22,13 +22,13 @@ def _rows(subject):
             groups = (f"`{group}`" for group, names in _GROUPS.items() if name in names)
             yield f"`{name}`", meaning, ", ".join(groups)
     else:
-        yield "Reason", "Status", "Remedy", "Meaning", "Fix"
+        yield "Reason", "Status", "Harm", "Remedy", "Meaning", "Fix"
         for reason in REASONS:
             if reason.check.partition(".<")[0] == subject:
                 fix = re.sub(r'"([^"]+)"', r"`\1`", reason.fix)
-                status = "Fail, `closeOnly`" if reason.close_only else reason.status
+                harm = f"`{reason.harm}`" if reason.harm else ""
                 remedy = f"`{reason.remedy}`" if reason.remedy else ""
-                yield f"`{reason.name}`", status, remedy, reason.meaning, fix
+                yield f"`{reason.name}`", reason.status, harm, remedy, reason.meaning, fix
 
 
 def _table(found):

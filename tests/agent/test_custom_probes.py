@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from nodeward_agent.config import CustomProbe
+from nodeward_api.checks import Harm
 from tests.agent.rig import verdict
 from tests.support.lab import wait
 
@@ -43,6 +44,22 @@ def test_command_gives_a_check_and_only_a_success_gives_a_fact(rig, probe, expec
 
     assert (verdict(report, "custom.x"), report.facts.get("custom.x")) == (expected, fact)
     assert report.facts["custom.next"] == "fine"
+
+
+@pytest.mark.parametrize(
+    ("probe", "harm"),
+    [
+        (shell("false"), Harm.STARTS),
+        (shell("false", harm=Harm.RISK), Harm.RISK),
+        (shell("false", harm=Harm.NODE, every=60), Harm.NODE),
+        (shell("true", harm=Harm.NODE), None),
+        (shell("no-such-program", harm=Harm.NODE), None),
+    ],
+)
+def test_only_a_failure_has_the_probes_harm(rig, probe, harm):
+    check = rig.build(0).probe(probes=(probe,)).check("custom.x")
+
+    assert (check.harm, check.close_only) == (harm, harm is Harm.RISK)
 
 
 def test_failure_quotes_the_commands_last_words(rig):

@@ -8,7 +8,16 @@ import pytest
 
 from nodeward_cli.sandbox.hosts.machine import DRIVER_VERSION
 from nodeward_cli.sandbox.hosts.tree import Link
-from tests.agent.rig import FIRST, LIBRARIES, stand_in_library, statuses, verdict
+from tests.agent.rig import (
+    FIRST,
+    LIBRARIES,
+    SECOND,
+    at_fault,
+    stand_in_library,
+    statuses,
+    verdict,
+    xid,
+)
 from tests.support.lab import wait
 
 NVML = f"{LIBRARIES}/libnvidia-ml.so.1"
@@ -171,6 +180,21 @@ def test_vague_refusal_fails_once_the_kernel_has_dropped_a_gpu(rig):
 
     assert (check.status, check.reason) == ("Fail", "DriverFault")
     assert FIRST in check.message
+
+
+@pytest.mark.parametrize(
+    ("gpus", "logged", "expected"),
+    [
+        (1, [], ("ResetRequired", "GPUs", [FIRST])),
+        (2, [xid(119, SECOND), xid(31, FIRST)], ("ResetRequired", "GPUs", [SECOND])),
+        (2, [], ("DriverFault", "Starts", [])),
+    ],
+)
+def test_driver_that_demands_a_reset_blames_no_gpu_on_a_guess(rig, gpus, logged, expected):
+    report = rig.build(gpus).log(*logged).nvml(init=16).probe()
+
+    check = report.check("gpu.driver")
+    assert (check.reason, check.harm, at_fault(report, "gpu.driver")) == expected
 
 
 def test_crash_in_the_library_costs_only_the_drivers_facts(rig):

@@ -22,7 +22,7 @@ def test_missing_fabric_manager_closes_the_node_after_the_grace_period(rig, mach
     rig.now += 300
 
     check = prober.probe().check(HEALTH)
-    assert (check.reason, check.close_only) == ("FabricManagerMissing", True)
+    assert (check.reason, check.harm) == ("FabricManagerMissing", "Starts")
 
 
 def test_fabric_manager_that_stops_gets_a_whole_grace_period_though_the_gpus_look_well(rig):
@@ -87,7 +87,8 @@ def test_processes_that_cannot_be_seen_are_no_evidence(rig):
         ("nvidia-nvswitch0: SXid (PCI:0000:a5:00.0): 20034, Severity 1 Engine 30", "Healthy"),
     ],
 )
-def test_fatal_sxid_evicts_from_the_whole_node(rig, text, reason):
+def test_fatal_sxid_harms_every_gpu(rig, text, reason):
     check = rig.build(machine=H100).log(text).probe().check(HEALTH)
 
-    assert (check.reason, check.close_only, check.devices) == (reason, False, ())
+    assert (check.reason, check.devices) == (reason, ())
+    assert check.harm == ("GPUs" if reason == "FatalSxid" else None)

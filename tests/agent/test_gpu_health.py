@@ -236,7 +236,7 @@ def test_xid_is_named_in_words_with_the_time_when_it_first_came(rig):
     assert check.message == (
         f"the kernel logged XID 119 (GSP firmware timed out) for {FIRST} at 2023-11-14T22:15:00Z"
     )
-    assert (check.close_only, check.remedy) == (False, "ResetGPU")
+    assert (check.harm, check.remedy) == ("GPUs", "ResetGPU")
     assert [device.uuid for device in check.devices] == [report.gpus[0].uuid]
     assert report.gpus[0].problem == "FatalXid"
 
@@ -265,7 +265,7 @@ def test_contained_memory_error_only_closes_the_node_until_the_reset(rig, watchi
     rig.log(CONTAINED).nvml(0, uncorrectable=1, remap_pending=1)
 
     check = watching.probe().check(HEALTH)
-    assert (check.status, check.close_only, check.remedy) == ("Fail", True, "ResetGPU")
+    assert (check.status, check.harm, check.remedy) == ("Fail", "Risk", "ResetGPU")
 
     rig.nvml(0, uncorrectable=0, remap_pending=0)
     assert verdict(watching.probe(), HEALTH) == HEALTHY
@@ -276,13 +276,28 @@ def test_contained_memory_error_only_closes_the_node_until_the_reset(rig, watchi
 def test_lesser_fault_hides_no_graver_one_and_its_gpu_is_not_blamed_for_that(rig, watching):
     rig.log(CONTAINED).nvml(0, uncorrectable=1).nvml(1, uncorrectable=1)
     report = watching.probe()
-    assert (report.check(HEALTH).close_only, at_fault(report, HEALTH)) == (False, [SECOND])
+    assert (report.check(HEALTH).harm, at_fault(report, HEALTH)) == ("GPUs", [SECOND])
+    assert [each.harm for each in report.check(HEALTH).findings] == ["GPUs", "Risk"]
+    assert [gpu.problem for gpu in report.gpus[:2]] == ["ResetPending", "UncorrectableMemory"]
 
     rig.log(xid(95)).nvml(1, remap_failed=1)
 
     report = watching.probe()
     assert report.check(HEALTH).remedy == "Replace"
     assert sorted(at_fault(report, HEALTH)) == [FIRST, SECOND]
+
+
+def test_each_finding_names_a_lost_gpu_by_its_last_uuid(rig):
+    prober = rig.build(2).prober()
+    uuids = [gpu.uuid for gpu in prober.probe().gpus]
+
+    rig.log(xid(79)).nvml(0, error=15).nvml(1, remap_failed=1)
+
+    findings = prober.probe().check(HEALTH).findings
+    assert {each.reason: [device.uuid for device in each.devices] for each in findings} == {
+        "FatalXid": uuids[:1],
+        "RowRemapFailed": uuids[1:],
+    }
 
 
 @pytest.mark.parametrize("old_fields", [0, 1])
@@ -306,7 +321,7 @@ def test_driver_that_stops_answering_about_its_demand_has_not_been_reset(rig, wa
     assert verdict(watching.probe(), HEALTH) == FATAL
 
 
-def test_state_file_of_the_first_release_is_read_and_stays_readable_to_it(rig, tmp_path):
+def test_state_file_of_the_first_release_is_read_and_saved_in_todays_form(rig, tmp_path):
     boot = (rig.build(2).root / "proc/sys/kernel/random/boot_id").read_text().strip()
     old = {"bootID": boot, "xids": [[FIRST, 119], [SECOND, 145]], "readTo": 0}
     computed = {SECOND: "570.124.06"}
@@ -316,4 +331,5 @@ def test_state_file_of_the_first_release_is_read_and_stays_readable_to_it(rig, t
 
     assert (verdict(report, HEALTH), at_fault(report, HEALTH)) == (FATAL, [FIRST])
     saved = json.loads((tmp_path / "boot.json").read_text())
-    assert [saved[key] for key in (*old, "computed")] == [boot, [[FIRST, 119]], 0, computed]
+    assert ("xids" in saved, saved["computed"]) == (False, computed)
+    assert at_fault(rig.probe(state=tmp_path), HEALTH) == [FIRST]

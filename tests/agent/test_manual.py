@@ -16,7 +16,9 @@ def test_tables_are_current():
 
 
 def test_every_reason_of_the_agent_is_listed_and_no_reason_is_made_up():
-    listed = set(re.findall(r"^\| `([A-Z]\w+)` \| [A-Z]", PAGE.read_text(), re.M))
+    listed = set(
+        re.findall(r"^\| `([A-Z]\w+)` \| (?:Pass|Fail|Unknown|Skipped) ", PAGE.read_text(), re.M)
+    )
     agents = {reason.name for reason in REASONS}
 
     assert agents <= listed <= agents | set(Reason)

@@ -161,6 +161,7 @@ def test_limits_reach_the_operator_and_none_is_set_unasked():
 def test_agent_config_arrives_as_written_and_a_change_restarts_the_agents(tmp_path):
     command = ["sh", "-c", "echo '{{ .Values }}'\n---\nexit 0", "010", "true"]
     probe = {"name": "a", "command": command, "every": "1m", "timeout": "2s", "outputLimit": 999999}
+    probe["harm"] = "GPUs"
     gpu = {"timeout": "1m30s", "compute": False, "fatalXids": [79], "reportedXids": []}
     objects = render(agent={"config": {"gpu": gpu, "probes": [probe]}})
 
@@ -169,6 +170,7 @@ def test_agent_config_arrives_as_written_and_a_change_restarts_the_agents(tmp_pa
     assert (config.gpu.timeout, config.gpu.compute, config.gpu.fatal_xids) == (90, False, {79})
     assert config.gpu.reported_xids == set()
     assert (config.probes[0].command, config.probes[0].output_limit) == (tuple(command), 999999)
+    assert config.probes[0].harm == "GPUs"
     before, after = (each[AGENT]["spec"]["template"]["metadata"] for each in (render(), objects))
     assert before["annotations"] != after["annotations"]
 

@@ -22,7 +22,7 @@ def vendor_checks(
     match survey:
         case NvidiaSurvey():
             health = check_health(survey, log, history, config, now)
-            return [check_driver(survey), check_devices(survey), health]
+            return [check_driver(survey, log, config), check_devices(survey), health]
         case AmdSurvey():
             health = amd.check_health(survey, log)
             return [_check_bound(survey), amd.check_devices(survey, log), health]

@@ -59,7 +59,10 @@ def run_custom(host: Host, probe: CustomProbe) -> CustomResult:
     line = result.stdout.decode(errors="replace").strip().partition("\n")[0].strip()
     value = int(line) if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", line) else line
     facts = {name: value} if line and reason is reasons.COMMAND_SUCCEEDED else {}
-    return CustomResult(reason.verdict(message, check=name), facts)
+    check = reason.verdict(message, check=name)
+    if check.status is Status.FAIL:
+        check = replace(check, harm=probe.harm)
+    return CustomResult(check, facts)
 
 
 def _judge(probe: CustomProbe, result: CommandResult) -> tuple[reasons.Reason, str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from nodeward_api.checks import Status
+from nodeward_api.checks import Check, Status
 from nodeward_api.report import Report
 
 HEARTBEAT = 300.0
@@ -32,10 +32,15 @@ def is_due(last: Written | None, report: Report, *, probe: int, now: float) -> b
 def with_failing_runs(report: Report, run: str) -> Report:
     """Names the probe behind each failure, as one probe can be written more than once."""
     checks = (
-        replace(check, run=check.run or run) if check.status is Status.FAIL else check
+        _with_run(check, check.run or run) if check.status is Status.FAIL else check
         for check in report.checks
     )
     return replace(report, checks=tuple(checks))
+
+
+def _with_run(check: Check, run: str) -> Check:
+    findings = tuple(replace(finding, run=run) for finding in check.findings)
+    return replace(check, run=run, findings=findings)
 
 
 def _news(report: Report) -> Report:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from nodeward_agent.checks.verdicts import failures_of
 from nodeward_agent.config import Config
 from nodeward_agent.evidence import (
     HostEvidence,
@@ -128,7 +129,7 @@ class Prober:
         """Adds the allowed remedies, and each GPU's pods while one is at fault. It may block."""
         allowed = tuple(remedy for remedy in Remedy if remedy in self.config.repair.allow)
         report, evidence = replace(report, remedies=allowed), self._evidence
-        at_fault = any(check.devices for check in report.checks if check.status is Status.FAIL)
+        at_fault = any(failure.devices for failure in failures_of(report.checks))
         if not (at_fault and evidence and isinstance(evidence.gpus, GpuSurvey)):
             return report
         holders = read_holders(LocalHost(self.root), evidence.gpus, evidence.history.gpus) or {}

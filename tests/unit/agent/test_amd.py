@@ -120,7 +120,7 @@ def test_failed_reset_evicts_without_waiting_for_a_probe(host):
     host.log(says("GPU reset begin!"), says("GPU reset(1) failed"), seconds=90)
 
     check = prober.read_kernel_log().check(HEALTH)
-    assert (check.close_only, check.remedy, check.devices) == (False, "Reboot", SECOND_GPU)
+    assert (check.harm, check.remedy, check.devices) == ("GPUs", "Reboot", SECOND_GPU)
     assert check.message == f"GPU {SECOND} failed to reset 90 s after boot"
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from nodeward_agent.service.cadence import Written, is_due, with_failing_runs
 from nodeward_api import reasons
+from nodeward_api.checks import worst
 from nodeward_api.report import Report
 
 WELL = Report(checks=(reasons.HEALTHY.verdict(""),))
@@ -45,3 +46,11 @@ def test_failure_is_written_with_its_own_run_or_else_the_probes():
     report = Report(checks=(*WELL.checks, *SICK.checks, *rerun(SICK, "own").checks))
 
     assert [check.run for check in with_failing_runs(report, "p").checks] == ["", "p", "own"]
+
+
+def test_each_finding_is_written_with_its_checks_run():
+    both = worst([reasons.FATAL_XID.verdict("a"), reasons.UNLICENSED.verdict("b")])
+
+    [check] = with_failing_runs(Report(checks=(both,)), "p").checks
+
+    assert [finding.run for finding in check.findings] == ["p", "p"]

@@ -11,7 +11,7 @@ from nodeward_agent.config import (
     RepairConfig,
     read_config,
 )
-from nodeward_api.checks import Remedy
+from nodeward_api.checks import Harm, Remedy
 from nodeward_api.errors import NodewardError
 
 FULL = """\
@@ -30,7 +30,7 @@ rdma: {flaps: 5, flapWindow: 12h, ignore: [mlx5_2, mlx5_3/1]}
 disk: {maxErrors: 1}
 repair: {allow: [Reboot, ResetGPU]}
 probes:
-  - {name: custom.rack, command: [true, 010], timeout: 2s, every: 5m, outputLimit: 64}
+  - {name: custom.rack, command: [true, 010], timeout: 2s, every: 5m, outputLimit: 64, harm: Node}
 """
 
 
@@ -51,7 +51,11 @@ def read(tmp_path):
 def test_every_setting_is_read_however_the_file_was_saved(read, content):
     assert read(content) == Config(
         GpuConfig(90, False, frozenset({79, 109}), frozenset(), ("/opt/nvidia",), 600, 120),
-        (CustomProbe("rack", ("true", "010"), timeout=2, every=300, output_limit=64),),
+        (
+            CustomProbe(
+                "rack", ("true", "010"), timeout=2, every=300, output_limit=64, harm=Harm.NODE
+            ),
+        ),
         "/opt/containerd.toml",
         RdmaConfig(5, 43200, ("mlx5_2", "mlx5_3/1")),
         DiskConfig(1),
@@ -81,6 +85,10 @@ def test_what_is_left_out_has_its_default(read, content):
         ("repair: {allow: true}", "repair.allow must be a list"),
         ("runtimeConfig: c.toml", "an absolute path"),
         ("probes: [{name: a, command: echo hi}]", r"probes\[0\].command must be a list"),
+        (
+            "probes: [{name: a, command: [ls], harm: gpus}]",
+            r"probes\[0\].harm is 'gpus'; it must be Risk, Starts, GPUs or Node",
+        ),
         ("probes: [{command: [ls]}]", r"probes\[0\].name is missing"),
         ("probes: [{name: custom.-a, command: [ls]}]", r"probes\[0\].name is"),
         ("probes: [{name: a, command: [ls]}, {name: a, command: [ls]}]", "two probes are named a"),

@@ -1,5 +1,6 @@
 """`gpu.driver`. It fails only where the host's own state shows the fault, not the agent's view."""
 
+from nodeward_agent.config import GpuConfig
 from nodeward_agent.probes.gpu.bus import NVIDIA
 from nodeward_agent.probes.gpu.nvidia.readings import (
     FAULTS,
@@ -12,13 +13,14 @@ from nodeward_agent.probes.gpu.nvidia.readings import (
     code_name,
 )
 from nodeward_agent.probes.gpu.nvidia.vendor import NvidiaSurvey
+from nodeward_agent.probes.kernel_log.events import EventKind, LogSummary
 from nodeward_api import reasons
 from nodeward_api.checks import Check, Device
 
 _NO_ACCESS = (Code.NO_PERMISSION, Code.OPERATING_SYSTEM, Code.LIBRARY_NOT_FOUND)
 
 
-def check_driver(survey: NvidiaSurvey) -> Check:
+def check_driver(survey: NvidiaSurvey, log: LogSummary, config: GpuConfig) -> Check:
     reading = survey.reading
     if isinstance(reading, Answered):
         version = reading.driver_version or "of unknown version"
@@ -43,6 +45,8 @@ def check_driver(survey: NvidiaSurvey) -> Check:
         )
     if isinstance(reading, Garbled):
         return reasons.DRIVER_UNREACHABLE.verdict(reading.cause)
+    if reading.code == Code.RESET_REQUIRED:
+        return _reset_required(survey, log, config)
     return _refusal(survey, reading)
 
 
@@ -69,10 +73,18 @@ def _mismatch(survey: NvidiaSurvey, reading: Refused) -> Check:
     )
 
 
+def _reset_required(survey: NvidiaSurvey, log: LogSummary, config: GpuConfig) -> Check:
+    """NVML does not say which GPU it means, and to name none would blame them all."""
+    message = f"NVML answers {code_name(Code.RESET_REQUIRED)}"
+    logged = {xid.device for xid in log.of(EventKind.XID) if xid.number in config.fatal_xids}
+    gpus = [gpu.address for gpu in survey.gpus if gpu.address in logged or len(survey.gpus) == 1]
+    if not gpus:
+        return reasons.DRIVER_FAULT.verdict(f"{message}, and does not say for which GPU")
+    return reasons.RESET_REQUIRED.verdict(message, check="gpu.driver", devices=_devices(gpus))
+
+
 def _refusal(survey: NvidiaSurvey, reading: Refused) -> Check:
     message = f"NVML answers {code_name(reading.code)}"
-    if reading.code == Code.RESET_REQUIRED:
-        return reasons.RESET_REQUIRED.verdict(message, check="gpu.driver")
     if reading.code in FAULTS:
         return reasons.DRIVER_FAULT.verdict(message)
     if reading.code in _NO_ACCESS:
