@@ -76,6 +76,7 @@ from nodeward_operator.policy.proof import migrate
 from nodeward_operator.policy.selectors import fits, required_labels, selects, tolerates
 from nodeward_operator.policy.summary import summarise
 from nodeward_operator.policy.templates import render
+from nodeward_operator.policy.vendors import GPU_RESOURCES
 from nodeward_operator.policy.world import (
     NAME_FIELD,
     DaemonSet,
@@ -92,6 +93,7 @@ from nodeward_operator.policy.world import (
 
 __all__ = [
     "CORDON",
+    "GPU_RESOURCES",
     "NAME_FIELD",
     "OWN_TAINT_IDS",
     "POD_SECURITY_LABEL",

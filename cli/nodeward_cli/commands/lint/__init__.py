@@ -8,6 +8,7 @@ admission     adds what admission would add to that pod
 demands       lists what the pod asks of a node's labels
 label_rules   rules about selectors
 taint_rules   rules about tolerations
+job_rules     rules about a Job's podFailurePolicy
 pool_rules    rules about pools
 repair_rules  rules about repair and burnIn
 finding       what a rule reports
@@ -51,13 +52,13 @@ def lint(
     """Find placement mistakes in pools and workloads.
 
     FILE is YAML or JSON, a folder of such files, or - for standard input. The exit status is 1
-    when there is an error or a warning. A file that cannot be read gives 2, after the findings in
-    the other files.
+    when there is an error or a warning, but not for a hint. A file that cannot be read gives 2,
+    after the findings in the other files.
     """
     from dataclasses import replace
 
     from nodeward_api.errors import NodewardError
-    from nodeward_cli.commands.lint.finding import Rule
+    from nodeward_cli.commands.lint.finding import Level, Rule
     from nodeward_cli.commands.lint.reading import read_context
     from nodeward_cli.commands.lint.run import lint_documents
     from nodeward_cli.commands.lint.view import print_result
@@ -87,4 +88,4 @@ def lint(
         print_result(result)
     if unreadable:
         raise NodewardError("; ".join(unreadable))
-    return FINDING if result.findings else 0
+    return FINDING if any(each.level is not Level.HINT for each in result.findings) else 0

@@ -9,6 +9,7 @@ from nodeward_cli.files import Document, Path, path_text
 class Level(StrEnum):
     ERROR = "error"  # it would be rejected, or its pods could not be placed
     WARNING = "warning"
+    HINT = "hint"  # advice, which does not change the exit status
 
 
 class Rule(StrEnum):
@@ -21,6 +22,7 @@ class Rule(StrEnum):
     MISSING_SELECTOR = "missing-selector"
     IDLE_TOLERATION = "idle-toleration"
     WIDE_TOLERATION = "wide-toleration"
+    COUNTED_DISRUPTION = "counted-disruption"
     MISSING_TAINT = "missing-taint"
     MISSING_LABEL = "missing-label"
     OVERRIDDEN_ACTION = "overridden-action"

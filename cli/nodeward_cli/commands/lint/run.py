@@ -10,6 +10,7 @@ from nodeward_cli.commands.lint.admission import admitted
 from nodeward_cli.commands.lint.context import LintContext, runtime_class_from_json
 from nodeward_cli.commands.lint.demands import demands_of
 from nodeward_cli.commands.lint.finding import Finding, Flaw, Level, Rule, located
+from nodeward_cli.commands.lint.job_rules import counted_disruptions
 from nodeward_cli.commands.lint.pool_rules import pool_flaws
 from nodeward_cli.commands.lint.repair_rules import repair_flaws
 from nodeward_cli.commands.lint.workloads import FileWorkload, checked_workload, workload_kind
@@ -58,6 +59,8 @@ def lint_documents(
             if workload:
                 flaws = _workload_flaws(workload, context)
                 findings += (located(flaw, document, under=workload.root) for flaw in flaws)
+                for flaw in counted_disruptions(workload):
+                    findings.append(located(flaw, document, under=workload.root[:-1]))
     order = {source: n for n, source in enumerate(dict.fromkeys(d.source for d in documents))}
     findings.sort(key=lambda each: (order[each.file], each.line))
     workloads = len(documents) - len(pool_documents) - len(others)

@@ -1,5 +1,7 @@
 """A lint's result as a table."""
 
+from collections import Counter
+
 from nodeward_cli.commands.lint.finding import Finding, Level
 from nodeward_cli.commands.lint.run import LintResult
 from nodeward_cli.terminal.output import count_of, print_line, print_table
@@ -13,8 +15,11 @@ def print_result(result: LintResult) -> None:
         )
         print_table(["WHERE", "LEVEL", "RULE", "FINDING"], rows)
         print_line()
-    errors = sum(each.level is Level.ERROR for each in result.findings)
-    found = f"{count_of(errors, 'error')} and {count_of(len(result.findings) - errors, 'warning')}"
+    counts = Counter(each.level for each in result.findings)
+    errors, warnings, hints = (count_of(counts[level], level) for level in Level)
+    found = (
+        f"{errors}, {warnings} and {hints}" if counts[Level.HINT] else f"{errors} and {warnings}"
+    )
     read = f"{count_of(result.pools, 'pool')} and {count_of(result.workloads, 'workload')}"
     beside = f", beside {count_of(result.others, 'other object')}" if result.others else ""
     print_line(f"{found if result.findings else 'No findings'} in {read}{beside}.")

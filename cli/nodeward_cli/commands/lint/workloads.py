@@ -36,6 +36,7 @@ class FileWorkload:
     daemon: bool
     named_pool: str
     runtime_class: str
+    job: Json | None  # the spec of its Job, if it is a Job or a CronJob
 
 
 def workload_kind(document: Document) -> str | None:
@@ -80,5 +81,6 @@ def checked_workload(kind: str, document: Document) -> tuple[FileWorkload | None
         daemon=kind == "DaemonSet",
         named_pool=marks.get(POOL_LABEL, ""),
         runtime_class=spec.get("runtimeClassName", ""),
+        job=reduce(getitem, root[:-1], body) if kind in ("Job", "CronJob") else None,
     )
     return workload, found
