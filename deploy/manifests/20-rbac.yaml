@@ -25,7 +25,8 @@ rules:
   - apiGroups: [nodeward.io]
     resources: [nodepools/status]
     verbs: [patch]
-  # To tell an agent of a repair request. The policy nodeward-repair-request narrows this.
+  # To tell an agent of a repair request, or ask it for a fresh report. The policy
+  # nodeward-repair-request narrows this.
   - apiGroups: [nodeward.io]
     resources: [nodereports]
     verbs: [patch]
@@ -53,6 +54,19 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # To set DisruptionTarget on a pod before deleting it, so that its Job need not count it. The
+  # policy nodeward-disruption-target narrows this.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # To set NoExecute only where it would delete no pod that a budget covers.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  # To see whether a local volume ties a pod to its node.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get]
   # To withhold a taint that would lock a driver installer out.
   - apiGroups: [apps]
     resources: [daemonsets]

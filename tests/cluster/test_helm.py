@@ -36,6 +36,9 @@ def test_viewer_sees_pools_and_nodes_and_no_workload(lab):
     wait(lambda: may("list", "nodepools.nodeward.io"))
     assert may("watch", "nodes")
     assert may("get", "configmap/nodeward-limits", "-n", NAMESPACE)
+    assert may("list", "persistentvolumes")
+    assert may("get", "persistentvolumeclaims/data")
+    assert not may("list", "persistentvolumeclaims", "-A")
     assert not may("patch", "nodepools.nodeward.io")
     assert not may("list", "pods", "-A")
 

@@ -79,6 +79,51 @@ spec:
   policyName: nodeward-repair-request
   validationActions: [Deny]
 ---
+# The operator may set one condition on a pod. A write to the status can also change labels, and so
+# which Services and network policies select the pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: nodeward-disruption-target
+  {{- include "nodeward.commonLabels" $ }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [pods/status]
+  matchConditions:
+    - name: from-the-operator
+      expression: request.userInfo.username == 'system:serviceaccount:nodeward-system:nodeward-operator'
+  # As maps, so that a field which a later Kubernetes adds is covered too.
+  variables:
+    - name: after
+      expression: dyn(object)
+    - name: before
+      expression: dyn(oldObject)
+  validations:
+    - expression: >-
+        [variables.before, variables.after].all(pod,
+          pod.metadata.all(key, key == 'managedFields' ||
+            variables.before.metadata[?key] == variables.after.metadata[?key]) &&
+          pod.status.all(key, key == 'conditions' ||
+            variables.before.status[?key] == variables.after.status[?key])) &&
+        oldObject.status.?conditions.orValue([]).filter(c, c.type != 'DisruptionTarget') ==
+          object.status.?conditions.orValue([]).filter(c, c.type != 'DisruptionTarget')
+      message: the operator may change only a pod's condition DisruptionTarget
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: nodeward-disruption-target
+  {{- include "nodeward.commonLabels" $ }}
+spec:
+  policyName: nodeward-disruption-target
+  validationActions: [Deny]
+---
 # NodeRestriction lets a kubelet write any annotation on its own Node, also through the status.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

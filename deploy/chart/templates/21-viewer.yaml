@@ -15,6 +15,13 @@ rules:
   - apiGroups: [""]
     resources: [nodes, namespaces]
     verbs: [get, list, watch]
+  # To see whether a local volume ties a pod to its node.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, list]
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices]
     verbs: [get, list, watch]
