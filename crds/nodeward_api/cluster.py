@@ -13,9 +13,7 @@ import msgspec
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
 
-from nodeward_api.api_errors import ApiError as ApiError
-from nodeward_api.api_errors import NotInstalledError as NotInstalledError
-from nodeward_api.api_errors import UnreachableError as UnreachableError
+from nodeward_api.api_errors import ApiError, NotInstalledError, UnreachableError
 from nodeward_api.clock import ServerClock
 from nodeward_api.names import GROUP
 from nodeward_api.retry import is_overload, is_transient, retrying

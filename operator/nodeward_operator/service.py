@@ -12,7 +12,8 @@ import uvloop
 from prometheus_client import REGISTRY
 
 from nodeward_api.cluster import Cluster
-from nodeward_api.connection import Target, connect
+from nodeward_api.connection import connect
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.names import POOLS_PATH, REPORTS_PATH
 from nodeward_api.retry import retrying
 from nodeward_operator.cache.pool_informer import watch_with_kopf

@@ -2,7 +2,8 @@
 
 import pytest
 
-from nodeward_api.cluster import STRATEGIC_PATCH, ApiError
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import STRATEGIC_PATCH
 from nodeward_api.names import BURN_IN_NAMESPACE, NAMESPACE
 from tests.support.builders import pod
 from tests.support.lab import PODS, wait

@@ -2,7 +2,7 @@
 
 import json
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import (
     API_VERSION,
     HOLD_ANNOTATION,

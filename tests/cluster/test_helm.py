@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import NAMESPACE
 from nodeward_cli.sandbox.binaries import KUBERNETES
 from tests.cluster.helm_release import (

@@ -6,7 +6,8 @@ import pty
 
 import pytest
 
-from nodeward_api.cluster import MERGE_PATCH, ApiError
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import MERGE_PATCH
 from nodeward_api.names import (
     CONFIG_MAPS_PATH,
     CORDON_ANNOTATION,

@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import POOLS_PATH
 from nodeward_cli.commands.lint.run import lint_documents
 from nodeward_cli.files import documents_from_text

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import NODES_PATH, POOLS_PATH, STATE_ANNOTATION
 from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member, fleet

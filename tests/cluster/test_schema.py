@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import POOLS_PATH
 from nodeward_api.pool import Spec, pool_from_json
 from tests.support.builders import pool

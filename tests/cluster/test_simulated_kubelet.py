@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from tests.support.builders import pod
 from tests.support.lab import BUDGETS, CLAIMS, JOBS, PODS, STATEFUL_SETS, VOLUMES, wait
 

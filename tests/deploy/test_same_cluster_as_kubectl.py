@@ -15,8 +15,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from nodeward_api.cluster import ApiError
-from nodeward_api.connection import Target, connect, context_name, default_namespace
+from nodeward_api.api_errors import ApiError
+from nodeward_api.connection import connect, context_name, default_namespace
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.errors import NodewardError
 from nodeward_cli.sandbox.binaries import control_plane_programs
 from tests.deploy.api_servers import NOT_EXEMPT, issue, serve

@@ -14,8 +14,10 @@ from functools import partial
 from http.client import HTTPConnection
 
 from nodeward_api import names
-from nodeward_api.cluster import MERGE_PATCH, ApiError
-from nodeward_api.connection import Target, connect
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import MERGE_PATCH
+from nodeward_api.connection import connect
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import INCIDENTS_PATH
 from nodeward_cli.sandbox import kubelets

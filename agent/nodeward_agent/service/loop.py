@@ -21,7 +21,8 @@ from nodeward_agent.service.footprint import collect_garbage
 from nodeward_agent.service.prober import Prober
 from nodeward_agent.service.publisher import Publisher
 from nodeward_api.checks import Check, Status
-from nodeward_api.connection import Target, connect
+from nodeward_api.connection import connect
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import STATE_ANNOTATION
 from nodeward_api.report import Report

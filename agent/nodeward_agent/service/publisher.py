@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.api_errors import ApiError, NotInstalledError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import API_VERSION, NODES_PATH, REPORTS_PATH, REQUEST_ANNOTATION
 from nodeward_api.report import Report, report_to_json

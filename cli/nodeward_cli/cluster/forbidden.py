@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 
 
 @contextmanager

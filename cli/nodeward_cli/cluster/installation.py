@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.api_errors import ApiError, NotInstalledError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.connection import context_name
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import API_VERSION, CRDS_PATH, NAMESPACE

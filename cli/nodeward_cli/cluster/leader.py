@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster
 from nodeward_api.names import (
     CLOCK_SKEW_ANNOTATION,
     LEASE,

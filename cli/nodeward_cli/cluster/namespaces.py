@@ -1,6 +1,7 @@
 """The labels of namespaces, which pod affinity and toleration injection select on."""
 
-from nodeward_api.cluster import METADATA_LIST, ApiError, Cluster
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import METADATA_LIST, Cluster
 from nodeward_api.names import NAMESPACES_PATH
 from nodeward_cli.scheduling.model import Labels
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.api_errors import ApiError, NotInstalledError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.record import Record

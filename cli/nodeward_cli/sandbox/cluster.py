@@ -8,7 +8,8 @@ from typing import Any
 
 from nodeward_api.checks import Remedy
 from nodeward_api.cluster import Cluster, Json
-from nodeward_api.connection import Target, connect
+from nodeward_api.connection import connect
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.names import NAMESPACE, REPORTS_PATH
 from nodeward_cli.cluster.installation import install
 from nodeward_cli.cluster.waiting import until

@@ -9,7 +9,8 @@ import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from nodeward_api.connection import Target, connect
+from nodeward_api.connection import connect
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.errors import NodewardError
 from nodeward_cli.cluster.waiting import until
 from nodeward_cli.sandbox.folder import Folder

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import STRATEGIC_PATCH, Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import BURN_IN_NAMESPACE, NODES_PATH, PODS_PATH
 from nodeward_api.units import format_time, parse_resource_quantity

@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from nodeward_api.cluster import Cluster
-    from nodeward_api.connection import Target
+    from nodeward_api.connection.kubeconfig import Target
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
@@ -66,7 +66,7 @@ def cluster_flags(command: _Command) -> _Command:
 
 def target() -> "Target":
     """The kubeconfig and context that those flags named."""
-    from nodeward_api.connection import Target
+    from nodeward_api.connection.kubeconfig import Target
 
     meta = click.get_current_context().meta
     return Target(meta.get("nodeward.kubeconfig"), meta.get("nodeward.context"))

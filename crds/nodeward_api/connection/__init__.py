@@ -17,8 +17,6 @@ from nodeward_api.connection.kubeconfig import KubeContext, Target, find_context
 from nodeward_api.connection.proxy import proxy_for
 from nodeward_api.errors import NodewardError
 
-__all__ = ["Target", "connect", "context_name", "default_namespace"]
-
 
 class _NamedConfiguration(Configuration):
     context_name = ""

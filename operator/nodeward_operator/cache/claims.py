@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_operator.cache.slices import GPU_DRIVERS, SLICES_PATH, SliceIndex, slice_from_json
 from nodeward_operator.policy.world import Pod
 

@@ -8,17 +8,9 @@ from typing import Any, Generic, NotRequired, TypedDict, TypeVar
 
 import msgspec
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import (
-    JSON,
-    METADATA,
-    METADATA_LIST,
-    ApiError,
-    Cluster,
-    Decode,
-    Json,
-    WatchEvent,
-)
+from nodeward_api.cluster import JSON, METADATA, METADATA_LIST, Cluster, Decode, Json, WatchEvent
 from nodeward_api.errors import NodewardError
 from nodeward_operator.cache.shapes import MetadataShape
 from nodeward_operator.cache.store import Store, identify

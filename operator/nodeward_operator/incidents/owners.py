@@ -3,7 +3,8 @@
 import re
 from collections import OrderedDict
 
-from nodeward_api.cluster import METADATA, ApiError, Cluster
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import METADATA, Cluster
 from nodeward_api.retry import is_transient
 from nodeward_operator.cache.parse import controller_of
 from nodeward_operator.policy.world import Owner

@@ -4,7 +4,8 @@ import hashlib
 from collections import deque
 from dataclasses import dataclass, field
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.incident import EVICTED_EVENT, EvictionRoute
 from nodeward_api.names import EVENT_SOURCE, NAMESPACES_PATH
 from nodeward_api.report import MAX_MESSAGE

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError
 from nodeward_api.errors import NodewardError
 from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.work.backoff import Backoff

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from math import inf
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.work.signal import Signal

@@ -14,8 +14,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from math import inf
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import LEASE, LEASES_PATH
 from nodeward_operator.work.signal import Signal

@@ -7,8 +7,8 @@ from itertools import product
 
 from prometheus_client import Counter, Histogram, disable_created_metrics
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.checks import Remedy
-from nodeward_api.cluster import ApiError
 from nodeward_api.errors import NodewardError
 from nodeward_api.repair import HAND_OFF, RepairResult
 

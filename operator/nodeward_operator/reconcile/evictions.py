@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import EvictionRoute
 from nodeward_api.names import PODS_PATH

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from math import inf
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError
 from nodeward_operator.policy import CORDON, Marking, Node
 from nodeward_operator.reconcile.node_writer import NodeWriter
 from nodeward_operator.work.backoff import Backoff

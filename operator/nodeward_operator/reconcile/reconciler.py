@@ -5,8 +5,9 @@ import logging
 from dataclasses import dataclass
 from math import inf
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions

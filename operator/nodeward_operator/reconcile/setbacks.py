@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError
 from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.retry import is_transient
 from nodeward_api.status import Reason, State

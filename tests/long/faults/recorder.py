@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import NODES_PATH, REPORTS_PATH
 from tests.support.lab import PODS, wait

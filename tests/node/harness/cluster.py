@@ -10,7 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from nodeward_api.connection import Target, connect
+from nodeward_api.connection import connect
+from nodeward_api.connection.kubeconfig import Target
 from nodeward_cli.sandbox.binaries import control_plane_programs
 from nodeward_cli.sandbox.cluster import Sandbox
 from nodeward_cli.sandbox.control_plane import ControlPlane

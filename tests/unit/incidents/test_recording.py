@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError, NotInstalledError, UnreachableError
+from nodeward_api.api_errors import ApiError, NotInstalledError, UnreachableError
 from nodeward_api.incident import (
     INCIDENTS_PATH,
     MANUAL_REPAIR,

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from nodeward_api.cluster import ApiError, Cluster, WatchEvent, decode_json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, WatchEvent, decode_json
 from nodeward_api.names import PODS_PATH
 from nodeward_api.units import format_time
 

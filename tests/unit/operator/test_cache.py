@@ -3,7 +3,7 @@
 import pytest
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import DAEMON_SETS_PATH, NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_operator.cache import cache
 from nodeward_operator.cache.store import Store

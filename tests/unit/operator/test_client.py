@@ -10,8 +10,9 @@ from aiohttp.test_utils import TestServer as Server
 from kubernetes.aio.client.api_client import ApiClient
 from kubernetes.aio.client.configuration import Configuration
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import ServerClock
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.cluster import Cluster
 
 
 def served_by(handler, use):

@@ -3,7 +3,7 @@
 import pytest
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import PODS_PATH, REPORTS_PATH
 from nodeward_api.units import format_time
 from nodeward_operator.cache.slices import SLICES_PATH

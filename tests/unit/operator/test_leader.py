@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodeward_api.cluster import ApiError, UnreachableError
+from nodeward_api.api_errors import ApiError, UnreachableError
 from nodeward_api.names import CLOCK_SKEW_ANNOTATION, LEASE, LEASES_PATH, NODES_PATH
 from nodeward_operator.leader.lease import DEADLINE, DURATION
 from tests.support.builders import DRIFT, gpu_pool, pool

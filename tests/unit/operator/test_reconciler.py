@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError, UnreachableError
+from nodeward_api.api_errors import ApiError, UnreachableError
 from nodeward_api.names import NODES_PATH, PODS_PATH, POOLS_PATH, REPORTS_PATH
 from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pool, pool
 

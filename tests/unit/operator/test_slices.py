@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodeward_api.cluster import ApiError
+from nodeward_api.api_errors import ApiError
 from nodeward_api.names import NODES_PATH
 from nodeward_operator.cache.slices import SLICES_PATH, SliceIndex, slice_from_json
 from tests.support.builders import DRIFT, UNREADY, gpu_pool

@@ -1,6 +1,7 @@
 """Finds the pods that accepting a pool would evict."""
 
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster
 from nodeward_cli.cluster.lookup import get_pool
 from nodeward_cli.cluster.workloads import read_with_workloads
 from nodeward_cli.forecast.fleet import PodEviction, When, forecast

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.limits import Limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json

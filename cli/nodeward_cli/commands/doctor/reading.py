@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Sequence
 from typing import TypeVar
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError, Cluster, Json, NotInstalledError
+from nodeward_api.api_errors import ApiError, NotInstalledError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.incident import INCIDENTS_PATH
 from nodeward_cli.cluster.decisions import decide_all
 from nodeward_cli.cluster.installation import has_karpenter, replica_failure

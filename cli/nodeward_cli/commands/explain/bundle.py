@@ -7,7 +7,8 @@ import zipfile
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import incident_to_json, read_incidents
 from nodeward_api.names import GROUP, REPORTS_PATH

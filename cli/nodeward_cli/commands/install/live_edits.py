@@ -2,7 +2,8 @@
 
 import re
 
-from nodeward_api.cluster import APPLY_PATCH, ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import APPLY_PATCH, Cluster, Json
 from nodeward_cli.cluster.manifests import object_name, object_path
 
 _CONFLICT = re.compile(r"(?:^- |: )(\.\S+)$", re.M)

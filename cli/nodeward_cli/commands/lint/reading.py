@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster
 from nodeward_api.names import BURN_IN_NAMESPACE, NAMESPACES_PATH
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from contextlib import nullcontext, suppress
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_cli.cluster.decisions import FleetDecisions
 from nodeward_cli.cluster.lookup import no_such_pool
 from nodeward_cli.cluster.snapshot import ACTION_INPUTS, read_snapshot

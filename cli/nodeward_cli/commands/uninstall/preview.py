@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from nodeward_api import names
-from nodeward_api.cluster import ApiError, Cluster, NotInstalledError
+from nodeward_api.api_errors import ApiError, NotInstalledError
+from nodeward_api.cluster import Cluster
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_cli.commands.uninstall.removal import Removal, plan_node
 from nodeward_cli.terminal.output import count_of, some_of

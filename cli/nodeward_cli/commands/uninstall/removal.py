@@ -5,7 +5,8 @@ import time
 from dataclasses import dataclass, field
 
 from nodeward_api import names
-from nodeward_api.cluster import STRATEGIC_PATCH, ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import STRATEGIC_PATCH, Cluster, Json
 from nodeward_api.record import UnreadableRecord
 from nodeward_api.retry import retrying
 from nodeward_cli.cluster.manifests import WORKLOADS, object_path, shipped_objects

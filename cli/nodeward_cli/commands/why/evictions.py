@@ -4,7 +4,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from nodeward_api.cluster import ApiError, Cluster
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster
 from nodeward_api.incident import EVICTED_EVENT, MANUAL_REPAIR, Incident, read_incidents
 from nodeward_api.names import NAMESPACES_PATH
 from nodeward_api.units import format_time

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import NAMESPACES_PATH, PODS_PATH
 from nodeward_cli.cluster.decisions import decide_all
 from nodeward_cli.cluster.namespaces import read_namespaces

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from nodeward_api.cluster import METADATA_LIST, ApiError, Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import METADATA_LIST, Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import NAMESPACES_PATH, PODS_PATH
 from nodeward_cli.scheduling.offers import nearest

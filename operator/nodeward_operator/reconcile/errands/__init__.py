@@ -2,8 +2,9 @@
 
 import logging
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.cluster import ApiError, Cluster, Json
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.record import Errand
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.policy import ErrandState, ErrandStatus, Node
