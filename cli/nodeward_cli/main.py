@@ -32,6 +32,7 @@ COMMANDS = (
     "hold",
     "release",
     "accept",
+    "waive",
     "repair",
     "suggest",
     "completion",

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 CONDITION_PREFIX = "condition."
 REQUIRE = "require"
+BURN_IN = "burnIn"  # its name among a member's results
 
 CHECKS: Mapping[str, str] = {
     "gpu.driver": "NVML starts and fits the kernel module, or another vendor's driver is bound",

@@ -21,11 +21,13 @@ NODE_LABEL = f"{GROUP}/node"  # its value is `node_label(name)`
 OPEN_LABEL = f"{GROUP}/open"  # "true" until the incident has ended
 MANUAL_REPAIR = "ManualRepair"  # the reason of an incident that began with `nodeward repair`
 EVICTED_EVENT = "EvictedByNodeward"  # the reason of the Event on a pod, and on its owner
+HARMED_EVENT = "HarmedByNodeFault"  # likewise, when the node closes
 
 MAX_POOLS = 16
 MAX_PODS = 128
 MAX_TIMELINE = 48
 MAX_ATTEMPTS = 16
+MAX_USES = 32
 MAX_NOTE = 512
 
 _MAX_LABEL = 63
@@ -102,6 +104,13 @@ class BurnInAttempt(_Stored, frozen=True):
     message: str = ""
 
 
+class GpuUse(_Stored, frozen=True):
+    """How many GPUs the unharmed pods used from this time on."""
+
+    time: datetime
+    gpus: int
+
+
 class IncidentSpec(_Stored, frozen=True):
     """The node, and when the episode began."""
 
@@ -127,6 +136,7 @@ class IncidentStatus(_Stored, frozen=True):
     kernel_lines: tuple[str, ...] = ()
     evicted: int = 0  # all of them; `pods` has the first MAX_PODS
     pods: tuple[EvictedPod, ...] = ()
+    gpus_in_use: tuple[GpuUse, ...] = ()
     timeline: tuple[TimelineEntry, ...] = ()
     repairs: tuple[RepairAttempt, ...] = ()
     burn_ins: tuple[BurnInAttempt, ...] = ()

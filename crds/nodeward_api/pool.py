@@ -28,6 +28,7 @@ from pydantic.alias_generators import to_camel
 from nodeward_api.checks import GPU_CHECKS, GPU_GROUP, REQUIRE, TRAINING_CHECKS, TRAINING_GROUP
 from nodeward_api.names import ACCEPT_ANNOTATION
 from nodeward_api.units import PERCENT_PATTERN, Limit, parse_duration, parse_limit, parse_time
+from nodeward_api.waivers import Waiver, waivers_in
 
 CHECK_GROUPS = {GPU_GROUP: GPU_CHECKS, TRAINING_GROUP: TRAINING_CHECKS}
 PLACEHOLDER = re.compile(r"\{([^{}:]+)(?::(?:MiB|major|minor))?\}")  # its group is the fact
@@ -226,13 +227,6 @@ class Spec(_Part):
     def needs_report(self) -> bool:
         return bool(self.check_names or self.requirements or self.templated_facts or self.burn_in)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """A hash of what a member can fail. 0.1.0 stored it on Nodes as their proof: keep it."""
-        require = sorted([r.fact, r.operator.value, *sorted(r.values)] for r in self.require)
-        text = json.dumps([sorted(self.check_names), require])
-        return hashlib.sha256(text.encode()).hexdigest()[:10]
-
 
 @dataclass(frozen=True, slots=True)
 class Pool:
@@ -241,6 +235,7 @@ class Pool:
     generation: int = 1
     accepted: bool = False  # the admin accepts that nodes which fail this generation drift
     accepted_at: float = inf  # only the members of that moment are covered
+    waivers: tuple[Waiver, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -275,10 +270,9 @@ def pool_from_json(body: Mapping[str, Any]) -> Pool | UnreadablePool:
         listed = raw.get("startupTaints") if isinstance(raw, dict) else None
         keys = tuple(map(str, listed)) if isinstance(listed, list) else ()
         return UnreadablePool(name, _first_problem(error), generation, keys)
-    annotated = (metadata.get("annotations") or {}).get(ACCEPT_ANNOTATION) == str(generation)
-    if annotated and (moment := _accepted_at(metadata)):
-        return Pool(name, spec, generation, accepted=True, accepted_at=moment)
-    return Pool(name, spec, generation)
+    annotations = metadata.get("annotations") or {}
+    moment = annotations.get(ACCEPT_ANNOTATION) == str(generation) and _accepted_at(metadata)
+    return Pool(name, spec, generation, bool(moment), moment or inf, tuple(waivers_in(annotations)))
 
 
 def _accepted_at(metadata: Mapping[str, Any]) -> float | None:

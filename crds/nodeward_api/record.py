@@ -1,27 +1,25 @@
-"""The annotation `nodeward.io/state`: what nodeward set on a Node, and what was there before.
+"""The annotation `nodeward.io/state`: a Node's phase, what nodeward set, and what was there before.
 
 This is a stored format. A new optional field needs no new version; any other change does, with a
-migration. Times are seconds since the epoch, and fields at their default are left out.
+step in `migration`. Times are seconds since the epoch, and fields at their default are left out.
 """
 
 import json
 from dataclasses import dataclass, field
-from typing import Annotated
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
-from pydantic.alias_generators import to_camel
+from pydantic import TypeAdapter, ValidationError
 
-from nodeward_api.pool import Action
-from nodeward_api.repair import BurnInState, RepairPhase, RepairResult
-from nodeward_api.status import State
+from nodeward_api.checks import Harm
+from nodeward_api.migration import from_version_1
+from nodeward_api.repair import WITHDRAWN_SUFFIX, BurnInState, RepairResult, Slot
+from nodeward_api.status import Phase, State
+from nodeward_api.stored import Number, stored
+from nodeward_api.wait import Wait
 
-VERSION = 1
-
-_stored = with_config(ConfigDict(alias_generator=to_camel, strict=True))
-_Number = Annotated[int, Field(ge=0, lt=2**36)]
+VERSION = 2
 
 
-@_stored
+@stored
 @dataclass(frozen=True, slots=True)
 class Mark:
     """One label, or one taint under the key `key:effect`."""
@@ -30,95 +28,125 @@ class Mark:
     pools: tuple[str, ...]
     before: str | None = None
     withdrawn: bool = False
-    rounds: tuple[_Number, ...] = ()  # when nodeward last undid someone's edit
+    rounds: tuple[Number, ...] = ()  # when nodeward last undid someone's edit
 
     @property
     def expected(self) -> str | None:
         return None if self.withdrawn else self.value
 
 
-@_stored
+@stored
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A member's place in one pool."""
+    """A member's place in one pool, with the settings that outlast the pool."""
 
     state: State
-    since: _Number
-    retain: bool = False  # the pool's onDelete, which cannot be read once the pool is gone
-
-    # 0.1.0 kept proof here, for each pool. These are read once, into `Record.proof`.
-    spec: str = ""
-    gpus: _Number = 0
-    boot: str = ""
-
-    # The current failure.
-    fault: bool = False  # it has failed a check that it had passed, and is not yet Ready again
-    severe: bool = False  # the failure is one that the pool evicts for
-    restart: bool = False  # it follows a reboot or an announced driver upgrade
-    failing_since: _Number | None = None
-    passing_since: _Number | None = None
-    failures: _Number = 0  # in quick succession
-
-    # What is being done about it.
-    action: Action | None = None
-    action_since: _Number = 0
-    slot: bool = False
-
-    unknown_since: _Number | None = None  # the report in which the failing check turned Unknown
-    harmless: bool = False  # by the last evidence, nothing fails that could evict
-    joined: _Number = 0  # when it became a member, if it has never been Ready since
-    exclusive: bool = False  # onDrift.exclusive, which also holds while the pool is not in force
+    since: Number
+    retain: bool = False  # onDelete, which cannot be read once the pool is gone
+    exclusive: bool = False  # onDrift.exclusive, which also holds while it is not in force
+    joined: Number = 0  # when it became a member, if it has never been Ready since
 
 
-@_stored
+@stored
 @dataclass(frozen=True, slots=True)
 class Proof:
     """What the node has shown, to whichever pool."""
 
     passed: tuple[str, ...] = ()  # checks by name, and requirements by key
-    gpus: _Number = 0  # how many it was admitted with
+    gpus: Number = 0  # how many it was admitted with
     boot: str = ""  # the last boot that a pool has seen
-    links: dict[str, _Number] = field(default_factory=dict)  # its ports and links at admission
+    links: dict[str, Number] = field(default_factory=dict)  # its ports and links at admission
 
 
 NO_PROOF = Proof()
 
 
-@_stored
+@stored
 @dataclass(frozen=True, slots=True)
-class Repair:
-    """The repair under way. It lasts, from one attempt to the next, until the node passes."""
+class Fault:
+    """A check that has failed, until it has passed again for long enough."""
 
-    pool: str  # whose settings and budget apply
-    phase: RepairPhase
-    since: _Number  # in this phase
-    boot: str  # the only boot in which the request counts
-    remedy: str = ""  # of this attempt: a Remedy, or HAND_OFF
-    id: str = ""  # of this attempt, from when it is requested
+    harm: Harm
+    reason: str = ""
+    run: str = ""  # in which it was first seen to fail
+    proven: bool = False  # the node had passed it, so this is news about the hardware
+    passes: bool = False  # by the last evidence
+    since: Number | None = None  # its timer, to drift or to recovery; None without evidence
+    unknown_since: Number | None = None  # the one report in which it is Unknown
+    lasted: bool = False  # a drain has begun for it, so an outage does not restart its timer
+    repairable: bool = True
+
+
+@stored
+@dataclass(frozen=True, slots=True)
+class Drain:
+    since: Number  # 0 once it is stopped, while the pods that it evicted still leave
+    pool: str = ""  # whose onDrift decides; empty if only a repair needs the node
+    no_execute: bool = False
+    slots: tuple[str, ...] = ()  # the pools in which it counts against onDrift.maxConcurrent
+
+
+@stored
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What the agent, or another remediator, is asked to do once."""
+
+    id: str
+    since: Number
+    faults: dict[str, str] = field(default_factory=dict)  # check and reason; none if by hand
     devices: tuple[str, ...] = ()  # the GPUs to reset, by UUID or address
-    tried: tuple[str, ...] = ()
-    manual: bool = False  # asked for with `nodeward repair`
-    slot: bool = False  # it counts against repair.maxConcurrent
-    result: RepairResult | None = None  # of the last attempt
+    withdrawn: bool = False
+
+    @property
+    def notice(self) -> str:
+        """The annotation on the report that tells the agent of this."""
+        return self.id + WITHDRAWN_SUFFIX if self.withdrawn else self.id
+
+
+@stored
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    remedy: str
+    result: RepairResult
     message: str = ""
 
 
-@_stored
+@stored
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """It lasts, from one attempt to the next, until the node is no worse than before."""
+
+    pool: str  # whose settings and budget apply
+    since: Number  # when it began, or its last attempt ended
+    boot: str  # the only boot in which a request counts
+    remedy: str = ""  # the next or the current one: a Remedy, or HAND_OFF
+    manual: bool = False  # it began with `nodeward repair`
+    known: tuple[str, ...] = ()  # the faults that the node had already, and that it is not for
+    slot: Slot | None = None
+    paused_since: Number = 0  # GPU Operator's pods are paused for a reset
+    request: Request | None = None
+    tried: tuple[Attempt, ...] = ()
+    retry: Wait | None = None  # after a request that could not be made, or was turned down
+
+
+@stored
 @dataclass(frozen=True, slots=True)
 class BurnIn:
     """The test that the node has to pass while it is closed, or the last one that it passed."""
 
     state: BurnInState
     template: str
-    since: _Number  # in this state
+    since: Number  # in this state
     boot: str = ""  # that the run belongs to
     score: float | None = None
     message: str = ""
+    proven: bool = False  # this node has passed this template before
+    crowded: bool = False  # its pod found no free GPUs
 
 
-@_stored
+@stored
 @dataclass(frozen=True, slots=True)
-class Errand:
+class NodeTask:
     """An object that the operator keeps for this node: a burn-in pod, or a hand-off request."""
 
     name: str  # unique to one run or attempt
@@ -128,33 +156,39 @@ class Errand:
     template: str
 
 
-@_stored
+@stored
 @dataclass(frozen=True, slots=True)
 class Record:
     version: int
     node: str = ""  # its uid
+    phase: Phase = Phase.IN_SERVICE
+    since: Number = 0  # in this phase
+    wait: Wait | None = None
     pools: dict[str, Entry] = field(default_factory=dict)
     labels: dict[str, Mark] = field(default_factory=dict)
     taints: dict[str, Mark] = field(default_factory=dict)
-    proof: Proof = NO_PROOF
-    # The checks that keep the node closed, each with the run in which it was first seen to fail.
-    failing: dict[str, str] = field(default_factory=dict)
     cordon: Mark | None = None
+    proof: Proof = NO_PROOF
+
+    faults: dict[str, Fault] = field(default_factory=dict)  # by check name or requirement key
+    flaps: Number = 0  # failures in quick succession
+    restarted: bool = False  # it has not been in service since a reboot or a driver upgrade
     upgrading: bool = False  # a driver upgrade is announced in the node's labels
-    upgraded_at: _Number = 0  # when that announcement last ended
-    episode: _Number = 0  # when the failure or repair that keeps it closed began; one NodeIncident
+    upgraded_at: Number = 0  # when that announcement last ended
+    episode: Number = 0  # when the failure or repair that keeps it closed began; one NodeIncident
+
+    drain: Drain | None = None
+    holders: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each pod's GPUs, by uid
     repair: Repair | None = None
-    attempts: tuple[_Number, ...] = ()  # when its latest repairs were requested
+    attempts: tuple[Number, ...] = ()  # when its latest repairs ended
     retired: str = ""  # why it stays closed until `nodeward release`
     burn_in: BurnIn | None = None
-    errand: Errand | None = None  # kept until that object is gone again
+    task: NodeTask | None = None  # kept until that object is gone again
 
     @property
     def empty(self) -> bool:
         marks = self.labels or self.taints or self.cordon
-        return not (
-            self.pools or marks or self.failing or self.repair or self.retired or self.errand
-        )
+        return not (self.pools or marks or self.faults or self.repair or self.retired or self.task)
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,15 +210,17 @@ def record_from_text(text: str | None) -> Record | UnreadableRecord:
     try:
         record = _ADAPTER.validate_json(text)
     except ValidationError:
-        return _unreadable(text)
-    return record if record.version == VERSION else _unreadable(text)
+        return _of_another_version(text)
+    return record if record.version == VERSION else _of_another_version(text)
 
 
-def _unreadable(text: str) -> UnreadableRecord:
+def _of_another_version(text: str) -> Record | UnreadableRecord:
     try:
-        newer = json.loads(text)["version"] > VERSION
-    except (ValueError, LookupError, TypeError, RecursionError):
-        newer = False
-    if newer:
-        return UnreadableRecord("is from a newer nodeward; upgrade nodeward")
+        body = json.loads(text)
+        if body["version"] > VERSION:
+            return UnreadableRecord("is from a newer nodeward; upgrade nodeward")
+        if body["version"] == 1:
+            return _ADAPTER.validate_json(json.dumps(from_version_1(body)))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
     return UnreadableRecord("is damaged; remove it, and the node's labels count as set by hand")

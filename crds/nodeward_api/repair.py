@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 HAND_OFF = "HandOff"  # the step after the last remedy: another controller is asked
+WITHDRAWN_SUFFIX = "-withdrawn"  # after a request's id, in the notice to its agent
 
 
-class RepairPhase(StrEnum):
-    WAITING = "Waiting"  # for the failure to last, for pods to finish, or for the budget
-    EMPTYING = "Emptying"  # the pods that the remedy would harm are drained
-    PAUSING = "Pausing"  # GPU Operator's pods let go of the GPU
-    REQUESTED = "Requested"  # the only phase in which an agent may act
-    CHECKING = "Checking"  # the remedy is over; the node's checks say whether it helped
+class Slot(StrEnum):
+    """Each kind counts against repair.maxConcurrent, and a fault never waits for planned work."""
+
+    REPAIR = "Repair"
+    PLANNED = "Planned"  # `nodeward repair`, on a node with no fault that harms pods
 
 
 class RepairResult(StrEnum):
-    """How one attempt went. The last two are the operator's findings."""
+    """How one attempt went. NoAnswer is the operator's finding."""
 
     RUNNING = "Running"
     SUCCEEDED = "Succeeded"
@@ -37,5 +37,11 @@ class RepairAnswer:
 class BurnInState(StrEnum):
     DUE = "Due"
     RUNNING = "Running"
+    SCORED = "Scored"  # its verdict depends on tests that still run on other nodes
     PASSED = "Passed"
     FAILED = "Failed"
+    SLOW = "Slow"
+
+    @property
+    def failed(self) -> bool:
+        return self in (BurnInState.FAILED, BurnInState.SLOW)

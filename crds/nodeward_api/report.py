@@ -59,6 +59,17 @@ class Report:
         return next((check for check in self.checks if check.name == name), None)
 
     @property
+    def link_counts(self) -> dict[str, int]:
+        """The counts of ports and links that are compared with the node's admission."""
+        widths = [gpu.pcie_width or 0 for gpu in self.gpus]
+        found = {**self.facts, "gpu.pcieLanes": sum(widths) if all(widths) else None}
+        return {
+            name: count
+            for name in ("net.rdmaPorts", "net.rdmaRate", "gpu.nvlinks", "gpu.pcieLanes")
+            if isinstance(count := found.get(name), int) and 0 <= count < 2**20
+        }
+
+    @property
     def failing(self) -> bool:
         return any(check.status is Status.FAIL for check in self.checks)
 

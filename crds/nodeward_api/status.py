@@ -1,12 +1,26 @@
 """What a pool's status says: states, conditions and the operator's own reasons."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
 MAX_PROBLEMS = 50
 
 
+class Phase(StrEnum):
+    """A node has one, however many pools it is in."""
+
+    TESTING = "Testing"
+    IN_SERVICE = "InService"
+    CLOSED = "Closed"
+    DRAINING = "Draining"
+    REPAIRING = "Repairing"
+    RETIRED = "Retired"
+
+
 class State(StrEnum):
+    """A node's place in one pool."""
+
     PENDING = "Pending"
     REFUSED = "Refused"
     READY = "Ready"
@@ -17,6 +31,10 @@ class State(StrEnum):
     def admitted(self) -> bool:
         return self not in (State.PENDING, State.REFUSED)
 
+    @property
+    def troubled(self) -> bool:
+        return self in (State.SUSPECT, State.DRIFTED)
+
 
 class ConditionType(StrEnum):
     READY = "Ready"
@@ -24,6 +42,7 @@ class ConditionType(StrEnum):
     EVICTION_HALTED = "EvictionHalted"
     EVICTION_BLOCKED = "EvictionBlocked"
     REPAIR_BLOCKED = "RepairBlocked"
+    RISK_LIMIT_REACHED = "RiskLimitReached"
     DEGRADED = "Degraded"
     # For kstatus, which Flux uses. These two are present only while they hold.
     RECONCILING = "Reconciling"
@@ -49,6 +68,7 @@ class Reason(StrEnum):
     CONDITION_UNKNOWN = "ConditionUnknown"
     RECOVERING = "Recovering"
     HELD = "Held"
+    WAIVED = "Waived"
     RECORD_UNREADABLE = "RecordUnreadable"
     PATCH_FAILED = "PatchFailed"
     LEFTOVER_TAINT = "LeftoverTaint"
@@ -59,6 +79,21 @@ class Reason(StrEnum):
     BURN_IN_BLOCKED = "BurnInBlocked"
     BURN_IN_FAILED = "BurnInFailed"
     BURN_IN_SLOW = "BurnInSlow"
+
+
+# Those of them that are the operator's own verdict on a check, and so can be waived.
+VERDICTS = (
+    Reason.NOT_REPORTED,
+    Reason.REQUIREMENT_MISSED,
+    Reason.FEWER_GPUS,
+    Reason.FEWER_LINKS,
+    Reason.NOT_ADVERTISED,
+    Reason.CONDITION_TRUE,
+    Reason.CONDITION_UNKNOWN,
+    Reason.BURN_IN_BLOCKED,
+    Reason.BURN_IN_FAILED,
+    Reason.BURN_IN_SLOW,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +110,7 @@ class Problem:
     state: State
     reason: str
     message: str
+    wait: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)

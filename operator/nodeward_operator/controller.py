@@ -17,12 +17,12 @@ from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.gauges import Gauges
 from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.reconcile.budget_line import BudgetLine
+from nodeward_operator.reconcile.failures import Failures
 from nodeward_operator.reconcile.reconciler import Reconciler
-from nodeward_operator.reconcile.setbacks import Setbacks
 from nodeward_operator.status.events import Events
 from nodeward_operator.status.node_condition import ConditionWriter
 from nodeward_operator.status.pools import Statuses
-from nodeward_operator.status.publisher import StandingsPublisher
+from nodeward_operator.status.publisher import StatusPublisher
 from nodeward_operator.work.queue import WorkQueue
 from nodeward_operator.work.signal import Signal
 
@@ -56,11 +56,11 @@ class Controller:
         self._events = events = Events(cluster, gate, queue, changed)
         self._statuses = Statuses(cluster, clock, cache, gate, queue, ledger, events, changed)
         condition = ConditionWriter(cluster, clock, cache, gate) if options.node_condition else None
-        publisher = StandingsPublisher(clock, cache, self._statuses, events, condition)
+        publisher = StatusPublisher(clock, cache, self._statuses, events, condition)
 
         self._deletions = Deletions(cluster, clock, cache, changed, options.deletion_grace)
         self._line = line = BudgetLine(cache, gate, queue, ledger, changed)
-        self._setbacks = setbacks = Setbacks(clock)
+        self._failures = failures = Failures(clock)
         retention = Retention(options.keep_incidents, options.max_incidents)
         self._incidents = IncidentRecorder(
             cluster, clock, cache, self.elector, gate, queue, changed, retention
@@ -75,7 +75,7 @@ class Controller:
             line,
             self._deletions,
             publisher,
-            setbacks,
+            failures,
             self._incidents,
         )
 
@@ -88,7 +88,7 @@ class Controller:
             self.elector,
             queue,
             self._statuses,
-            unpatched=setbacks.by_node,
+            unpatched=failures.by_node,
             trouble=lambda: self.health.trouble,
         )
 
@@ -97,6 +97,8 @@ class Controller:
         return [
             self.elector.run(self.health.lease_annotations),
             *(informer.run() for informer in self.cache.informers),
+            self.cache.test_pod_informer.run(),
+            self._reconciler.make_way(),
             *(self._reconciler.work() for _ in range(self._workers)),
             self._line.run(),
             self._line.catch_up(),
@@ -110,4 +112,9 @@ class Controller:
 
     def _write_problems(self) -> list[str]:
         catching_up = "" if self.gate.caught_up else self._line.problem
-        return [self._setbacks.problem, self._statuses.problem, catching_up]
+        return [
+            self._failures.problem,
+            self._statuses.problem,
+            catching_up,
+            self.cache.missing_right,
+        ]

@@ -3,8 +3,9 @@
 import time
 from random import Random
 
-from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from nodeward_operator.policy.recovery.repair import is_under_way
+
+from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from tests.cluster.callers import ask
 from tests.support.builders import gpu_pool, pod
 from tests.support.lab import BUDGETS, PODS, wait

@@ -132,7 +132,7 @@ def test_near_misses_are_suggested(lab):
 
     toleration = '{key: dedicated, value: "gpu", effect: NoSchedule}'
     assert typos["hints"] == [
-        "No node or pool has disktype=SSD; did you mean disktype=ssd? Case matters",
+        "No node or pool has disktype=SSD; did you mean disktype=ssd? Membership matters",
         "No node or pool has fast=ture; did you mean fast=true?",
         "No node or pool has hardwre=gpu; did you mean hardware=gpu?",
         "A toleration misses the taint dedicated=gpu:NoSchedule, as it has no value, and its "

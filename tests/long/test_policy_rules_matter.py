@@ -42,14 +42,14 @@ WITHOUT = {
         "share.update(self.frozen)",
         "pass",
     ),
-    "6: a held node does not count": ("standing.tally", " and not held", ""),
+    "6: a held node does not count": ("status.tally", " and not held", ""),
     "7: cordon for an installer, as 0.1.0 did not": (
-        "marking.Marker.cordon",
+        "patch.Marker.cordon",
         "wanted = closers and",
         "wanted = False and",
     ),
     "7: only its own cordon is lifted": (
-        "marking.Marker.cordon",
+        "patch.Marker.cordon",
         "node.cordoned_by_others or ",
         "",
     ),
@@ -84,7 +84,7 @@ WITHOUT = {
         " and False",
     ),
     "11: a spared pod keeps its label": (
-        "marking.Marker._needed_labels",
+        "patch.Marker._needed_labels",
         "for pod in pods",
         "for pod in ()",
     ),

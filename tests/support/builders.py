@@ -97,6 +97,13 @@ def gpu_pod(name, **more):
     return pod(name, **usual | more)
 
 
+def owned_by(kind, name="owner"):
+    """A pod's metadata that names its controller."""
+    version = {"Job": "batch/v1", "PyTorchJob": "kubeflow.org/v1"}.get(kind, "apps/v1")
+    owner = {"apiVersion": version, "kind": kind, "name": name, "uid": f"uid-{name}"}
+    return {"ownerReferences": [owner | {"controller": True}]}
+
+
 def installer(name, **spec):
     """A DaemonSet that needs the host, as every driver installer does."""
     return daemon_set(name, volumes=[{"name": "host", "hostPath": {"path": "/"}}], **spec)

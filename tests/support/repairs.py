@@ -57,6 +57,6 @@ def wait_until_mended(lab, node, seconds=90):
     def record():
         found = lab.node(node).record
         ended = found.retired or (found.pools["gpu"].state == "Ready" and not found.repair)
-        return found if ended and not found.errand else None
+        return found if ended and not found.task else None
 
     return wait(record, f"{node} is Ready or retired", seconds)

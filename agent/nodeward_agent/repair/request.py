@@ -8,21 +8,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nodeward_api.checks import Remedy
+from nodeward_api.checks import BURN_IN, Check, Remedy, Status
 from nodeward_api.holds import held_until
 from nodeward_api.names import HOLD_ANNOTATION, STATE_ANNOTATION, UNREADY_TAINTS
-from nodeward_api.record import NO_RECORD, Record, Repair, record_from_text
-from nodeward_api.repair import BurnInState, RepairPhase
+from nodeward_api.record import NO_RECORD, Record, Repair, Request, record_from_text
 from nodeward_api.report import Report
-
-_LINK_CHECKS = ("gpu.links", "rdma.ports")
-_PCIE_LANES = "gpu.pcieLanes"
+from nodeward_api.status import Reason
 
 
 @dataclass(frozen=True, slots=True)
 class RepairRequest:
     """A request in a Node's record, with what else that Node says."""
 
+    request: Request
     repair: Repair
     record: Record
     node_uid: str
@@ -31,7 +29,7 @@ class RepairRequest:
 
 
 def find_request(
-    node: Mapping[str, Any], request_id: str, *, boot_id: str, now: float
+    node: Mapping[str, Any], notice: str, *, boot_id: str, now: float
 ) -> RepairRequest | None:
     """Returns the request, or None if it needs no answer: it is over, or the reboot has been."""
     metadata, spec = node["metadata"], node.get("spec", {})
@@ -39,12 +37,13 @@ def find_request(
     found = record_from_text(annotations.get(STATE_ANNOTATION))
     record = found if isinstance(found, Record) else NO_RECORD
     repair = record.repair
-    if repair is None or repair.phase is not RepairPhase.REQUESTED or repair.id != request_id:
+    if repair is None or repair.request is None or repair.request.notice != notice:
         return None
     if repair.remedy == Remedy.REBOOT and boot_id and repair.boot != boot_id:
         return None
     tainted = any(taint["key"] in UNREADY_TAINTS for taint in spec.get("taints", ()))
     return RepairRequest(
+        repair.request,
         repair,
         record,
         metadata["uid"],
@@ -64,31 +63,34 @@ def refusal(request: RepairRequest, report: Report, allowed: Collection[Remedy])
         return "the request was made for another boot of this host"
     if repair.remedy not in allowed:
         return f"this node's agent does not allow {repair.remedy}; see repair.allow in its config"
-    if not request.closed:
-        return "the node is open to new pods"
-    if request.held:
-        return 'the node is held; end that with "nodeward release"'
-    if not (repair.manual or report.failing or _fails_for_the_operator(request.record, report)):
-        return "no check fails any more"
     return ""
 
 
-def _fails_for_the_operator(record: Record, report: Report) -> bool:
-    """True for a failure that no probe shows, such as a Node condition or a GPU that has gone."""
-    if record.burn_in and record.burn_in.state is BurnInState.FAILED:
-        return True
-    return any(
-        report.check(name) is None
-        or (name == "gpu.devices" and len(report.gpus) < record.proof.gpus)
-        or (name in _LINK_CHECKS and _has_fewer_links(report, record.proof.links))
-        for name in record.failing
-    )
+def why_not_wanted(found: RepairRequest, report: Report) -> str:
+    """Returns why the request has lapsed, or "". That is no refusal, so no remedy is used up."""
+    if found.request.withdrawn:
+        return "the operator withdrew it before the agent began"
+    if not found.closed:
+        return "the node is open to new pods"
+    if found.held:
+        return "the node is held"
+    faults = found.request.faults.items()
+    if faults and not any(_stands(check, reason, found, report) for check, reason in faults):
+        return "the fault that it was made for has ended"
+    return ""
 
 
-def _has_fewer_links(report: Report, admitted_with: Mapping[str, int]) -> bool:
-    widths = [gpu.pcie_width or 0 for gpu in report.gpus]
-    counts = {**report.facts, _PCIE_LANES: sum(widths) if all(widths) else None}
-    return any(
-        isinstance(count := counts.get(name), int) and count < before
-        for name, before in admitted_with.items()
-    )
+def _stands(check: str, reason: str, found: RepairRequest, report: Report) -> bool:
+    proof = found.record.proof
+    if reason == Reason.FEWER_GPUS:
+        return len(report.gpus) < proof.gpus
+    if (result := report.check(check)) is None:
+        return check == BURN_IN  # which only the operator can see
+    failures = result.findings or (result,)
+    return any(_is_the_fault(each, reason, found.request.devices) for each in failures)
+
+
+def _is_the_fault(check: Check, reason: str, devices: Collection[str]) -> bool:
+    blamed = {name for each in check.devices for name in (each.uuid, each.address)}
+    same_gpu = not devices or not blamed.isdisjoint(devices)
+    return check.status is Status.FAIL and check.reason == reason and same_gpu

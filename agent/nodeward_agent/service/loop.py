@@ -25,6 +25,7 @@ from nodeward_api.connection import connect
 from nodeward_api.connection.kubeconfig import Target
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import STATE_ANNOTATION
+from nodeward_api.repair import WITHDRAWN_SUFFIX, RepairResult
 from nodeward_api.report import Report
 from nodeward_api.retry import retrying
 
@@ -79,12 +80,12 @@ class _Agent:
         self._run = ""
         self._written: Written | None = None
         self._first_written = asyncio.Event()
-        self._lost = False
+        self._owed = False  # the report was deleted, or the operator asks for a fresh one
         self._changed = asyncio.Event()
         self._answer_written = asyncio.Event()
         self._probing = asyncio.Lock()  # also held by a remedy: a probe would keep a GPU in use
-        self._request_id = ""
-        self._requested = asyncio.Event()
+        self._notice = ""
+        self._notified = asyncio.Event()
         self._logged_errors: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -97,7 +98,7 @@ class _Agent:
                 self._follow_kernel_log,
                 self._keep_writing,
                 self._keep_watching,
-                self._keep_repairing,
+                self._keep_answering,
             ):
                 tasks.create_task(job())
 
@@ -151,7 +152,7 @@ class _Agent:
         while True:
             await self._changed.wait()
             self._changed.clear()
-            if self._lost or is_due(
+            if self._owed or is_due(
                 self._written, self._with_answer(), probe=self._probes, now=time.monotonic()
             ):
                 await self._keep_trying("write the report", self._write)
@@ -162,7 +163,7 @@ class _Agent:
 
     async def _write(self) -> None:
         """Makes one attempt, with the newest report."""
-        self._lost = False
+        self._owed = False
         attempt = Written(self._with_answer(), self._probes, time.monotonic())
         try:
             report = with_failing_runs(attempt.report, self._run)
@@ -186,33 +187,34 @@ class _Agent:
     async def _watch(self) -> None:
         async for state in self._publisher.states():
             if not state.exists:
-                self._lost = True
+                self._owed = True
                 self._changed.set()
-            elif state.request_id and state.request_id != self._request_id:
-                self._request_id = state.request_id
-                self._requested.set()
+            elif state.notice and state.notice != self._notice:
+                self._notice = state.notice
+                self._notified.set()
 
-    async def _keep_repairing(self) -> NoReturn:
+    async def _keep_answering(self) -> NoReturn:
         while True:
-            await self._requested.wait()
-            self._requested.clear()
-            await self._keep_trying("read the repair request", self._repair)
+            await self._notified.wait()
+            self._notified.clear()
+            await self._keep_trying("read the repair request", self._answer)
 
-    async def _repair(self) -> None:
-        """Probes first and reads the Node last, so that neither is old when the remedy begins."""
-        request_id = self._request_id
-        if await self._read_request(request_id) is None:
-            return
+    async def _answer(self) -> None:
+        """Answers the operator's notice with a fresh report, and takes up a request if it is one.
+
+        It probes first and reads the Node last, so that neither is old when a remedy begins.
+        """
+        notice = self._notice
         async with self._probing:
             await self._probe()
-            if (request := await self._read_request(request_id)) is None:
-                return
-            repairer = self._load_repairer()
-            act = await _in_thread(partial(repairer.take, request, self._report))
+            act = None
+            if request := await self._read_request(notice):
+                act = await _in_thread(partial(self._load_repairer().take, request, self._report))
             self._answer_written.clear()
+            self._owed = True
             self._changed.set()
             if act:
-                await self._carry_out(repairer, act)
+                await self._carry_out(self._load_repairer(), act, notice)
 
     def _load_repairer(self) -> "Repairer":
         """The code for repairs takes 2 MiB, so an agent that is never asked does not load it."""
@@ -221,18 +223,27 @@ class _Agent:
         self._repairer = self._repairer or Repairer(self._prober)
         return self._repairer
 
-    async def _read_request(self, request_id: str) -> "RepairRequest | None":
+    async def _read_request(self, notice: str) -> "RepairRequest | None":
         node, now = await self._publisher.read_node()
-        annotations = node["metadata"].get("annotations", {}) if node else {}
-        if node is None or request_id not in annotations.get(STATE_ANNOTATION, ""):
-            return None  # the id stays on the report long after its repair
+        record = node["metadata"].get("annotations", {}).get(STATE_ANNOTATION, "") if node else ""
+        if node is None or notice.removesuffix(WITHDRAWN_SUFFIX) not in record:
+            return None  # it only asks for a report, or its repair is long over
         from nodeward_agent.repair.request import find_request
 
-        return find_request(node, request_id, boot_id=self._report.boot_id, now=now)
+        return find_request(node, notice, boot_id=self._report.boot_id, now=now)
 
-    async def _carry_out(self, repairer: "Repairer", act: "Act") -> None:
+    async def _carry_out(self, repairer: "Repairer", act: "Act", notice: str) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._answer_written.wait(), _ANSWER_WAIT)
+        request = None
+        with suppress(NodewardError):
+            request = await self._read_request(notice)
+        if request is None or request.held:
+            repairer.finish(
+                RepairResult.WITHDRAWN, "it was no longer requested when it was to begin"
+            )
+            self._changed.set()
+            return
         if outcome := await _in_thread(partial(repairer.carry_out, act)):
             await self._probe(self._prober.settle)
             repairer.finish(*outcome)

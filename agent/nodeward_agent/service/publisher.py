@@ -19,7 +19,7 @@ _ATTEMPTS = 3
 @dataclass(frozen=True, slots=True)
 class ReportState:
     exists: bool
-    request_id: str = ""  # of the repair that the operator has last asked the agent to look at
+    notice: str = ""  # the operator's last: it asks for a report, or names a repair request
 
 
 class Publisher:
@@ -94,4 +94,4 @@ class Publisher:
 
 def _state_of(report: Json) -> ReportState:
     annotations = report["metadata"].get("annotations", {})
-    return ReportState(exists=True, request_id=annotations.get(REQUEST_ANNOTATION, ""))
+    return ReportState(exists=True, notice=annotations.get(REQUEST_ANNOTATION, ""))

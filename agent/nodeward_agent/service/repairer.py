@@ -12,7 +12,7 @@ from nodeward_agent.probes.gpu.survey import GpuSurvey
 from nodeward_agent.repair.errors import RefusedError, RemedyError
 from nodeward_agent.repair.gpu_reset import ResetTool, choose_gpus, log_reset
 from nodeward_agent.repair.ledger import Attempt, RequestLedger
-from nodeward_agent.repair.request import RepairRequest, refusal
+from nodeward_agent.repair.request import RepairRequest, refusal, why_not_wanted
 from nodeward_agent.repair.runtime import runtime_unit
 from nodeward_agent.service.prober import Prober
 from nodeward_api.checks import Remedy
@@ -51,7 +51,7 @@ class Repairer:
 
     def take(self, request: RepairRequest, report: Report) -> Act | None:
         """Answers Running and returns the remedy, or answers why not. `report` is the latest."""
-        request_id = request.repair.id
+        request_id = request.request.id
         answer = self.answer(report.boot_id)
         if answer and answer.id == request_id:
             return None
@@ -59,6 +59,8 @@ class Repairer:
         try:
             if not self._ledger.claim(request_id):
                 result, message = RepairResult.FAILED, _INTERRUPTED
+            elif cause := why_not_wanted(request, report):
+                result, message = RepairResult.WITHDRAWN, cause
             elif cause := refusal(request, report, self._config.repair.allow):
                 raise RefusedError(cause)
             else:
@@ -87,7 +89,7 @@ class Repairer:
         return result, message
 
     def finish(self, result: RepairResult, message: str) -> None:
-        """Gives the answer. Call it only after a probe that followed the remedy."""
+        """Gives the answer. After a remedy, call it only once a probe has followed that."""
         self._conclude(result, message)
 
     def _prepare(self, request: RepairRequest) -> tuple[str, Act]:
@@ -103,7 +105,7 @@ class Repairer:
             raise RefusedError("the host's GPUs cannot be listed")
         history = evidence.history.gpus
         holders = read_holders(host, survey, history) or {}
-        addresses = choose_gpus(request.repair.devices, survey, history, holders)
+        addresses = choose_gpus(request.request.devices, survey, history, holders)
         reset = partial(self._reset, host, self._reset_tool(host), addresses)
         return f"resetting {', '.join(addresses)}", reset
 
@@ -156,7 +158,7 @@ class Repairer:
         answer = replace(self._attempt.answer, result=result, message=message)
         self._note(answer=answer)
         fields = {"request": answer.id, "result": result}
-        well = result in (RepairResult.RUNNING, RepairResult.SUCCEEDED)
+        well = result in (RepairResult.RUNNING, RepairResult.SUCCEEDED, RepairResult.WITHDRAWN)
         level = logging.INFO if well else logging.WARNING
         _log.log(level, "repair: %s: %s", result, message, extra={"fields": fields})
 

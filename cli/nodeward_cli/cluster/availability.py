@@ -8,9 +8,9 @@ from nodeward_operator.policy import Decision
 def caveat(snapshot: Snapshot, name: str, decision: Decision) -> str:
     """The first thing that is amiss with the node, apart from its checks. Empty if nothing is."""
     node = snapshot.nodes[name]
-    if any(standing.retired for standing in decision.standings.values()):
+    if any(status.retired for status in decision.pools.values()):
         return "retired"
-    if any(standing.repairing for standing in decision.standings.values()):
+    if any(status.repairing for status in decision.pools.values()):
         return "repairing"
     if node.held_until > snapshot.now:
         return "held"
@@ -18,13 +18,13 @@ def caveat(snapshot: Snapshot, name: str, decision: Decision) -> str:
         return "NotReady"
     if node.cordoned:
         return "cordoned"
-    for standing in decision.standings.values():
-        if standing.overdue:
+    for status in decision.pools.values():
+        if status.overdue:
             return "report overdue"
-        if standing.reason == Reason.LEFTOVER_TAINT:
+        if status.reason == Reason.LEFTOVER_TAINT:
             return "leftover taint"
-        if standing.reason == Reason.STARTUP_TAINT:
+        if status.reason == Reason.STARTUP_TAINT:
             return "startup taint"
-    if snapshot.operator_running and decision.marking.labels != node.labels:
+    if snapshot.operator_running and decision.patch.labels != node.labels:
         return "not patched yet"
     return ""

@@ -23,16 +23,8 @@ class FleetDecisions:
 
     def __init__(self) -> None:
         self.decisions: dict[str, Decision] = {}
-        self._ledger = Ledger()
+        self.ledger = Ledger()
         self._in_line: set[str] = set()  # their turn depends on other nodes
-
-    def ledger_without(self, name: str) -> Ledger:
-        """A scratch ledger that counts every other node, for trying out one node's future."""
-        budget, scratch = self._ledger.budget(name, complete=True), Ledger()
-        scratch.totals = dict(budget.totals)
-        for scope, own in budget.own.items():
-            scratch.totals[scope] = scratch.totals[scope].plus(own, -1)
-        return scratch
 
     def update(
         self, snapshot: Snapshot, changed: Iterable[str], pods: Mapping[str, tuple[Pod, ...]]
@@ -44,7 +36,7 @@ class FleetDecisions:
                 snapshot.world,
                 snapshot.nodes[name],
                 snapshot.reports.get(name),
-                self._ledger,
+                self.ledger,
                 now=snapshot.now,
                 counted=counted,
                 pods=pods.get(name),
@@ -55,7 +47,7 @@ class FleetDecisions:
             if name in snapshot.nodes:
                 decide_one(name, counted=False)
             elif self.decisions.pop(name, None):
-                self._ledger.forget(name)
-        self._in_line.update(self._ledger.waiting)
+                self.ledger.forget(name)
+        self._in_line.update(self.ledger.waiting)
         for name in sorted(self._in_line):
             decide_one(name, counted=True)

@@ -1,7 +1,7 @@
 """Sums over the incidents of a period. Times are seconds since the epoch.
 
 A fault counts in the period in which it began, and its time to repair in the one in which its node
-reopened. GPU-hours are all of a node's GPUs, for as much of the period as the node was closed.
+reopened. GPU-hours are those of a closed node's GPUs that no unharmed pod used.
 """
 
 from collections import defaultdict
@@ -43,8 +43,12 @@ def within(incidents: Iterable[Incident], since: float, now: float) -> list[Inci
 
 
 def gpu_hours(incident: Incident, since: float, now: float) -> float:
-    seconds = min(_end(incident), now) - max(_start(incident), since)
-    return incident.spec.gpus * max(seconds, 0) / _HOUR
+    uses = incident.status.gpus_in_use
+    starts = [_start(incident), *(use.time.timestamp() for use in uses)]
+    idle = [incident.spec.gpus - in_use for in_use in (0, *(use.gpus for use in uses))]
+    spans = zip(idle, starts, [*starts[1:], inf], strict=True)
+    last = min(_end(incident), now)
+    return sum(n * max(min(end, last) - max(start, since), 0) for n, start, end in spans) / _HOUR
 
 
 def totals(incidents: Iterable[Incident], since: float, now: float) -> Totals:

@@ -17,6 +17,17 @@ async def get_pool(cluster: Cluster, name: str) -> Json:
     raise no_such_pool(name)
 
 
+async def kind_of(cluster: Cluster, name: str) -> str:
+    """Whether the name is that of a "node" or a "pool"."""
+    paths = {"node": NODES_PATH, "pool": POOLS_PATH}
+    kinds = [kind for kind, path in paths.items() if await cluster.find(f"{path}/{name}")]
+    if not kinds:
+        raise NodewardError(f'there is no node or pool {name}; see "kubectl get nodes,nwp"')
+    if len(kinds) > 1:
+        raise NodewardError(f"{name} is a node and a pool; write node/{name} or pool/{name}")
+    return kinds[0]
+
+
 def no_such_node(name: str) -> NodewardError:
     return NodewardError(f'there is no node {name}; "kubectl get nodes" lists them')
 

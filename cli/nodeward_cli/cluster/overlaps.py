@@ -2,8 +2,16 @@
 
 from nodeward_api.checks import REQUIRE
 from nodeward_api.facts import FACTS, FactType
+from nodeward_api.incident import format_span
 from nodeward_api.pool import Action, OnDrift, Operator, Pool, Requirement, Spec
-from nodeward_operator.policy import holds, matches, selects
+from nodeward_operator.policy import holds, matches, selects, strength
+
+_SPARING = OnDrift(action=Action.QUARANTINE)
+_DRAINS = {
+    "Affected": "drain only the pods that hold a failing GPU",
+    "Dependent": "drain only the pods that depend on it",
+    "All": "drain all pods",
+}
 
 
 def override(strong: Pool, gentle: Pool) -> str:
@@ -16,8 +24,8 @@ def override(strong: Pool, gentle: Pool) -> str:
     for check in _failable(strong.spec):
         # evictFor says nothing about a check that the pool does not have.
         spares = check in _failable(gentle.spec) and not ours.evicts_for(check)
-        if theirs.evicts_for(check) and _harm(theirs) > (0 if spares else _harm(ours)):
-            instead = "leave the pods running" if spares else _in_words(ours)
+        if theirs.evicts_for(check) and strength(theirs) > strength(_SPARING if spares else ours):
+            instead = _in_words(_SPARING if spares else ours)
             return (
                 f"if {check} fails, pool {strong.name} will {_in_words(theirs)}, where pool "
                 f"{gentle.name} would {instead}; set onDrift.exclusive: true in {gentle.name}"
@@ -29,21 +37,13 @@ def _failable(spec: Spec) -> tuple[str, ...]:
     return (*spec.check_names, REQUIRE) if spec.require else spec.check_names
 
 
-def _harm(on_drift: OnDrift) -> int:
-    """Ranks an action from 0, which evicts nothing, to 4."""
-    if on_drift.action is Action.DRAIN:
-        return {"Affected": 1, "Dependent": 2, "All": 3}[on_drift.drain_pods]
-    return 4 if on_drift.action is Action.EVICT else 0
-
-
 def _in_words(on_drift: OnDrift) -> str:
-    return (
-        "leave the pods running",
-        "drain only the pods that hold a failing GPU",
-        "drain only the pods that depend on it",
-        "drain all pods within their disruption budgets",
-        "evict all pods regardless of disruption budgets",
-    )[_harm(on_drift)]
+    if on_drift.action is Action.QUARANTINE:
+        return "leave the pods running"
+    words = "evict all pods" if on_drift.action is Action.EVICT else _DRAINS[on_drift.drain_pods]
+    limits = {"waitForJobs": on_drift.wait_for_jobs, "deadline": on_drift.deadline}
+    given = [f"{name}: {format_span(time)}" for name, time in limits.items() if time is not None]
+    return f"{words} ({', '.join(given)})" if given else words
 
 
 def may_share_nodes(one: Spec, other: Spec) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from nodeward_api import names
@@ -15,6 +15,7 @@ from nodeward_cli.cluster.leader import Leader, read_leader
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.terminal.progress import Advance, unseen
 from nodeward_operator.cache.parse import (
+    completed,
     daemon_set_from_json,
     filed_report_from_json,
     node_from_json,
@@ -169,17 +170,14 @@ async def read_snapshot(
         read.leader,
         read.pod_security,
     )
-    nodes = {name: with_slices(node, read.slices) for name, node in sorted(read.nodes.items())}
+    nodes = {
+        name: completed(node, world, read.reports.get(name), read.slices.count(name))
+        for name, node in sorted(read.nodes.items())
+    }
     specs = (pool.spec for pool in read.pools if isinstance(pool, Pool))
     if read.slices_forbidden and any("gpu.advertised" in spec.check_names for spec in specs):
         unread["ResourceSlices"] = read.slices_forbidden
     return Snapshot(world, nodes, read.reports, cluster.clock.now(), read.leader, unread)
-
-
-def with_slices(node: Node, slices: SliceIndex) -> Node:
-    """The node, with the GPUs that DRA offers for it."""
-    count = slices.count(node.name)
-    return replace(node, sliced_gpus=count) if count else node
 
 
 async def read_limits(cluster: Cluster) -> Limits:

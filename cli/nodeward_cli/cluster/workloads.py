@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from nodeward_api.cluster import Cluster, Json
 from nodeward_cli.cluster.snapshot import Snapshot, Visit, read_snapshot
@@ -11,7 +11,7 @@ from nodeward_cli.scheduling import parse as for_scheduler
 from nodeward_cli.terminal.progress import Advance
 from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
-from nodeward_operator.cache.claims import ClaimReader, claim_names
+from nodeward_operator.cache.pods import PodReader
 
 # What the DaemonSet controller adds to each of its pods.
 _DAEMON_TOLERATIONS = tuple(
@@ -34,13 +34,13 @@ class Workload:
     pod: policy.Pod
     placement: model.SchedulerPod
     daemon_set: str = ""  # namespace/name
-    claims: tuple[str, ...] = ()  # the names of its ResourceClaims
 
 
 @dataclass(frozen=True, slots=True)
 class Workloads:
     by_node: Mapping[str, tuple[Workload, ...]]
     daemon_sets: Mapping[str, model.SchedulerPod]  # the pod that each would start
+    unread: Mapping[str, str] = field(default_factory=dict)  # what was forbidden, and the error
 
 
 def workloads_of(pods: Iterable[Workload], daemon_sets: Iterable[model.SchedulerPod]) -> Workloads:
@@ -61,20 +61,20 @@ def workload_from_json(body: Json) -> Workload | None:
     owners = body["metadata"].get("ownerReferences", ())
     owner = next((each["name"] for each in owners if each["kind"] == "DaemonSet"), "")
     daemon_set = owner and f"{pod.namespace}/{owner}"
-    return Workload(pod, for_scheduler.pod_from_json(body), daemon_set, tuple(claim_names(body)))
+    return Workload(pod, for_scheduler.pod_from_json(body), daemon_set)
 
 
-async def with_claimed_gpus(
-    cluster: Cluster, workloads: Workloads, snapshot: Snapshot
-) -> Workloads:
-    """Finds which GPUs the pods hold through DRA, on the nodes where a GPU is at fault."""
-    by_node = dict(workloads.by_node)
-    for node, filed in snapshot.reports.items():
-        if node in by_node and any(check.devices for check in filed.report.checks):
-            reader = ClaimReader(cluster, node)
-            found = [replace(w, pod=await reader.with_gpus(w.pod, w.claims)) for w in by_node[node]]
-            by_node[node] = tuple(found)
-    return replace(workloads, by_node=by_node)
+async def completed(cluster: Cluster, workloads: Workloads, snapshot: Snapshot) -> Workloads:
+    """Adds each pod's budgets and volumes and, on a node that fails, the GPUs of its claims."""
+    reader, by_node = PodReader(cluster), {}
+    await reader.read_all()
+    for node, found in workloads.by_node.items():
+        pods = tuple(each.pod for each in found)
+        if node in snapshot.reports and snapshot.reports[node].report.failing:
+            pods = await reader.with_claims(node, pods)
+        pairs = zip(found, await reader.complete(node, pods), strict=True)
+        by_node[node] = tuple(w if w.pod is pod else replace(w, pod=pod) for w, pod in pairs)
+    return replace(workloads, by_node=by_node, unread=reader.unread)
 
 
 def daemon_from_json(body: Json) -> model.SchedulerPod:
@@ -109,4 +109,4 @@ async def read_with_workloads(
         advance=advance,
     )
     workloads = workloads_of(filter(None, pods), daemons)
-    return snapshot, await with_claimed_gpus(cluster, workloads, snapshot)
+    return snapshot, await completed(cluster, workloads, snapshot)

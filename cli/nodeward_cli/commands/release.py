@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 def release(node: str | None, selector: str | None, now: bool, output: str | None) -> None:
     """End a node's hold or retirement.
 
-    It also cancels a repair that you asked for and that has not begun, and runs a failed burn-in
-    again. A node that still fails stays closed, and a cordon that you set stays.
+    It also cancels a repair that you asked for, which lets a stopped rollout go on, and runs a
+    failed burn-in again. A node that still fails stays closed, and a cordon that you set stays.
     """
     from nodeward_cli.terminal.output import count_of, print_outcome, some_of
 
@@ -72,18 +72,14 @@ async def _release(
 def _ended_by_the_operator(node: "Node", *, now: bool) -> list[str]:
     """What the release annotation would end. It also forgets past repairs, so it needs a cause."""
     from nodeward_api.record import NO_RECORD, Record
-    from nodeward_api.repair import BurnInState, RepairPhase
-    from nodeward_api.status import State
 
     record = node.record if isinstance(node.record, Record) else NO_RECORD
     repair, burn_in = record.repair, record.burn_in
-    begun = (RepairPhase.REQUESTED, RepairPhase.CHECKING)
-    closed = any(each.state in (State.SUSPECT, State.DRIFTED) for each in record.pools.values())
+    closed = any(each.state.troubled for each in record.pools.values())
     applies = {
         "retirement": record.retired,
-        "its repair": node.repair_request
-        or (repair and repair.manual and repair.phase not in begun),
-        "its failed burn-in": burn_in and burn_in.state is BurnInState.FAILED,
+        "its repair": node.repair_request or (repair and repair.manual),
+        "its failed burn-in": burn_in and burn_in.state.failed,
         "its recovery wait, if it passes": now and closed,
     }
     return [what for what, so in applies.items() if so]

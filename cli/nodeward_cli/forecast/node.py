@@ -1,23 +1,129 @@
-"""Foretells what happens to one failing node and to each of its pods."""
+"""Puts one failing node's wait, and what follows it for each pod, into sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
 
+from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
+from nodeward_api.record import Record
+from nodeward_api.status import Phase
+from nodeward_api.units import format_time
+from nodeward_api.wait import Wait, WaitFor
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.forecast.drift import NodeOutcome, foretell
-from nodeward_cli.forecast.node_pods import NodePod
-from nodeward_cli.forecast.repair import with_repair
-from nodeward_operator.policy import Decision, Ledger
+from nodeward_cli.terminal.output import count_of, some_of
+from nodeward_operator import policy
+from nodeward_operator.policy import Change, Decision, Fate, Fleet, Ledger, Pod, Why, events
+
+_WHY = {
+    Why.HARMED: "the fault harms it",
+    Why.MOVABLE: "it loses no work by moving",
+    Why.WAIT_OVER: "its time to finish is over",
+    Why.RUNS_TO_COMPLETION: "it runs to completion",
+    Why.NO_CONTROLLER: "it has no controller",
+    Why.GPU_JOB: "it holds a GPU, and is no service",
+    Why.LOCAL_VOLUME: "a local volume ties it to the node",
+    Why.ASKS_TO_STAY: "an annotation asks for that",
+    Why.HOLDERS_UNKNOWN: "it is not known whether it uses the failing GPU",
+    Why.QUARANTINE: "the pool does not evict for this",
+    Why.DRAIN_PODS: "drainPods leaves it out",
+    Why.TOLERATES: "it tolerates the NoExecute taint",
+    Why.NOT_IN_THE_WAY: "the remedy does not need it gone",
+    Why.CAME_LATER: "it came after the drain began",
+    Why.DO_NOT_EVICT: f"it is annotated {DO_NOT_EVICT_ANNOTATION}",
+    Why.OF_THE_NODE: "a drain leaves DaemonSets', static and nodeward's own pods",
+}
+_REMOVALS = {
+    Fate.EVICTED: "NoExecute deletes {}",
+    Fate.DRAINED: "a drain evicts {}",
+    Fate.DELETED: "the deadline deletes {}, in spite of disruption budgets",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class PodOutlook:
+    pod: str
+    fate: Fate
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeOutlook:
+    """What happens if the node keeps failing and nothing else changes."""
+
+    sentences: tuple[str, ...]
+    pods: tuple[PodOutlook, ...]
+    evicts_at: float | None  # when the drain began or can begin; None if none will
 
 
 def is_failing(decision: Decision) -> bool:
     """True if the node's future depends on its pods and on the budget."""
-    record = decision.marking.record
-    failures = (each.failure for each in decision.standings.values())
-    return decision.needs_pods or any(failures) or bool(record and record.repair)
+    return decision.needs_pods or bool(decision.record.faults or decision.record.repair)
 
 
-def outcome_of(
-    snapshot: Snapshot, name: str, ledger: Ledger, pods: Sequence[NodePod]
-) -> NodeOutcome | None:
-    """None if neither a drift timer nor a repair runs. `ledger` counts the other nodes."""
-    return with_repair(foretell(snapshot, name, ledger, pods), snapshot, name, ledger, pods)
+def current_wait(snapshot: Snapshot, name: str, decision: Decision) -> Wait | None:
+    """The one that the operator has stored, or else the one that it is about to store."""
+    record = snapshot.nodes[name].record
+    stored = record.wait if isinstance(record, Record) and snapshot.operator_running else None
+    return stored or decision.wait
+
+
+def wait_in_words(snapshot: Snapshot, name: str, wait: Wait) -> str:
+    """For a slot, it also names the nodes that have one."""
+    sentence = policy.wait_message(wait, name)
+    if wait.reason.kind is not WaitFor.SLOT:
+        return sentence
+    records = ((other, node.record) for other, node in snapshot.nodes.items())
+    holders = [n for n, r in records if isinstance(r, Record) and policy.holds_slot(r, wait)]
+    return f"{sentence}, held by {some_of(holders)}" if holders else sentence
+
+
+def outlook_of(snapshot: Snapshot, name: str, ledger: Ledger, pods: Sequence[Pod]) -> NodeOutlook:
+    """`ledger` counts the other nodes."""
+    nodes, now = {name: snapshot.nodes[name]}, snapshot.now
+    fleet = Fleet(snapshot.world, nodes, snapshot.reports, {name: tuple(pods)}, now, ledger)
+    present = policy.simulate(fleet, until=now).decisions[name]
+    future = policy.simulate(fleet)
+    first, last = current_wait(snapshot, name, present), future.decisions[name].wait
+    sentences = [wait_in_words(snapshot, name, first)] if first else []
+    for change in future.changes:
+        sentences += (_when(change.time, now) + each for each in _what_happens(change))
+    requested = future.decisions[name].phase is Phase.REPAIRING
+    if last and not requested and (first is None or last.reason is not first.reason):
+        sentences.append(f"after that, {wait_in_words(snapshot, name, last)}")
+
+    decisions = [present, *(change.decision for change in future.changes), future.decisions[name]]
+    fates: dict[str, policy.PodFate] = {}
+    for fate in (fate for each in decisions for fate in each.fates):
+        known = fates.get(fate.pod.uid)
+        if known is None or (known.fate is Fate.STAYS and fate.fate is not Fate.STAYS):
+            fates[fate.pod.uid] = fate
+    drains = (each.record.drain for each in decisions if each.phase is Phase.DRAINING or each.evict)
+    return NodeOutlook(
+        tuple(sentences),
+        tuple(_pod(pod, fates.get(pod.uid)) for pod in pods if pod.deadline is None),
+        next((each.since for each in drains if each and each.since), None),
+    )
+
+
+def _when(moment: float, now: float) -> str:
+    return "" if moment <= now else f"at {format_time(moment)}, if nothing changes, "
+
+
+def _what_happens(change: Change) -> Iterator[str]:
+    decision = change.decision
+    for fate, sentence in _REMOVALS.items():
+        if pods := [str(each.pod) for each in decision.evict if each.fate is fate]:
+            yield sentence.format(f"{count_of(len(pods), 'pod')} ({some_of(pods)})")
+    for event in decision.events:
+        if isinstance(event, events.RemedyRequested):
+            yield f"its repair begins: {event.remedy}"
+    was = change.before.record
+    if decision.record.retired and not (isinstance(was, Record) and was.retired):
+        yield f"it is retired: {decision.record.retired}"
+
+
+def _pod(pod: Pod, fate: policy.PodFate | None) -> PodOutlook:
+    if fate is None:
+        return PodOutlook(str(pod), Fate.STAYS)
+    until = "" if fate.until == inf else f", at most until {format_time(fate.until)}"
+    return PodOutlook(str(pod), fate.fate, (fate.obstacle or _WHY[fate.why]) + until)

@@ -15,7 +15,7 @@ from nodeward_cli.scheduling.node_rules import selects_node, unmet, untolerated_
 from nodeward_cli.scheduling.offers import KnownLabels, may_satisfy, pool_labels
 from nodeward_cli.scheduling.wording import expression_text
 from nodeward_cli.terminal.output import count_of
-from nodeward_operator.policy import Standing, render
+from nodeward_operator.policy import MemberStatus, render
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class PoolStates:
     """The pools, and each node's state in them. Empty where nodeward is not installed."""
 
     pools: tuple[Pool, ...] = ()
-    standings: Mapping[str, Mapping[str, Standing]] = field(default_factory=dict)  # node, pool
+    statuses: Mapping[str, Mapping[str, MemberStatus]] = field(default_factory=dict)  # node, pool
     facts: Mapping[str, Facts] = field(default_factory=dict)
 
 
@@ -101,27 +101,27 @@ def _causes_on(
     pools: PoolStates,
     promising: Mapping[Expression, list[Pool]],
 ) -> Iterator[tuple[_CauseKey, str]]:
-    standings = pools.standings.get(node.name, {})
+    statuses = pools.statuses.get(node.name, {})
     selected = selects_node(pod, node)
     for pool in pools.pools:
-        standing = standings.get(pool.name)
-        if standing is None or standing.state is None:
+        status = statuses.get(pool.name)
+        if status is None or status.state is None:
             continue
-        link = _CauseKey(pool.name, standing.state, standing.reason, "")
-        place = f"{standing.state} in pool {pool.name}"
+        link = _CauseKey(pool.name, status.state, status.reason, "")
+        place = f"{status.state} in pool {pool.name}"
         if selected:
-            if taints := _closing_taints(pod, node, pool, standing):
+            if taints := _closing_taints(pod, node, pool, status):
                 effect = f"that the pod selects carry {taints}, being {place}"
-                yield replace(link, effect=effect), standing.explanation
+                yield replace(link, effect=effect), status.explanation
             continue
         asked = [each for each in unmet(promising, node) if pool in promising[each]]
         if gained := _promised(pool, asked, pools.facts.get(node.name, {})):
-            effect = f"{'would' if standing.member else 'might'} be {gained}, but"
-            if standing.state in (State.READY, State.SUSPECT):  # it should have the label
-                why = _withheld(pool, standing)
+            effect = f"{'would' if status.member else 'might'} be {gained}, but"
+            if status.state in (State.READY, State.SUSPECT):  # it should have the label
+                why = _withheld(pool, status)
                 yield replace(link, effect=f"{effect} pool {pool.name} has not set it"), why
             else:
-                yield replace(link, effect=f"{effect} are {place}"), standing.explanation
+                yield replace(link, effect=f"{effect} are {place}"), status.explanation
 
 
 def _promised(pool: Pool, asked: list[Expression], facts: Facts) -> str:
@@ -130,34 +130,36 @@ def _promised(pool: Pool, asked: list[Expression], facts: Facts) -> str:
     return ",".join(expression_text(each) for each in asked if may_satisfy(labels, each))
 
 
-def _withheld(pool: Pool, standing: Standing) -> str:
+def _withheld(pool: Pool, status: MemberStatus) -> str:
     """Why a member lacks a label that its state should give it."""
     if pool.spec.mode == "Preview":
         return "the pool is in Preview; set mode: Enforce"
     return (
-        standing.conflict
-        or standing.explanation
+        status.conflict
+        or status.explanation
         or 'the operator has not labelled it yet; if this lasts, run "nodeward doctor"'
     )
 
 
-def _closing_taints(pod: SchedulerPod, node: SchedulerNode, pool: Pool, standing: Standing) -> str:
-    if not standing.message:
+def _closing_taints(
+    pod: SchedulerPod, node: SchedulerNode, pool: Pool, status: MemberStatus
+) -> str:
+    if not status.message:
         return ""
     keys: tuple[str, ...] = (*UNREADY_TAINTS, *DRIFT_TAINTS)
-    if standing.state in (State.PENDING, State.REFUSED):
+    if status.state in (State.PENDING, State.REFUSED):
         keys = pool.spec.startup_taints
     taints = [str(taint) for taint in untolerated_taints(pod, node.taints) if taint.key in keys]
     return " and ".join(f"the taint {taint}" for taint in taints)
 
 
 def _empty_pools(promising: Mapping[Expression, list[Pool]], pools: PoolStates) -> Iterator[Cause]:
-    if not pools.standings:
+    if not pools.statuses:
         return
     for expression, providers in promising.items():
         for pool in providers:
-            standings = (each.get(pool.name) for each in pools.standings.values())
-            if not any(standing and standing.state for standing in standings):
+            statuses = (each.get(pool.name) for each in pools.statuses.values())
+            if not any(status and status.state for status in statuses):
                 message = (
                     f"Pool {pool.name} gives {expression_text(expression)}, but no node is in it; "
                     '"nodeward status" says why'

@@ -111,6 +111,14 @@ selector_flag = click.option(
 )
 
 
+def kind_and_name(target: str) -> tuple[str, str]:
+    """Reads NAME, node/NAME or pool/NAME. The kind is empty where none is given."""
+    kind, _, name = target.rpartition("/")
+    if kind not in ("", "node", "pool"):
+        raise click.BadParameter(f"{kind!r} is not a kind; write node/NAME or pool/NAME")
+    return kind, object_name(None, None, name)
+
+
 def check_node_or_selector(node: str | None, selector: str | None) -> None:
     """Requires exactly one of the two. An empty selector, which matches all nodes, is refused."""
     if (node is None) == (selector is None):

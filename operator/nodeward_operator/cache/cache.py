@@ -13,20 +13,26 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_operator.cache.informer import Informer
-from nodeward_operator.cache.parse import daemon_set_from_json, held_since, node_from_json
+from nodeward_operator.cache.parse import (
+    completed,
+    daemon_set_from_json,
+    held_since,
+    node_from_json,
+)
 from nodeward_operator.cache.pool_informer import PoolInformer, PoolWatcher
 from nodeward_operator.cache.report_times import ReportTimes
-from nodeward_operator.cache.shapes import MetadataShape, NodeShape, ReportShape
+from nodeward_operator.cache.shapes import MetadataShape, NodeShape, PodShape, ReportShape
 from nodeward_operator.cache.slices import SLICES_PATH, GpuSlice, SliceIndex, slice_from_json
 from nodeward_operator.cache.store import Store
 from nodeward_operator.policy import POD_SECURITY_LABEL, installers_among, privileged_namespaces
-from nodeward_operator.policy.world import FiledReport, Node, World
+from nodeward_operator.policy.world import DAEMON_SETS, SLICES, FiledReport, Node, World
 from nodeward_operator.work.queue import Urgency, WorkQueue
 from nodeward_operator.work.signal import Signal
 
 log = logging.getLogger(__name__)
 
 _LIMITS_KEY = f"{names.NAMESPACE}/{names.LIMITS_CONFIG_MAP}"
+_BURN_IN_PODS = f"{names.NAMESPACES_PATH}/{names.BURN_IN_NAMESPACE}/pods"
 _CRDS = (names.POOL_CRD, names.REPORT_CRD)
 _INSTALLERS_DELAY = 0.05  # a burst of DaemonSet events costs one choice of installers
 
@@ -82,13 +88,24 @@ class Cache:
         self._pool_informer = PoolInformer(
             cluster, clock, self.pools, pool_watcher, on_state=self._state_changed
         )
+        choose = self._choose_installers
+        self._optional = {
+            DAEMON_SETS: informer(self._daemon_sets, optional=True, on_gap=choose),
+            "namespaces": informer(
+                self._namespaces, shape=MetadataShape, optional=True, on_gap=choose
+            ),
+            SLICES: informer(
+                Store(SLICES_PATH, slice_from_json, self._slice_changed), optional=True
+            ),
+        }
+        # No write waits for this one: a burn-in pod that it lacks is read by itself.
+        test_pods = Store(_BURN_IN_PODS, dict, self._test_pod_changed)
+        self.test_pod_informer = Informer(cluster, clock, test_pods, shape=PodShape, optional=True)
         self.informers = (
             self.crd_informer,
             self._pool_informer,
             self._limits_informer,
-            informer(self._daemon_sets, on_gap=self._choose_installers),
-            informer(self._namespaces, shape=MetadataShape, on_gap=self._choose_installers),
-            informer(Store(SLICES_PATH, slice_from_json, self._slice_changed), optional=True),
+            *self._optional.values(),
             self._report_informer,
             self.node_informer,
         )
@@ -109,10 +126,17 @@ class Cache:
             return 'one of nodeward\'s CRDs is being deleted; run "nodeward install"'
         return ""
 
+    @property
+    def missing_right(self) -> str:
+        """A kind that the operator may not read. Only what needs it waits."""
+        refused = (
+            f"cannot watch {k}: {i.forbidden}" for k, i in self._optional.items() if i.forbidden
+        )
+        return next(refused, "")
+
     def node(self, name: str) -> Node:
-        """The node, with what its ResourceSlices add."""
-        node, sliced = self.nodes.items[name], self.slices.count(name)
-        return replace(node, sliced_gpus=sliced) if sliced else node
+        filed, sliced = self.reports.items.get(name), self.slices.count(name)
+        return completed(self.nodes.items[name], self.world, filed, sliced)
 
     async def refresh(self, node: str, pools: Iterable[str]) -> bool:
         """Reads anew all that an eviction from this node rests on. False if the cache is behind."""
@@ -148,6 +172,8 @@ class Cache:
                 log.warning("writing nothing until %s can be watched: %s", path, informer.problem)
         if was_down - self._down - {names.POOLS_PATH}:
             self._pool_informer.doubt()  # kopf's watch may have been down as well
+        unread = {kind for kind in (DAEMON_SETS, SLICES) if self._optional[kind].forbidden}
+        self._update(unread=unread)
         self.watching = all(informer.current for informer in self.informers)
         self._changed.notify()
 
@@ -205,6 +231,10 @@ class Cache:
         if new:
             self.slices.add(new)
             self._queue.add(new.node, Urgency.SINGLE)
+
+    def _test_pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        if node := (new or old or {}).get("spec", {}).get("nodeName"):
+            self._queue.add(node, Urgency.SINGLE)
 
     def _node_changed(self, name: str, old: Node | None, new: Node | None) -> None:
         if not (new and new.held_until):

@@ -1,10 +1,10 @@
 """Finds the GPUs that a node's pods hold through DRA."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from nodeward_api.api_errors import ApiError
-from nodeward_api.cluster import Cluster, Json
+from nodeward_api.cluster import Cluster
 from nodeward_operator.cache.slices import GPU_DRIVERS, SLICES_PATH, SliceIndex, slice_from_json
 from nodeward_operator.policy.world import Pod
 
@@ -16,20 +16,20 @@ class ClaimReader:
         self._cluster, self._node = cluster, node
         self._gpus: Mapping[tuple[str, str, str], str] | None = None
 
-    async def with_gpus(self, pod: Pod, claims: Iterable[str]) -> Pod:
-        """The pod with its GPUs' UUIDs or PCI addresses, if all its claims can be resolved."""
+    async def with_gpus(self, pod: Pod) -> Pod:
+        """The pod with its GPUs' UUIDs or PCI addresses, if all its claims can be read."""
         gpus: set[str] = set()
-        for claim in claims:
+        for claim in pod.claims:
             try:
                 held = await self._gpus_in(pod.namespace, claim) if claim else None
             except ApiError as error:
                 if error.status not in (403, 404):
                     raise
                 return pod
-            if held is None or "" in held:
+            if held is None:
                 return pod
             gpus |= held
-        return replace(pod, devices=tuple(sorted(gpus))) if gpus else pod
+        return replace(pod, devices=tuple(sorted(gpus)))
 
     async def _gpus_in(self, namespace: str, name: str) -> set[str] | None:
         path = f"/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}"
@@ -45,13 +45,3 @@ class ClaimReader:
             for result in allocation.get("devices", {}).get("results", ())
             if result["driver"] in GPU_DRIVERS
         }
-
-
-def claim_names(pod: Json) -> Iterator[str]:
-    """The pod's ResourceClaims. One that is yet to be made from its template has no name."""
-    status = pod.get("status", {})
-    made = {each["name"]: each for each in status.get("resourceClaimStatuses", ())}
-    for claim in pod["spec"].get("resourceClaims", ()):
-        yield made.get(claim["name"], claim).get("resourceClaimName", "")
-    if extended := status.get("extendedResourceClaimStatus"):
-        yield extended["resourceClaimName"]

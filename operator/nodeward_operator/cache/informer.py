@@ -21,6 +21,7 @@ T = TypeVar("T")
 WATCH_SECONDS = 20  # each watch is renewed this often, so a silent connection cannot hide
 _CHECK_VERSION_EVERY = 60.0
 _ASK_FOR_AN_ABSENT_KIND_EVERY = 300.0
+_ASK_FOR_A_FORBIDDEN_KIND_EVERY = 10.0
 _PAGE_SIZE = "100"  # a decoded page sets the operator's peak of memory
 
 
@@ -51,7 +52,7 @@ class Informer(Generic[T]):
 
     `shape` names the fields to decode. `on_state` is called when `current` or `problem` changes.
     `on_gap` is called after a list that made up for events which no watch could deliver. An
-    `optional` kind, which older API servers lack, counts as current while it is not served.
+    `optional` kind counts as current while it is not served, or is `forbidden`.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class Informer(Generic[T]):
         self.store = store
         self.current = False  # it is listed in full, and changes are arriving
         self.problem = ""  # why not, once a request has failed
+        self.forbidden = ""  # the API server's refusal of an optional kind
         self.listed_at = -inf  # when the last complete list began, on the monotonic clock
         self.decode: Decode = msgspec.json.Decoder(shape).decode
         self._decode_page: Decode = msgspec.json.Decoder(_Page[shape]).decode
@@ -89,10 +91,12 @@ class Informer(Generic[T]):
                 backoff.failures = 0
             except NodewardError as error:
                 answer = error if isinstance(error, ApiError) else None
-                if answer and answer.status == 404 and self._optional:
-                    self._version = 0
-                    self._set_state(current=True)
-                    await asyncio.sleep(_ASK_FOR_AN_ABSENT_KIND_EVERY)
+                if answer and answer.status in (403, 404) and self._optional:
+                    self._version, absent = 0, answer.status == 404
+                    self._set_state(current=True, forbidden="" if absent else str(error))
+                    await asyncio.sleep(
+                        _ASK_FOR_AN_ABSENT_KIND_EVERY if absent else _ASK_FOR_A_FORBIDDEN_KIND_EVERY
+                    )
                     continue
                 if answer and answer.status == 410:  # the version is too old to watch from
                     self._version = 0
@@ -187,7 +191,7 @@ class Informer(Generic[T]):
             self.store.update(self.decode(event.object), deleted=event.type == "DELETED")
         return version
 
-    def _set_state(self, *, current: bool, problem: str = "") -> None:
-        if (current, problem) != (self.current, self.problem):
-            self.current, self.problem = current, problem
+    def _set_state(self, *, current: bool, problem: str = "", forbidden: str = "") -> None:
+        if (current, problem, forbidden) != (self.current, self.problem, self.forbidden):
+            self.current, self.problem, self.forbidden = current, problem, forbidden
             self._on_state()

@@ -1,6 +1,6 @@
 """The API server's JSON, cut down to the frozen values that the policy reads."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from sys import intern
@@ -10,23 +10,27 @@ import msgspec
 
 from nodeward_api.cluster import Json
 from nodeward_api.holds import held_until
+from nodeward_api.migration import has_spec_hashes, passed_checks
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
     ACCEPT_LINKS_ANNOTATION,
     CORDON_ANNOTATION,
     DO_NOT_EVICT_ANNOTATION,
+    DRAIN_ANNOTATION,
     FACT_ANNOTATION_PREFIX,
     HOLD_ANNOTATION,
     NODE_CONDITION,
     RELEASE_ANNOTATION,
     REPAIR_ANNOTATION,
+    REQUEST_ANNOTATION,
     STATE_ANNOTATION,
 )
-from nodeward_api.pool import Expression, Operator
+from nodeward_api.pool import Expression, Operator, Pool
 from nodeward_api.record import NO_RECORD, Mark, Record, UnreadableRecord, record_from_text
 from nodeward_api.report import report_from_json
 from nodeward_api.sharing import shared
 from nodeward_api.units import parse_quantity, parse_time
+from nodeward_api.waivers import waivers_in
 from nodeward_operator.policy.vendors import GPU_RESOURCES
 from nodeward_operator.policy.world import (
     NAME_FIELD,
@@ -38,6 +42,7 @@ from nodeward_operator.policy.world import (
     Pod,
     Taint,
     Toleration,
+    World,
 )
 
 
@@ -71,6 +76,7 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
         accepts_links=ACCEPT_LINKS_ANNOTATION in annotations,
         repair_request=annotations.get(REPAIR_ANNOTATION),
         release=annotations.get(RELEASE_ANNOTATION),
+        waivers=tuple(waivers_in(annotations)),
         provider_id=spec.get("providerID", ""),
         own_cordon=CORDON_ANNOTATION in annotations,
         shown_ready=conditions.pop(NODE_CONDITION, ""),
@@ -78,9 +84,18 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
         gpu_resources=tuple(
             (name, _count(count), _count(capacity.get(name, count)))
             for name, count in status.get("allocatable", {}).items()
-            if name.startswith(GPU_RESOURCES) and "mem" not in name and "core" not in name
+            if name.startswith(GPU_RESOURCES) and not _is_a_share(name)
         ),
     )
+
+
+def completed(node: Node, world: World, filed: FiledReport | None, sliced_gpus: int) -> Node:
+    """The node, with what only other objects can tell: its DRA GPUs, and an old record's proof."""
+    if isinstance(record := node.record, Record) and has_spec_hashes(record.proof.passed):
+        specs = (pool.spec for pool in world.pools.values() if isinstance(pool, Pool))
+        passed = passed_checks(record.proof.passed, specs, filed.report if filed else None)
+        node = replace(node, record=replace(record, proof=replace(record.proof, passed=passed)))
+    return replace(node, sliced_gpus=sliced_gpus) if sliced_gpus else node
 
 
 def _shared_record(record: Record | UnreadableRecord) -> Record | UnreadableRecord:
@@ -125,7 +140,9 @@ def filed_report_from_json(body: Json) -> FiledReport | None:
     if not status or not written:
         return None
     owners = [each["uid"] for each in metadata.get("ownerReferences", ()) if each["kind"] == "Node"]
-    return FiledReport(report_from_json(status), parse_time(written), owners[0] if owners else "")
+    notice = metadata.get("annotations", {}).get(REQUEST_ANNOTATION, "")
+    owner = owners[0] if owners else ""
+    return FiledReport(report_from_json(status), parse_time(written), owner, notice)
 
 
 def server_stamp(body: Json) -> str:
@@ -140,31 +157,63 @@ def server_stamp(body: Json) -> str:
 
 def pod_from_json(body: Json) -> Pod | None:
     """None for a pod that has finished."""
-    metadata, spec = body["metadata"], body["spec"]
-    if body.get("status", {}).get("phase") in ("Succeeded", "Failed"):
+    metadata, spec, status = body["metadata"], body["spec"], body.get("status", {})
+    if status.get("phase") in ("Succeeded", "Failed"):
         return None
     annotations = metadata.get("annotations", {})
     deadline = metadata.get("deletionTimestamp")
-    containers = (*spec["containers"], *spec.get("initContainers", ()))
+    states = [each.get("state", {}) for each in status.get("containerStatuses", ())]
+    conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
+    claims = (each.get("persistentVolumeClaim") for each in spec.get("volumes", ()))
     return Pod(
         namespace=metadata["namespace"],
         name=metadata["name"],
         uid=metadata["uid"],
         created=parse_time(metadata["creationTimestamp"]),
         deadline=parse_time(deadline) if deadline else None,
+        running=any("running" in state for state in states)
+        if states
+        else status.get("phase") == "Running",
         daemon=any(each["kind"] == "DaemonSet" for each in metadata.get("ownerReferences", ())),
         static="kubernetes.io/config.mirror" in annotations,
         protected=not deadline and _is_on(annotations.get(DO_NOT_EVICT_ANNOTATION)),
-        requests_gpu=bool(spec.get("resourceClaims"))
-        or any(
-            name.startswith(GPU_RESOURCES) and count != "0"
-            for container in containers
-            for name, count in container.get("resources", {}).get("limits", {}).items()
+        drain=annotations.get(DRAIN_ANNOTATION, "").strip().lower(),
+        runs_to_completion=spec.get("restartPolicy") in ("Never", "OnFailure"),
+        asks_to_stay=annotations.get("karpenter.sh/do-not-disrupt") == "true"
+        or annotations.get("cluster-autoscaler.kubernetes.io/safe-to-evict") == "false",
+        gpus=max(
+            sum(map(_gpus_of, spec["containers"])),
+            *map(_gpus_of, spec.get("initContainers") or [{}]),
         ),
         needs=_node_terms(spec),
         tolerations=tolerations_from_json(spec),
         owner=controller_of(metadata),
+        labels=metadata.get("labels", {}),
+        ready=conditions.get("Ready") == "True",
+        pending=status.get("phase") == "Pending",
+        claims=tuple(_claim_names(spec, status)),
+        volumes=tuple(each["claimName"] for each in claims if each),
     )
+
+
+def _gpus_of(container: Json) -> int:
+    limits = container.get("resources", {}).get("limits", {})
+    counts = {name: _count(n) for name, n in limits.items() if name.startswith(GPU_RESOURCES)}
+    shares = (min(n, 1) if _is_a_share(name) else n for name, n in counts.items())
+    return max(shares, default=0)
+
+
+def _is_a_share(resource: str) -> bool:
+    """True for a resource that counts a GPU's memory or cores, and not GPUs."""
+    return "mem" in resource or "core" in resource
+
+
+def _claim_names(spec: Json, status: Json) -> Iterator[str]:
+    made = {each["name"]: each for each in status.get("resourceClaimStatuses", ())}
+    for claim in spec.get("resourceClaims", ()):
+        yield made.get(claim["name"], claim).get("resourceClaimName", "")
+    if extended := status.get("extendedResourceClaimStatus"):
+        yield extended["resourceClaimName"]
 
 
 def controller_of(metadata: Json) -> Owner | None:

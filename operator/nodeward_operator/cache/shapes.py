@@ -53,6 +53,7 @@ class _ManagedFields(TypedDict, total=False):
 
 
 class _ReportMetadata(_Metadata, total=False):
+    annotations: dict[str, str]
     managedFields: list[_ManagedFields]
     ownerReferences: list[Json]
 
@@ -60,6 +61,16 @@ class _ReportMetadata(_Metadata, total=False):
 class ReportShape(TypedDict, total=False):
     metadata: _ReportMetadata
     status: Any
+
+
+class _PodSpec(TypedDict, total=False):
+    nodeName: str
+
+
+class PodShape(TypedDict, total=False):
+    metadata: _Metadata
+    spec: _PodSpec
+    status: Json
 
 
 class MetadataShape(TypedDict):

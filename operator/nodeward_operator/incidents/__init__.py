@@ -2,10 +2,12 @@
 
 Nothing here changes a node or is read by a decision, and every write waits behind Node patches.
 
-    recorder     what the reconciler calls; remembers the last look at each node
-    observation  what one look shows of an episode (pure)
-    removals     which pods nodeward has evicted, and when (pure)
-    story        an incident, after further observations (pure)
+    recorder     what the reconciler calls with each decision's events
+    update       what one decision adds to an incident (pure)
+    hardware     the node's GPUs and serials (pure)
+    removals     when nodeward removed a pod (pure)
+    story        an incident, after further updates (pure)
+    closed_pods  which pods of a closed node are harmed, and how many GPUs the others use
     writer       stores those
     upkeep       ends the incidents that ended unseen, and deletes old ones
     pod_events   the Events on a pod and its owner

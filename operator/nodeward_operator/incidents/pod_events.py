@@ -1,12 +1,13 @@
-"""Tells an evicted pod's owners why it went, with Events in their own namespace."""
+"""Tells a pod's owners that a fault harms it, or why it went, with Events in its namespace."""
 
 import hashlib
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import Cluster, Json
-from nodeward_api.incident import EVICTED_EVENT, EvictionRoute
+from nodeward_api.incident import EVICTED_EVENT, HARMED_EVENT, EvictionRoute
 from nodeward_api.names import EVENT_SOURCE, NAMESPACES_PATH
 from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.text import printable
@@ -14,7 +15,7 @@ from nodeward_api.units import format_time
 from nodeward_operator.incidents.owners import Owners
 from nodeward_operator.incidents.removals import PodRemoval
 from nodeward_operator.incidents.turns import Turns
-from nodeward_operator.policy.world import Owner
+from nodeward_operator.policy.world import Owner, Pod
 
 _BACKLOG = 20_000
 _WORTH_TELLING = 3600.0  # by default, the API server keeps an Event no longer
@@ -25,11 +26,18 @@ _HOW = {
 }
 
 
-def eviction_event(pod: PodRemoval, cause: str, owner: Owner | None = None) -> Json:
+class PodNews(NamedTuple):
+    pod: Pod | PodRemoval
+    reason: str
+    message: str
+    time: float
+
+
+def pod_event(news: PodNews, owner: Owner | None = None) -> Json:
     """The Event on the pod, or on its owner. Its name is the same whoever writes it."""
+    pod = news.pod
     about = owner or Owner("v1", "Pod", pod.name, pod.uid)
-    digest = hashlib.sha256(f"{about.uid} {pod.uid}".encode()).hexdigest()[:16]
-    message = f"nodeward {_HOW[pod.by].format(pod.name)}, because {cause}"
+    digest = hashlib.sha256(f"{about.uid} {pod.uid} {news.reason}".encode()).hexdigest()[:16]
     return {
         "metadata": {"name": f"{pod.name[:200].rstrip('.-')}.{digest}"},
         "involvedObject": {
@@ -40,12 +48,12 @@ def eviction_event(pod: PodRemoval, cause: str, owner: Owner | None = None) -> J
             "uid": about.uid,
         },
         "type": "Warning",
-        "reason": EVICTED_EVENT,
-        "message": printable(message)[:MAX_MESSAGE],
+        "reason": news.reason,
+        "message": printable(news.message)[:MAX_MESSAGE],
         "source": {"component": "nodeward"},
         "reportingComponent": EVENT_SOURCE,
-        "firstTimestamp": format_time(pod.time),
-        "lastTimestamp": format_time(pod.time),
+        "firstTimestamp": format_time(news.time),
+        "lastTimestamp": format_time(news.time),
         "count": 1,
     }
 
@@ -55,24 +63,31 @@ class PodEvents:
     cluster: Cluster
     turns: Turns
     owners: Owners
-    _backlog: deque[tuple[PodRemoval, str]] = field(default_factory=lambda: deque(maxlen=_BACKLOG))
+    _backlog: deque[PodNews] = field(default_factory=lambda: deque(maxlen=_BACKLOG))
 
-    def post(self, pod: PodRemoval, cause: str) -> None:
-        self._backlog.append((pod, cause))
+    def removed(self, pod: PodRemoval, cause: str) -> None:
+        message = f"nodeward {_HOW[pod.by].format(pod.name)}, because {cause}"
+        self._backlog.append(PodNews(pod, EVICTED_EVENT, message, pod.time))
+        self.turns.wake()
+
+    def harmed(self, pod: Pod, cause: str) -> None:
+        message = f"pod {pod.name} is harmed, and may be evicted, because {cause}"
+        self._backlog.append(PodNews(pod, HARMED_EVENT, message, self.turns.clock.now()))
         self.turns.wake()
 
     async def run(self) -> None:
         while True:
             await self.turns.wait(lambda: self._backlog)
-            pod, cause = self._backlog.popleft()
-            fresh = self.turns.clock.now() < pod.time + _WORTH_TELLING
-            if fresh and not await self.turns.attempt(self._write(pod, cause)):
-                self._backlog.append((pod, cause))
+            news = self._backlog.popleft()
+            fresh = self.turns.clock.now() < news.time + _WORTH_TELLING
+            if fresh and not await self.turns.attempt(self._write(news)):
+                self._backlog.append(news)
 
-    async def _write(self, pod: PodRemoval, cause: str) -> None:
-        await self._create(pod.namespace, eviction_event(pod, cause))
-        if owner := await self.owners.workload(pod.namespace, pod.owner):
-            await self._create(pod.namespace, eviction_event(pod, cause, owner))
+    async def _write(self, news: PodNews) -> None:
+        namespace = news.pod.namespace
+        await self._create(namespace, pod_event(news))
+        if owner := await self.owners.workload(namespace, news.pod.owner):
+            await self._create(namespace, pod_event(news, owner))
 
     async def _create(self, namespace: str, event: Json) -> None:
         try:

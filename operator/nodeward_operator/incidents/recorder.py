@@ -1,35 +1,38 @@
-"""Takes what the reconciler did to a node, and passes on what is news. It never waits."""
+"""Takes each decision's events, and passes them on to the node's incident. It never waits."""
 
 import logging
 from collections.abc import Coroutine, Iterable
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
+from nodeward_api.checks import Check
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster
-from nodeward_api.incident import EvictionRoute, IncidentEnding
+from nodeward_api.incident import MANUAL_REPAIR, IncidentEnding
 from nodeward_api.record import Record
+from nodeward_api.report import MAX_NAME, MAX_TEXT
 from nodeward_operator.cache.cache import Cache
-from nodeward_operator.incidents.observation import (
-    KnownHardware,
-    Observation,
-    cause,
-    episode_of,
-    moment,
-    observe,
-    observe_end,
-    remember,
-)
+from nodeward_operator.incidents.closed_pods import ClosedPods
+from nodeward_operator.incidents.hardware import KnownHardware, faulty_gpus, incident_spec, remember
 from nodeward_operator.incidents.owners import Owners
 from nodeward_operator.incidents.pod_events import PodEvents
 from nodeward_operator.incidents.removals import PodRemoval, by_no_execute, removal
 from nodeward_operator.incidents.turns import Turns
+from nodeward_operator.incidents.update import (
+    Cause,
+    Update,
+    episode_of,
+    in_words,
+    moment,
+    note,
+    unseen_end,
+)
 from nodeward_operator.incidents.upkeep import Retention, Upkeep
 from nodeward_operator.incidents.writer import IncidentWriter
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.leader.lease import Elector
-from nodeward_operator.policy import Decision, Node, Pod, gather
+from nodeward_operator.policy import Decision, Node, PodFate
+from nodeward_operator.policy.events import Event, Reopened
 from nodeward_operator.work.queue import WorkQueue
 from nodeward_operator.work.signal import Signal
 
@@ -40,7 +43,10 @@ _NOTHING_KNOWN = KnownHardware()
 
 @dataclass(slots=True)
 class _Episode:
-    seen: Observation  # at the last look
+    last: Update  # without its events
+    failures: tuple[Check, ...] | None = None
+    why: str = ""  # that pods have to leave, for their owners
+    gpus_in_use: int | None = None
     tolerating: tuple[PodRemoval, ...] = ()  # pods that NoExecute deletes later
     told: tuple[str, ...] = ()  # the uids of pods that it should have deleted, and are still there
 
@@ -66,45 +72,46 @@ class IncidentRecorder:
         self._upkeep = Upkeep(cluster, cache, elector, history.sibling(), writer, retention)
         writer.on_ended = self._upkeep.count_in
         self._events = PodEvents(cluster, turns("evicted pods get no Event"), owners)
+        unread = turns("the pods of closed nodes cannot be read")
+        self._pods = ClosedPods(cluster, cache, unread, self._events, self._note_use)
         self._hardware: dict[str, tuple[str, KnownHardware]] = {}  # each with its Node's uid
         self._episodes: dict[str, _Episode] = {}
 
     def loops(self) -> list[Coroutine[Any, Any, None]]:
-        return [self._writer.run(), self._upkeep.run(), self._events.run()]
+        return [self._writer.run(), self._upkeep.run(), self._events.run(), self._pods.run()]
 
-    def look(self, before: Node, after: Node, decision: Decision) -> None:
-        """Takes a node whose patch is stored, or which needed none."""
+    def look(self, before: Node, after: Node, decision: Decision, news: tuple[Event, ...]) -> None:
+        """Takes a node whose patch is stored, with the events of that, or one which needed none."""
         try:
-            self._look(before, after, decision)
+            self._look(before, after, decision, news)
         except Exception:  # a fault of ours in the history must not hold up a drain or a repair
             log.exception("node %s: its incident cannot be kept up to date", after.name)
 
-    def _look(self, before: Node, after: Node, decision: Decision) -> None:
+    def _look(self, before: Node, after: Node, decision: Decision, news: tuple[Event, ...]) -> None:
         name, now = after.name, self._clock.now()
-        episode = self._episodes.get(name)
-        if episode and episode.seen.spec.node_uid != after.uid:
-            self.forget(name)
-            episode = None
         self._remember_hardware(after)
-        if episode is None and isinstance(before.record, Record) and before.record.episode:
-            episode = _Episode(self._observe(before, before.record))  # begun under another leader
-        if episode and (end := observe_end(episode.seen.spec, after, now)):
-            if episode_of(before) != episode_of(after):
-                end = replace(end, time=moment(now))
-            self._end(episode, end, decision)
-        if isinstance(after.record, Record) and after.record.episode:
-            self._continue(after, after.record, decision, first=not episode_of(before))
+        episode = self._episodes.get(name)
+        if episode and (end := unseen_end(episode.last.spec, before, now)):
+            self._end(end)
+        reopened = next((event for event in news if isinstance(event, Reopened)), None)
+        if reopened and isinstance(before.record, Record) and before.record.episode:
+            left = reopened.still_failing or not decision.record.pools
+            ending = IncidentEnding.LEFT_POOL if left else IncidentEnding.REOPENED
+            spec = incident_spec(before, before.record, self._hardware_of(before))
+            self._end(Update(spec, moment(now), events=news, ending=ending))
+        elif isinstance(after.record, Record) and after.record.episode:
+            self._continue(after, after.record, decision, news, first=not episode_of(before))
 
-    def evicted(self, node: str, pod: Pod, by: EvictionRoute) -> None:
+    def removed(self, node: str, fate: PodFate) -> None:
         """Takes a pod that was drained, or deleted at the deadline."""
-        self._tell(node, [removal(pod, by, self._clock.now())])
+        self._tell(node, [removal(fate, self._clock.now())])
 
     def forget(self, node: str) -> None:
         """Takes a Node that is gone."""
         self._hardware.pop(node, None)
-        episode = self._episodes.pop(node, None)
-        if episode and (end := observe_end(episode.seen.spec, None, self._clock.now())):
-            self._writer.post(end)
+        episode = self._episodes.get(node)
+        if episode and (end := unseen_end(episode.last.spec, None, self._clock.now())):
+            self._end(end)
 
     def _remember_hardware(self, node: Node) -> None:
         filed = self._cache.reports.items.get(node.name)
@@ -116,42 +123,83 @@ class IncidentRecorder:
         uid, known = self._hardware.get(node.name, ("", _NOTHING_KNOWN))
         return known if uid == node.uid else _NOTHING_KNOWN
 
-    def _observe(self, node: Node, record: Record) -> Observation:
-        now, known = self._clock.now(), self._hardware_of(node)
-        evidence = gather(node, record, self._cache.reports.items.get(node.name), now)
-        return observe(evidence, self._cache.world, known, now)
-
-    def _continue(self, node: Node, record: Record, decision: Decision, *, first: bool) -> None:
-        seen, episode = self._observe(node, record), self._episodes.get(node.name)
-        if episode is None or seen != episode.seen:
-            self._writer.post(seen, first=first and episode is None)
-            episode = self._episodes.setdefault(node.name, _Episode(seen))
-            episode.seen = seen
-        if decision.doomed or episode.tolerating:
+    def _continue(
+        self,
+        node: Node,
+        record: Record,
+        decision: Decision,
+        news: tuple[Event, ...],
+        *,
+        first: bool,
+    ) -> None:
+        name, known, failures = node.name, self._hardware_of(node), decision.failures
+        filed = self._cache.reports.items.get(name)
+        cause, why = _cause(name, failures, record)
+        update = Update(
+            incident_spec(node, record, known),
+            moment(self._clock.now()),
+            record.phase,
+            tuple(sorted(record.pools)),
+            cause,
+            faulty_gpus(failures, filed.report.gpus if filed else (), known.gpus),
+            tuple(note(line, MAX_TEXT) for check in failures for line in check.kernel_lines),
+            record.retired,
+        )
+        episode = self._episodes.get(name)
+        if news or episode is None or update != episode.last:
+            self._writer.post(replace(update, events=news), first=first and episode is None)
+        episode = self._episodes.setdefault(name, _Episode(update))
+        episode.last, episode.why = update, why
+        unchanged = tuple(replace(check, run="") for check in failures)
+        if unchanged != episode.failures:
+            episode.failures = unchanged
+            self._pods.watch(name, failures)
+        elif news:
+            self._pods.look_soon(name)
+        if decision.fates or (episode.tolerating and not decision.needs_pods):
             self._follow_no_execute(node, episode, decision)
 
     def _follow_no_execute(self, node: Node, episode: _Episode, decision: Decision) -> None:
         now = self._clock.now()
-        doomed = list(by_no_execute(node, chain(*decision.doomed.values()), now))
+        doomed = by_no_execute(node, decision.fates, now)
         due = {pod.uid: pod for pod in (*episode.tolerating, *doomed) if pod.time <= now}
         self._tell(node.name, (pod for uid, pod in due.items() if uid not in episode.told))
         episode.tolerating = tuple(pod for pod in doomed if pod.time > now)
         episode.told = tuple(due)
 
-    def _end(self, episode: _Episode, end: Observation, decision: Decision) -> None:
+    def _note_use(self, node: str, gpus: int) -> None:
+        if (episode := self._episodes.get(node)) and gpus != episode.gpus_in_use:
+            episode.gpus_in_use, spec = gpus, episode.last.spec
+            use = min(gpus, spec.gpus)
+            self._writer.post(Update(spec, moment(self._clock.now()), gpus_in_use=use))
+
+    def _end(self, end: Update) -> None:
         node, now = end.spec.node, self._clock.now()
-        self._tell(node, (pod for pod in episode.tolerating if pod.time <= now))
-        if decision.reopened:
-            end = replace(end, ending=IncidentEnding.LEFT_POOL)
+        if episode := self._episodes.get(node):
+            self._tell(node, (pod for pod in episode.tolerating if pod.time <= now))
         self._writer.post(end)
         self._episodes.pop(node, None)
+        self._pods.forget(node)
 
     def _tell(self, node: str, removals: Iterable[PodRemoval]) -> None:
         if not (pods := tuple(removals)):
             return
         episode = self._episodes.get(node)
-        why = cause(episode.seen) if episode else f"node {node} is closed"
         for pod in pods:
-            self._events.post(pod, why)
+            self._events.removed(pod, episode.why if episode else f"node {node} is closed")
         if episode:
-            self._writer.post(episode.seen, pods)
+            self._writer.post(episode.last, pods)
+            self._pods.look_soon(node)
+
+
+def _cause(node: str, failures: tuple[Check, ...], record: Record) -> tuple[Cause | None, str]:
+    """For the incident, and in words for the owners of its pods."""
+    if failures:
+        check = failures[0]
+        names = (note(check.name, MAX_NAME), note(check.reason or "CheckFail", MAX_NAME))
+        return Cause(*names, note(check.message)), in_words(check, node)
+    if record.repair and record.repair.manual:
+        remedy = record.repair.remedy
+        words = f"an administrator asked for a repair of node {node} ({remedy})"
+        return Cause("", MANUAL_REPAIR, f"{remedy} was asked for"), words
+    return None, f"node {node} is closed for repair"

@@ -1,23 +1,23 @@
-"""Works out an incident from the one that is stored and the observations since.
+"""Works out an incident from the one that is stored and the updates since.
 
-Telling the same observations again changes nothing, so a write may be repeated, and a new leader
-may tell what it sees without knowing what the last one wrote.
+Telling the same updates again changes nothing, so a write may be repeated.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import asdict, replace
 
 from nodeward_api.incident import (
-    MANUAL_REPAIR,
     MAX_ATTEMPTS,
     MAX_PODS,
     MAX_POOLS,
     MAX_TIMELINE,
+    MAX_USES,
     BurnInAttempt,
     EvictedPod,
     FaultyGpu,
+    GpuUse,
     Incident,
     IncidentEnding,
     IncidentPhase,
@@ -27,22 +27,23 @@ from nodeward_api.incident import (
     TimelineEntry,
     format_span,
 )
-from nodeward_api.repair import BurnInState, RepairPhase, RepairResult
-from nodeward_api.report import MAX_GPUS, MAX_KERNEL_LINES
-from nodeward_api.status import Reason
-from nodeward_operator.incidents.observation import Observation, Stage, moment, note
-from nodeward_operator.policy.recovery.burn_in import BURN_IN
+from nodeward_api.record import Request
+from nodeward_api.repair import BurnInState, RepairResult
+from nodeward_api.report import MAX_GPUS, MAX_KERNEL_LINES, MAX_NAME
+from nodeward_api.status import Phase
+from nodeward_api.units import format_time
+from nodeward_api.wait import WaitReason
+from nodeward_operator.incidents.update import Update, moment, note
+from nodeward_operator.policy import events, wait_message
 
 _FIRST_ENTRIES = 16  # of a timeline that has grown too long, these and the latest stay
-_ASKED = (RepairPhase.REQUESTED, RepairPhase.CHECKING)
-_UNSEEN = "Unknown"  # the result of an attempt that ended while no operator looked
-_STAGES = frozenset(Stage)
+_UNSEEN = "Unknown"  # the result of an attempt whose end no operator recorded
+_BRIEF = (WaitReason.DECIDING, WaitReason.FRESH_REPORT)
 _PHASES = {
-    Stage.EMPTYING: IncidentPhase.EMPTYING,
-    Stage.REPAIRING: IncidentPhase.REPAIRING,
-    Stage.CHECKING: IncidentPhase.REPAIRING,
-    Stage.TESTING: IncidentPhase.TESTING,
-    Stage.RETIRED: IncidentPhase.RETIRED,
+    Phase.DRAINING: IncidentPhase.EMPTYING,
+    Phase.REPAIRING: IncidentPhase.REPAIRING,
+    Phase.TESTING: IncidentPhase.TESTING,
+    Phase.RETIRED: IncidentPhase.RETIRED,
 }
 _ENDINGS = {
     IncidentEnding.REOPENED: "it is back in service",
@@ -52,24 +53,27 @@ _ENDINGS = {
 
 
 def tell(
-    incident: Incident | None, observations: Iterable[Observation], pods: Iterable[EvictedPod] = ()
+    incident: Incident | None, updates: Iterable[Update], pods: Iterable[EvictedPod] = ()
 ) -> Incident | None:
     """None where no incident is stored, and nothing is known of it but its end."""
-    for seen in observations:
-        if incident is None and seen.ending is None:
-            incident = _opened(seen.spec)
+    for update in updates:
+        if incident is None and update.ending is None:
+            incident = _opened(update.spec)
         if incident is None or incident.status.ended:
             continue
-        if seen.ending:
-            incident = Incident(incident.spec, _ended(incident, seen, seen.ending))
-        elif seen.time >= _latest(incident):
-            spec = _filled_in(incident.spec, seen.spec)
-            incident = Incident(spec, _continued(incident.status, seen))
+        status = incident.status
+        for event in update.events:
+            status = _after(event, status, update)
+        if update.ending:
+            status = _ended(Incident(incident.spec, status), update.time, update.ending)
+        elif update.time >= _latest(incident):
+            status = _continued(status, update)
+        incident = Incident(_filled_in(incident.spec, update.spec), status)
     return incident and Incident(incident.spec, _with_pods(incident.status, pods))
 
 
 def _opened(spec: IncidentSpec) -> Incident:
-    entry = TimelineEntry(spec.started, Stage.CLOSED.value, "it takes no new pods")
+    entry = TimelineEntry(spec.started, Phase.CLOSED.value, "it takes no new pods")
     return Incident(spec, IncidentStatus(IncidentPhase.OPEN, timeline=(entry,)))
 
 
@@ -81,46 +85,98 @@ def _filled_in(old: IncidentSpec, new: IncidentSpec) -> IncidentSpec:
     return replace(new, **{name: value for name, value in asdict(old).items() if value})
 
 
-def _continued(status: IncidentStatus, seen: Observation) -> IncidentStatus:
-    status = _with_cause(status, seen)
-    lines = (line for fault in seen.faults for line in fault.kernel_lines)
-    return replace(
-        status,
-        phase=_PHASES.get(seen.stage, IncidentPhase.OPEN) if seen.stage else status.phase,
-        pools=tuple(dict.fromkeys((*status.pools, *seen.pools)))[:MAX_POOLS],
-        devices=_devices(status.devices, seen.devices),
-        kernel_lines=tuple(dict.fromkeys((*status.kernel_lines, *lines)))[:MAX_KERNEL_LINES],
-        timeline=_extended(status.timeline, _news(status.timeline, seen)),
-        repairs=_repairs(status.repairs, seen),
-        burn_ins=_burn_ins(status.burn_ins, seen),
-    )
+def _after(event: events.Event, status: IncidentStatus, update: Update) -> IncidentStatus:
+    def told(reason: str, message: str) -> IncidentStatus:
+        entry = TimelineEntry(update.time, note(reason, MAX_NAME), note(message))
+        return replace(status, timeline=_extended(status.timeline, entry))
 
-
-def _with_cause(status: IncidentStatus, seen: Observation) -> IncidentStatus:
-    if status.reason:
-        return status
-    if seen.faults:
-        first = seen.faults[0]
-        return replace(status, check=first.check, reason=first.reason, message=first.message)
-    if seen.repair and seen.repair.manual:
-        return replace(status, reason=MANUAL_REPAIR, message=f"{seen.repair.remedy} was asked for")
-    if seen.stage is Stage.TEST_FAILED:
-        return replace(
-            status, check=BURN_IN, reason=Reason.BURN_IN_FAILED.value, message=seen.detail
-        )
+    match event:
+        case events.Failed(check):
+            return told(check.reason or "CheckFail", f"{check.name}: {check.message}")
+        case events.Waived(waiver):
+            why = f": {waiver.why}" if waiver.why else ""
+            return told("Waived", f"{waiver.subject}, until {format_time(waiver.until)}{why}")
+        case events.Drifted(pools, action):
+            return told("Drifted", f"the action of pool {', '.join(pools)} is {action}")
+        case events.Waiting(wait) if wait.reason not in _BRIEF:
+            return told(wait.reason.value, update.retired or wait_message(wait, update.spec.node))
+        case events.RemedyRequested(remedy, request):
+            return _with_repair(status, request, remedy, RepairResult.RUNNING)
+        case events.RemedyEnded(request, attempt):
+            result, said = attempt.result, note(attempt.message)
+            return _with_repair(status, request, attempt.remedy, result, update.time, said)
+        case events.BurnInStarted(run):
+            return _with_run(status, BurnInAttempt(run.template, moment(run.since), str(run.state)))
+        case events.BurnInEnded(run, None):
+            result = RepairResult.WITHDRAWN
+            return _with_run(
+                status, BurnInAttempt(run.template, moment(run.since), str(result), update.time)
+            )
+        case events.BurnInEnded(run, verdict) if verdict:
+            passed = str(BurnInState.FAILED if verdict.state.failed else BurnInState.PASSED)
+            began, said = moment(run.since), note(verdict.message)
+            return _with_run(
+                status, BurnInAttempt(run.template, began, passed, update.time, verdict.score, said)
+            )
     return status
 
 
-def _ended(incident: Incident, seen: Observation, ending: IncidentEnding) -> IncidentStatus:
-    status, time = incident.status, max(seen.time, _latest(incident))
+def _with_repair(
+    status: IncidentStatus,
+    request: Request,
+    remedy: str,
+    result: RepairResult,
+    ended: datetime | None = None,
+    message: str = "",
+) -> IncidentStatus:
+    attempts = {each.id: each for each in status.repairs}
+    if ended or request.id not in attempts:
+        began = moment(request.since)
+        attempts[request.id] = RepairAttempt(
+            request.id, remedy, began, result.value, ended, message
+        )
+    return replace(status, repairs=tuple(attempts.values())[-MAX_ATTEMPTS:])
+
+
+def _with_run(status: IncidentStatus, run: BurnInAttempt) -> IncidentStatus:
+    runs = {each.started: each for each in status.burn_ins}
+    if run.ended or run.started not in runs:
+        runs[run.started] = run
+    return replace(status, burn_ins=tuple(runs.values())[-MAX_ATTEMPTS:])
+
+
+def _continued(status: IncidentStatus, update: Update) -> IncidentStatus:
+    if update.cause and not status.reason:
+        status = replace(status, **update.cause._asdict())
+    uses, in_use = status.gpus_in_use, update.gpus_in_use
+    if in_use is not None and in_use != (uses[-1].gpus if uses else 0):
+        use = GpuUse(update.time if uses else update.spec.started, in_use)
+        uses = (*uses[: MAX_USES - 1], use)
+    lines = dict.fromkeys((*status.kernel_lines, *update.kernel_lines))
+    return replace(
+        status,
+        phase=_PHASES.get(update.phase, IncidentPhase.OPEN) if update.phase else status.phase,
+        pools=tuple(dict.fromkeys((*status.pools, *update.pools)))[:MAX_POOLS],
+        devices=_devices(status.devices, update.devices),
+        kernel_lines=tuple(lines)[:MAX_KERNEL_LINES],
+        gpus_in_use=uses,
+    )
+
+
+def _ended(incident: Incident, time: datetime, ending: IncidentEnding) -> IncidentStatus:
+    status, time = incident.status, max(time, _latest(incident))
     scrapped = status.phase is IncidentPhase.RETIRED and ending is not IncidentEnding.REOPENED
-    entry = TimelineEntry(time, ending.value, _ENDINGS[ending])
+    cut_short = RepairResult.WITHDRAWN.value
     return replace(
         status,
         phase=IncidentPhase.RETIRED if scrapped else IncidentPhase.RESOLVED,
-        timeline=_extended(status.timeline, [entry]),
-        repairs=_repairs(status.repairs, seen),
-        burn_ins=_burn_ins(status.burn_ins, seen),
+        timeline=_extended(status.timeline, TimelineEntry(time, ending.value, _ENDINGS[ending])),
+        repairs=tuple(
+            r if r.ended else replace(r, result=_UNSEEN, ended=time) for r in status.repairs
+        ),
+        burn_ins=tuple(
+            r if r.ended else replace(r, result=cut_short, ended=time) for r in status.burn_ins
+        ),
         ended=time,
         ending=ending,
         lasted=format_span((time - incident.spec.started).total_seconds()),
@@ -140,71 +196,13 @@ def _devices(old: tuple[FaultyGpu, ...], new: tuple[FaultyGpu, ...]) -> tuple[Fa
     return tuple(devices[:MAX_GPUS])
 
 
-def _news(timeline: tuple[TimelineEntry, ...], seen: Observation) -> Iterator[TimelineEntry]:
-    """Each reason of failure is told once, and each stage whenever it begins."""
-    told = {entry.reason for entry in timeline}
-    for fault in seen.faults:
-        if fault.reason not in told:
-            told.add(fault.reason)
-            yield TimelineEntry(seen.time, fault.reason, note(f"{fault.check}: {fault.message}"))
-    stages = [(entry.reason, entry.message) for entry in timeline if entry.reason in _STAGES]
-    if seen.stage and stages[-1:] != [(seen.stage, seen.detail)]:
-        yield TimelineEntry(seen.time, seen.stage.value, seen.detail)
-
-
 def _extended(
-    timeline: tuple[TimelineEntry, ...], entries: Iterable[TimelineEntry]
+    timeline: tuple[TimelineEntry, ...], entry: TimelineEntry
 ) -> tuple[TimelineEntry, ...]:
-    longer = tuple(dict.fromkeys((*timeline, *entries)))
+    longer = tuple(dict.fromkeys((*timeline, entry)))
     if len(longer) <= MAX_TIMELINE:
         return longer
     return longer[:_FIRST_ENTRIES] + longer[_FIRST_ENTRIES - MAX_TIMELINE :]
-
-
-def _repairs(attempts: tuple[RepairAttempt, ...], seen: Observation) -> tuple[RepairAttempt, ...]:
-    repair = seen.repair
-    if (
-        repair
-        and repair.phase in _ASKED
-        and repair.id
-        and all(each.id != repair.id for each in attempts)
-    ):
-        started = moment(repair.since)
-        attempts += (RepairAttempt(repair.id, repair.remedy, started, RepairResult.RUNNING.value),)
-    return tuple(_attempt_now(each, seen) for each in attempts[-MAX_ATTEMPTS:])
-
-
-def _attempt_now(attempt: RepairAttempt, seen: Observation) -> RepairAttempt:
-    repair, answer = seen.repair, seen.answer
-    if repair and repair.id == attempt.id:
-        if repair.result is None or repair.result == attempt.result:
-            return attempt
-        result, message = repair.result.value, repair.message
-    elif attempt.ended:
-        return attempt
-    elif answer and answer.id == attempt.id and answer.result is not RepairResult.RUNNING:
-        result, message = answer.result.value, answer.message
-    elif seen.stage is Stage.RETIRED:
-        result, message = RepairResult.NO_ANSWER.value, seen.detail
-    else:
-        result, message = _UNSEEN, ""
-    return replace(attempt, result=result, message=note(message), ended=seen.time)
-
-
-def _burn_ins(runs: tuple[BurnInAttempt, ...], seen: Observation) -> tuple[BurnInAttempt, ...]:
-    burn_in = seen.burn_in
-    state = burn_in.state if burn_in else None
-    going_on = state is BurnInState.RUNNING and not seen.ending
-    since = moment(burn_in.since) if burn_in else seen.time
-    if runs and runs[-1].ended is None and not (going_on and since == runs[-1].started):
-        last = replace(runs[-1], result=RepairResult.WITHDRAWN.value, ended=seen.time)
-        if burn_in and state in (BurnInState.PASSED, BurnInState.FAILED):
-            said = note(burn_in.message)
-            last = replace(last, result=str(state), ended=since, score=burn_in.score, message=said)
-        runs = (*runs[:-1], last)
-    if burn_in and going_on and all(each.started != since for each in runs):
-        runs += (BurnInAttempt(burn_in.template, since, BurnInState.RUNNING.value),)
-    return runs[-MAX_ATTEMPTS:]
 
 
 def _with_pods(status: IncidentStatus, pods: Iterable[EvictedPod]) -> IncidentStatus:

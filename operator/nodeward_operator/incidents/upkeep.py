@@ -11,8 +11,8 @@ from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import INCIDENTS_PATH, Incident, read_incidents
 from nodeward_operator.cache.cache import Cache
-from nodeward_operator.incidents.observation import observe_end
 from nodeward_operator.incidents.turns import Turns
+from nodeward_operator.incidents.update import unseen_end
 from nodeward_operator.incidents.writer import IncidentWriter
 from nodeward_operator.leader.gate import ClosedError
 from nodeward_operator.leader.lease import Elector
@@ -74,7 +74,7 @@ class Upkeep:
                 ended.add((incident.status.ended.timestamp(), incident.name))
             elif self.turns.gate.open:
                 node = self.cache.nodes.items.get(incident.spec.node)
-                if end := observe_end(incident.spec, node, self.turns.clock.now()):
+                if end := unseen_end(incident.spec, node, self.turns.clock.now()):
                     self.writer.post(end)
         self._ended, self._listed_at = sorted(ended.union(self._ended)), began
 

@@ -17,27 +17,27 @@ from nodeward_api.incident import (
 )
 from nodeward_api.report import MAX_POD_NAME
 from nodeward_api.schema.nodeincident import within_bounds
-from nodeward_operator.incidents.observation import Observation, moment, note
 from nodeward_operator.incidents.owners import Owners
 from nodeward_operator.incidents.removals import PodRemoval
 from nodeward_operator.incidents.story import tell
 from nodeward_operator.incidents.turns import Turns
+from nodeward_operator.incidents.update import Update, moment, note
 
 _BACKLOG = 10_000  # incidents
-_MOST_OBSERVATIONS = 32  # of one incident; beyond that, those in the middle are lost
+_MOST_UPDATES = 32  # of one incident; beyond that, those in the middle are lost
 
 
 @dataclass(slots=True)
 class _Unwritten:
     first: bool  # the episode has only just begun, so there is nothing to read
-    observations: list[Observation] = field(default_factory=list)
+    updates: list[Update] = field(default_factory=list)
     pods: tuple[PodRemoval, ...] = ()
 
-    def add(self, seen: Observation, pods: tuple[PodRemoval, ...]) -> None:
-        if self.observations[-1:] != [seen]:
-            self.observations.append(seen)
-        if len(self.observations) > _MOST_OBSERVATIONS:
-            del self.observations[_MOST_OBSERVATIONS // 2]
+    def add(self, update: Update, pods: tuple[PodRemoval, ...]) -> None:
+        if self.updates[-1:] != [update]:
+            self.updates.append(update)
+        if len(self.updates) > _MOST_UPDATES:
+            del self.updates[_MOST_UPDATES // 2]
         self.pods = (self.pods + pods)[: 2 * MAX_PODS]
 
 
@@ -50,10 +50,10 @@ class IncidentWriter:
     _backlog: OrderedDict[str, _Unwritten] = field(default_factory=OrderedDict)
 
     def post(
-        self, seen: Observation, pods: tuple[PodRemoval, ...] = (), *, first: bool = False
+        self, update: Update, pods: tuple[PodRemoval, ...] = (), *, first: bool = False
     ) -> None:
-        name = incident_name(seen.spec.node, seen.spec.node_uid, seen.spec.started)
-        self._backlog.setdefault(name, _Unwritten(first)).add(seen, pods)
+        name = incident_name(update.spec.node, update.spec.node_uid, update.spec.started)
+        self._backlog.setdefault(name, _Unwritten(first)).add(update, pods)
         if len(self._backlog) > _BACKLOG:
             self._backlog.popitem(last=False)
         self.turns.wake()
@@ -69,8 +69,8 @@ class IncidentWriter:
     def _put_back(self, name: str, unwritten: _Unwritten) -> None:
         if newer := self._backlog.pop(name, None):
             unwritten.pods += newer.pods
-            for seen in newer.observations:
-                unwritten.add(seen, ())
+            for update in newer.updates:
+                unwritten.add(update, ())
         self._backlog[name] = unwritten
 
     async def _write(self, name: str, unwritten: _Unwritten) -> None:
@@ -79,7 +79,7 @@ class IncidentWriter:
         old = incident_from_json(body) if body else None
         if body and not old:
             return  # a newer nodeward wrote it
-        new = tell(old, unwritten.observations, pods)
+        new = tell(old, unwritten.updates, pods)
         if new is None or new == old:
             return
         async with self.turns.gate.writing():

@@ -9,15 +9,16 @@ from prometheus_client.registry import Collector
 
 from nodeward_api.checks import Status
 from nodeward_api.clock import Clock
-from nodeward_api.pool import Action
+from nodeward_api.pool import Action, Pool
 from nodeward_api.record import Record
-from nodeward_api.status import State
+from nodeward_api.status import Phase, State
 from nodeward_api.text import printable
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.counters import NODE_EVICTIONS
 from nodeward_operator.policy.evidence import staleness
-from nodeward_operator.policy.states import FLAP_WINDOW
+from nodeward_operator.policy.faults import FLAP_WINDOW
+from nodeward_operator.policy.remedy import repair_stage
 from nodeward_operator.status.pools import Statuses
 from nodeward_operator.work.queue import WorkQueue
 
@@ -65,12 +66,12 @@ class Gauges(Collector):
             gpus |= {(pool, state): 0 for state in State}
             for action in Action:
                 NODE_EVICTIONS.labels(pool, action)  # a series that begins at 1 shows no increase
-            for node, standing in self.statuses.standings(pool).items():
-                if standing.state:
-                    nodes[pool, standing.state] += 1
-                    gpus[pool, standing.state] += standing.gpus
-                if standing.state not in (None, State.READY):
-                    problems[pool, node, str(standing.state), standing.reason] = 1
+            for node, status in self.statuses.statuses(pool).items():
+                if status.state:
+                    nodes[pool, status.state] += 1
+                    gpus[pool, status.state] += status.gpus
+                if status.state not in (None, State.READY):
+                    problems[pool, node, str(status.state), status.reason] = 1
             for condition in stored.status.get("conditions", ()):
                 conditions[pool, condition["type"]] = condition["status"] == "True"
         yield _gauge("pool_nodes", "Nodes in each state.", ("pool", "state"), nodes)
@@ -84,6 +85,7 @@ class Gauges(Collector):
     def _records(self) -> Iterator[GaugeMetricFamily]:
         retired: dict[tuple[str, ...], float] = {}
         repairing: dict[tuple[str, ...], float] = {}
+        waiting: dict[tuple[str, ...], float] = {}
         flaps: dict[tuple[str, ...], float] = {}
         held: dict[tuple[str, ...], float] = {}
         now = self.clock.now()
@@ -95,11 +97,16 @@ class Gauges(Collector):
             if record.retired:
                 retired[name,] = 1
             if record.repair:
-                repairing[name, record.repair.phase] = 1
-            for pool, entry in record.pools.items():
-                calm = entry.state is State.READY and now - entry.since >= FLAP_WINDOW
-                if entry.failures > 1 and not calm:
-                    flaps[pool, name] = entry.failures
+                repairing[name, repair_stage(record, record.repair)] = 1
+            if wait := record.wait:
+                about = (record.phase, wait.reason.kind, wait.reason, ",".join(wait.pods))
+                waiting[name, *about] = wait.since
+            calm = record.phase is Phase.IN_SERVICE and now - record.since >= FLAP_WINDOW
+            if record.flaps > 1 and not calm:
+                checked = (p for p in record.pools if _can_fail(self.cache.world.pools.get(p)))
+                flaps |= {(pool, name): record.flaps for pool in checked}
+        labels = ("node", "phase", "for", "reason", "pods")
+        yield _gauge("node_waiting_since_seconds", "When each node's wait began.", labels, waiting)
         yield _gauge("node_retired", "1 for each retired node.", ("node",), retired)
         yield _gauge("node_repairing", "1 for each repair.", ("node", "phase"), repairing)
         yield _gauge("node_flaps", "Failures in quick succession.", ("pool", "node"), flaps)
@@ -127,6 +134,10 @@ class Gauges(Collector):
             ("check", "status", "reason"),
             dict(checks.most_common(_MAX_CHECK_SERIES)),
         )
+
+
+def _can_fail(pool: object) -> bool:
+    return isinstance(pool, Pool) and pool.spec.can_fail
 
 
 def _gauge(name: str, meaning: str, labels: Sequence[str], samples: _Samples) -> GaugeMetricFamily:

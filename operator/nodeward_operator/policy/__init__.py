@@ -1,55 +1,29 @@
-"""Every decision that nodeward makes, as pure functions. The safety argument is all here.
+"""Every decision that nodeward makes, as pure functions. Read `lifecycle` and `drain` first.
 
-`step` decides one node and counts it in the `Ledger`. The operator, `plan`, the other commands and
-the tests' model all call it. It takes a `World` and gives a `Decision`: one `Standing` for each
-pool, and one `Marking` to write. In order:
+`step` decides one node and counts it in the `Ledger`, and `simulate` steps a fleet through time.
+A `Decision` has the node's phase, one patch, each pod's fate, one wait, and its events. In order:
 
-    evidence   What can be believed about the node?
-    case       Is it a member, and what does it pass?       (checks, matching, selectors)
-    states     Which state does that put it in?             (proof)
-    recovery   Is it repaired, tested or retired now?       (operands)
-    drift      May it be emptied now, and of which pods?    (budget, installers, holders)
-    marking    Which labels, taints and cordon follow?      (marks, templates)
-    standing   What do people read about it?                (summary)
+    world          the inputs: node, report, pods, pools, limits
+    evidence       which report can be believed
+    membership     which pools it is in, and which checks it passes     (checks, matching, proof)
+    faults         each failing check, with its timer
+    settings       the pools' onDrift and repair, merged once for the node
+    lifecycle      the phases, every transition, and the one gate       (budget, waits)
+      drain          each pod's fate                                    (holders)
+      repair         the next remedy, the hand-off or retirement        (remedy, operands)
+      burn_in        when to test, and the verdict                      (scores)
+    patch          labels, taints and cordon                            (marks, installers)
+    member_status  its entry in each pool's status                      (messages, summary)
 
-The transitions, all in `states.advance` but the one into Drifted:
-
-    Pending, Refused -> Ready     it passes
-    Pending <-> Refused           a check fails, or is Unknown again
-    Pending, Refused -> Suspect   it fails, and has the pool's label already; or the pool takes a
-                                  failure over from one that has gone (`states.take_over`)
-    Ready -> Suspect              a check fails, or it has rebooted
-    Suspect -> Drifted            its `Failure` has lasted, and `drift.Drift` begins an `Eviction`
-    Suspect, Drifted -> Ready     it passes; after a `Failure`, for `recoverAfter`
-
-The rules of docs/safety.md, with their code and their tests in tests/unit/policy:
-
-     1  One patch                    decision.Marking               test_properties
-     2  Only what is ours            marks.settle                   test_ownership
-     3  No acting on half a picture  decide._Decider._advance       test_ownership
-     4  Missing evidence             states.freeze                  test_evidence
-                                     proof.failed_twice
-     5  Proof belongs to the node    proof.can_evict, next_proof    test_proof
-     6  Drift is budgeted            budget.refusal                 test_budget
-                                     standing.tally
-     7  Never lock out the cure      installers.locks_out           test_installers
-                                     marking.Marker.cordon
-     8  Control-plane nodes          case.judge                     test_ownership
-    10  A failing node stays closed  decide._Decider._closing       test_closing
-    11  A spared pod stays alive     marking.Marker.labels          test_sparing
-    12  Every fault ends             drift.Drift                    test_properties
-    13  Repair is bounded            recovery.repair                  test_repair
-                                     recovery.remedies.next_step
-
-Rule 9 is kept by admission policies. The command line imports only the names below.
+docs/safety.md has the rules that these keep. The command line imports only the names below.
 """
 
+from nodeward_operator.policy import events
 from nodeward_operator.policy.admission import Admission, admit_host
-from nodeward_operator.policy.budget import Halt, Ledger
-from nodeward_operator.policy.case import Case, judge
-from nodeward_operator.policy.decide import step
-from nodeward_operator.policy.decision import Decision, Marking, Standing
-from nodeward_operator.policy.drift import drifts_at
+from nodeward_operator.policy.budget import Halt, Ledger, holds_slot
+from nodeward_operator.policy.decide import evidence_in, step
+from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.drain import Fate, PodFate, Why
 from nodeward_operator.policy.evidence import (
     STALE_AFTER,
     Evidence,
@@ -69,24 +43,30 @@ from nodeward_operator.policy.installers import (
     installers_among,
     privileged_namespaces,
 )
-from nodeward_operator.policy.marking import closing_only, restore
 from nodeward_operator.policy.marks import CORDON, OWN_TAINT_IDS, drift_taint
 from nodeward_operator.policy.matching import as_text, holds, matches
-from nodeward_operator.policy.proof import migrate
+from nodeward_operator.policy.member_status import MemberStatus
+from nodeward_operator.policy.membership import Membership, judge
+from nodeward_operator.policy.messages import wait_message, wait_to_json
+from nodeward_operator.policy.patch import NodePatch, closing_only, restore
+from nodeward_operator.policy.remedy import repair_stage
 from nodeward_operator.policy.selectors import fits, required_labels, selects, tolerates
+from nodeward_operator.policy.settings import strength
+from nodeward_operator.policy.simulate import Change, Fleet, Forecast, simulate
 from nodeward_operator.policy.summary import summarise
 from nodeward_operator.policy.templates import render
 from nodeward_operator.policy.vendors import GPU_RESOURCES
 from nodeward_operator.policy.world import (
     NAME_FIELD,
     DaemonSet,
-    ErrandState,
-    ErrandStatus,
+    DisruptionBudget,
     FiledReport,
     Node,
     NodeTerms,
     Pod,
     Taint,
+    TaskState,
+    TaskStatus,
     Toleration,
     World,
 )
@@ -101,31 +81,40 @@ __all__ = [
     "STALE_AFTER",
     "Admission",
     "Applicant",
-    "Case",
+    "Change",
     "DaemonSet",
     "Decision",
-    "ErrandState",
-    "ErrandStatus",
+    "DisruptionBudget",
     "Evidence",
+    "Fate",
     "FiledReport",
+    "Fleet",
+    "Forecast",
     "Halt",
     "Ledger",
-    "Marking",
+    "MemberStatus",
+    "Membership",
     "Node",
+    "NodePatch",
     "NodeTerms",
     "Pod",
-    "Standing",
+    "PodFate",
     "Taint",
+    "TaskState",
+    "TaskStatus",
     "Toleration",
+    "Why",
     "World",
     "admit_host",
     "as_text",
     "closing_only",
     "drift_taint",
-    "drifts_at",
+    "events",
+    "evidence_in",
     "fits",
     "gather",
     "holds",
+    "holds_slot",
     "inject",
     "injecting",
     "injects",
@@ -134,13 +123,17 @@ __all__ = [
     "judge",
     "labels_without_nodeward",
     "matches",
-    "migrate",
     "privileged_namespaces",
     "render",
+    "repair_stage",
     "required_labels",
     "restore",
     "selects",
+    "simulate",
     "step",
+    "strength",
     "summarise",
     "tolerates",
+    "wait_message",
+    "wait_to_json",
 ]

@@ -32,8 +32,8 @@ def admit_host(pool: Pool, report: Report) -> Admission:
     spec = Spec.model_construct(**fields)
     world = World({pool.name: Pool(pool.name, spec)})
     decision = decide(world, Node("host"), FiledReport(report, 0), now=0, budget=Budget())
-    standing = decision.standings[pool.name]
-    if standing.state is None:
-        return Admission(False, "NotMember", str(standing.reason), "its facts do not match")
-    admitted = standing.state is State.READY
-    return Admission(admitted, standing.state.value, str(standing.reason), standing.message)
+    status = decision.pools[pool.name]
+    if status.state is None:
+        return Admission(False, "NotMember", str(status.reason), "its facts do not match")
+    admitted = status.state is State.READY
+    return Admission(admitted, status.state.value, str(status.reason), status.message)

@@ -1,6 +1,5 @@
-"""Counts failing nodes and slots, and says whether one more node may be emptied."""
+"""Counts failing nodes and slots: the halt, how many nodes are worked on, and the limit on Risk."""
 
-import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,66 +8,35 @@ from nodeward_api.limits import Limits
 from nodeward_api.names import LIMITS_CONFIG_MAP
 from nodeward_api.pool import Pool, RepairSpec, UnreadablePool
 from nodeward_api.record import Record
-from nodeward_api.repair import BurnInState
-from nodeward_api.units import Limit
+from nodeward_api.repair import Slot
+from nodeward_api.wait import Wait, WaitReason
+from nodeward_operator.policy.scores import Scores
 from nodeward_operator.policy.world import Node
 
 CLUSTER = ""  # the scope beside the pools' names
-_FEWEST_SCORES = 3
 
 
 class Tally(NamedTuple):
     admitted: int = 0
     failing: int = 0
-    slots: int = 0
+    at_risk: int = 0  # closed for a Risk alone
+    fixable: int = 0  # left open with a Risk that has a remedy
+    slots: int = 0  # being emptied; in the cluster's scope, also being repaired
+    repairs: int = 0
+    planned: int = 0
 
     def plus(self, other: "Tally", times: int = 1) -> "Tally":
-        return Tally(
-            self.admitted + times * other.admitted,
-            self.failing + times * other.failing,
-            self.slots + times * other.slots,
-        )
+        return Tally(*(mine + times * theirs for mine, theirs in zip(self, other, strict=True)))
 
 
 Tallies = Mapping[str, Tally]
 NOTHING = Tally()
+_NO_REPAIR = RepairSpec()  # the settings of a repair by hand in a pool that has none
 
 
-def repair_scope(pool: str) -> str:
-    """The scope in which a pool's repairs take their slots. No pool can have such a name."""
-    return f"{pool} repairs"
-
-
-class Scores:
-    """The score of each node that has passed a burn-in."""
-
-    def __init__(self) -> None:
-        self._by_node: dict[str, tuple[float, str, tuple[str, ...]]] = {}
-
-    def note(self, node: Node) -> None:
-        record = node.record
-        test = record.burn_in if isinstance(record, Record) else None
-        if (
-            isinstance(record, Record)
-            and test
-            and test.state is BurnInState.PASSED
-            and test.score is not None
-        ):
-            self._by_node[node.name] = (test.score, test.template, tuple(record.pools))
-        else:
-            self.forget(node.name)
-
-    def forget(self, name: str) -> None:
-        self._by_node.pop(name, None)
-
-    def median(self, pool: str, template: str, but: str) -> float | None:
-        """Of the pool's other nodes. None while there are too few to tell a slow one."""
-        scores = [
-            score
-            for name, (score, tested_with, pools) in self._by_node.items()
-            if name != but and tested_with == template and pool in pools
-        ]
-        return statistics.median(scores) if len(scores) >= _FEWEST_SCORES else None
+class Halt(NamedTuple):
+    reason: str
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,19 +48,50 @@ class Budget:
     complete: bool = True  # False while nodes that could trip the halt are still uncounted
     scores: Scores = field(default_factory=Scores)
 
-    def asking(self, scope: str) -> Tally:
-        """The other nodes, and this one as admitted and failing but with no slot."""
+    def halt(self, pools: Iterable[Pool], limits: Limits, *, failing: bool) -> Wait | None:
+        """With this node counted as `failing` or not."""
+        for pool in pools:
+            if _halt(pool, limits, self._with(pool.name, failing), self._with(CLUSTER, failing)):
+                return Wait(WaitReason.HALTED, pool=pool.name)
+        return None
+
+    def drain_slot(self, pools: Iterable[Pool], limits: Limits) -> Wait | None:
+        """None if the node may take one, or has one."""
+        limited = ((pool.name, pool.spec.on_drift.max_concurrent) for pool in pools)
+        for scope, limit in (*limited, (CLUSTER, limits.max_concurrent)):
+            tally = self._with(scope)
+            if not self.own.get(scope, NOTHING).slots and tally.slots >= limit.of(tally.admitted):
+                return Wait(WaitReason.DRAIN_SLOT, pool=scope)
+        return None
+
+    def repair_slot(self, pool: Pool, slot: Slot, limits: Limits) -> Wait | None:
+        """Planned work waits for faults, and faults only for each other."""
+        most = (pool.spec.repair or _NO_REPAIR).max_concurrent
+        here, cluster = self._with(pool.name), self._with(CLUSTER)
+        for scope, limit, tally, taken in (
+            (pool.name, most, here, here.repairs),
+            (CLUSTER, limits.max_concurrent, cluster, cluster.slots),
+        ):
+            if taken + (tally.planned if slot is Slot.PLANNED else 0) >= limit.of(tally.admitted):
+                return Wait(WaitReason.REPAIR_SLOT, pool=scope)
+        return None
+
+    def risk_limit(self, pools: Iterable[Pool], *, fixable: bool) -> Wait | None:
+        """None if a Risk alone may close this node. Those with a remedy come first."""
+        for pool in pools:
+            tally = self._with(pool.name)
+            most = max(1, pool.spec.on_drift.halt_above.of(tally.admitted))
+            if tally.at_risk + (0 if fixable else tally.fixable) >= most:
+                return Wait(WaitReason.RISK_LIMIT, pool=pool.name)
+        return None
+
+    def _with(self, scope: str, failing: bool = False) -> Tally:
+        """The other nodes, and this one as admitted and with no slot."""
         others = self.totals.get(scope, NOTHING).plus(self.own.get(scope, NOTHING), -1)
-        return others.plus(Tally(admitted=1, failing=1))
+        return others.plus(Tally(admitted=1, failing=int(failing)))
 
 
-class Halt(NamedTuple):
-    reason: str
-    message: str
-
-
-def halt(pool: Pool, limits: Limits, in_pool: Tally, in_cluster: Tally) -> Halt | None:
-    """Why no further node of this pool drifts, if that is so."""
+def _halt(pool: Pool, limits: Limits, in_pool: Tally, in_cluster: Tally) -> Halt | None:
     if limits.problem:
         return Halt("InvalidLimits", f"evictions are paused by a mistake in {limits.problem}")
     if limits.paused:
@@ -110,36 +109,8 @@ def halt(pool: Pool, limits: Limits, in_pool: Tally, in_cluster: Tally) -> Halt 
     return None
 
 
-def refusal(pool: Pool, limits: Limits, budget: Budget, *, needs_slot: bool) -> str:
-    """Why this node may not drift now. Empty where it may."""
-    in_pool, in_cluster = budget.asking(pool.name), budget.asking(CLUSTER)
-    if halt(pool, limits, in_pool, in_cluster):
-        return "evictions are halted"
-    if needs_slot and (
-        _full(pool.spec.on_drift.max_concurrent, in_pool)
-        or _full(limits.max_concurrent, in_cluster)
-    ):
-        return "it waits for a free slot under maxConcurrent"
-    return "" if budget.complete else "it waits until every node is counted"
-
-
-def halt_in(pool: Pool, limits: Limits, totals: Tallies) -> Halt | None:
-    """`halt`, by the totals as they stand."""
-    return halt(pool, limits, totals.get(pool.name, NOTHING), totals.get(CLUSTER, NOTHING))
-
-
-def repair_refusal(pool: Pool, spec: RepairSpec, limits: Limits, budget: Budget) -> str:
-    """What this node's repair waits for in the budget. Empty if it may begin."""
-    repairs = budget.asking(repair_scope(pool.name)).slots
-    if repairs >= spec.max_concurrent.of(budget.asking(pool.name).admitted):
-        return "for a free slot under repair.maxConcurrent"
-    if _full(limits.max_concurrent, budget.asking(CLUSTER)):
-        return "for a free slot under the cluster's maxConcurrent"
-    return "" if budget.complete else "until every node is counted"
-
-
-def _full(limit: Limit, tally: Tally) -> bool:
-    return tally.slots >= limit.of(tally.admitted)
+_Slots = frozenset[tuple[str, str]]  # each a scope and a field of its tally
+_NO_SLOTS: _Slots = frozenset()
 
 
 class Ledger:
@@ -154,7 +125,7 @@ class Ledger:
         self.waiting: dict[str, None] = {}  # the nodes that wait for the budget, longest first
         self._scores = Scores()
         self._shares: dict[str, Tallies] = {}
-        self._unconfirmed: dict[str, tuple[str, set[str]]] = {}
+        self._unconfirmed: dict[str, tuple[str, _Slots]] = {}
 
     def budget(self, name: str, *, complete: bool) -> Budget:
         return Budget(self.totals, self._shares.get(name, {}), complete, self._scores)
@@ -162,32 +133,39 @@ class Ledger:
     def halt(self, pool: Pool | UnreadablePool, limits: Limits) -> Halt | None:
         if isinstance(pool, UnreadablePool) or not pool.spec.can_fail:
             return None
-        return halt_in(pool, limits, self.totals)
+        in_pool, in_cluster = (self.totals.get(scope, NOTHING) for scope in (pool.name, CLUSTER))
+        return _halt(pool, limits, in_pool, in_cluster)
 
-    def enter(self, node: Node, share: Tallies) -> None:
-        self._scores.note(node)
-        slots = {scope for scope, tally in share.items() if tally.slots}
+    def copy(self) -> "Ledger":
+        """For trying out a future."""
+        other = Ledger()
+        other.totals, other._shares = dict(self.totals), dict(self._shares)
+        other._scores = self._scores.copy()
+        return other
+
+    def enter(self, node: Node, share: Tallies, decided: Record | None) -> None:
+        """Counts a node, with the slots of its record and of the one that is `decided` for it."""
+        self.revision += self._scores.note(node)
         # A patch that got no answer can still land for as long as the Node keeps its version.
-        version, earlier = self._unconfirmed.pop(node.name, ("", set()))
-        if version == node.version:
-            slots |= earlier
-        recorded = set(_recorded_slots(node))
+        version, earlier = self._unconfirmed.pop(node.name, ("", _NO_SLOTS))
+        slots = _slots(decided) | (earlier if version == node.version else _NO_SLOTS)
+        recorded = _slots(node.record)
         if slots - recorded:
             self._unconfirmed[node.name] = (node.version, slots)
-        if slots := slots | recorded:
-            share = {**share, **{s: share.get(s, NOTHING)._replace(slots=1) for s in slots}}
+        for scope, kind in slots | recorded:
+            share = {**share, scope: share.get(scope, NOTHING)._replace(**{kind: 1})}
         self._replace(node.name, share)
 
     def rejected(self, node: Node) -> None:
         """Frees the slots of a patch that the API server has refused."""
-        self._unconfirmed.pop(node.name, None)
-        share = self._shares.get(node.name, {})
-        self.enter(node, {scope: tally._replace(slots=0) for scope, tally in share.items()})
+        if self._unconfirmed.pop(node.name, None):
+            share = self._shares[node.name].items()
+            self.enter(node, {s: t._replace(slots=0, repairs=0, planned=0) for s, t in share}, None)
 
     def forget(self, name: str) -> None:
         self._unconfirmed.pop(name, None)
         self.waiting.pop(name, None)
-        self._scores.forget(name)
+        self.revision += self._scores.forget(name)
         self._replace(name, {})
         del self._shares[name]
 
@@ -202,10 +180,21 @@ class Ledger:
                 self.totals[scope] = self.totals.get(scope, NOTHING).plus(tally, sign)
 
 
-def _recorded_slots(node: Node) -> Iterable[str]:
-    if isinstance(node.record, Record):
-        for pool, entry in node.record.pools.items():
-            if entry.slot:
-                yield from (pool, CLUSTER)
-        if (repair := node.record.repair) and repair.slot:
-            yield from (repair_scope(repair.pool), CLUSTER)
+def _slots(record: object) -> _Slots:
+    if not isinstance(record, Record) or not (record.drain or record.repair):
+        return _NO_SLOTS
+    slots = {(pool, "slots") for pool in record.drain.slots} if record.drain else set()
+    repair, at_work = record.repair, bool(slots)
+    if repair and repair.slot is Slot.REPAIR:
+        slots, at_work = slots | {(repair.pool, "repairs")}, True
+    elif repair and repair.slot is Slot.PLANNED:
+        slots |= {(repair.pool, "planned"), (CLUSTER, "planned")}
+    return frozenset(slots | {(CLUSTER, "slots")} if at_work else slots)
+
+
+def holds_slot(record: Record, wait: Wait) -> bool:
+    """True if the node with this record has one of the slots that another waits for."""
+    kinds = ("slots",) if wait.reason is WaitReason.DRAIN_SLOT else ("repairs", "planned")
+    return any(
+        scope == wait.pool and (kind in kinds or not scope) for scope, kind in _slots(record)
+    )

@@ -1,10 +1,22 @@
 """Gives the result of one check or requirement: the agent's, or one judged from the Node."""
 
-from nodeward_api.checks import CONDITION_PREFIX, REQUIRE, Check, Harm, Status
+from dataclasses import replace
+
+from nodeward_api.checks import (
+    CONDITION_PREFIX,
+    REQUIRE,
+    Check,
+    Device,
+    Harm,
+    Remedy,
+    Status,
+    worst,
+)
 from nodeward_api.names import FACT_ANNOTATION_PREFIX
 from nodeward_api.pool import Requirement
 from nodeward_api.report import Gpu, Report
 from nodeward_api.status import Reason
+from nodeward_api.waivers import Waiver
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.matching import as_text, holds
 from nodeward_operator.policy.operands import are_paused_for
@@ -13,12 +25,12 @@ from nodeward_operator.policy.world import Node
 
 ADVERTISED = "gpu.advertised"
 DEVICES = "gpu.devices"
+GONE = Device()  # stands for the GPUs that have left the bus, whose names went with them
 
 # For each check, what it compares with the node's admission, and that in words.
-_PCIE_LANES = "gpu.pcieLanes"
 _LINKS = {
     "rdma.ports": {"net.rdmaPorts": "active RDMA ports", "net.rdmaRate": "Gb/s on each RDMA port"},
-    "gpu.links": {"gpu.nvlinks": "NVLinks", _PCIE_LANES: "PCIe lanes to its GPUs"},
+    "gpu.links": {"gpu.nvlinks": "NVLinks", "gpu.pcieLanes": "PCIe lanes to its GPUs"},
 }
 
 
@@ -26,32 +38,51 @@ def check_result(name: str, evidence: Evidence) -> Check:
     node, report = evidence.node, evidence.report
     if report is None:
         return evidence.missing or _not_reported(name)
-    if name == DEVICES and evidence.lost_gpus:
-        return _fewer_gpus(evidence)
     if name == ADVERTISED:
-        if are_paused_for(evidence.record.repair):
-            return Check(name, Status.UNKNOWN, Reason.REPAIRING, "the device plugin is paused")
-        return _advertised(node, report)
+        return unless_waived(_advertised(evidence, report), evidence)
     if name.startswith(CONDITION_PREFIX):
-        return _condition(name, node)
-    result = report.check(name) or _not_reported(name)
-    if name in _LINKS and result.status is not Status.FAIL:
-        return _fewer_links(name, evidence) or result
-    return result
+        return unless_waived(_condition(name, node), evidence)
+    reported = report.check(name) or _not_reported(name)
+    result, loss = unless_waived(reported, evidence), None
+    if name == DEVICES and evidence.lost_gpus:
+        loss = _fewer_gpus(evidence, result)
+    elif name in _LINKS and result.status is not Status.FAIL:
+        loss = _fewer_links(name, evidence)
+    if loss and (loss := unless_waived(loss, evidence)).status is Status.FAIL:
+        return loss
+    return loss if loss and result.status is not Status.FAIL else result
+
+
+def unless_waived(check: Check, evidence: Evidence) -> Check:
+    """The result without the reasons that are waived. Skipped, if none is left."""
+    if not evidence.waivers or check.status in (Status.PASS, Status.SKIPPED):
+        return check
+    findings = check.findings or (check,)
+    left = [each for each in findings if not waiver_of(each, evidence)]
+    if len(left) == len(findings):
+        return check
+    if rest := worst(left):
+        return replace(rest, run=check.run)
+    return Check(check.name, Status.SKIPPED, Reason.WAIVED, check.message, findings=findings)
+
+
+def waivers_of(waived: Check, evidence: Evidence) -> list[Waiver]:
+    return list(dict.fromkeys(filter(None, (waiver_of(f, evidence) for f in waived.findings))))
+
+
+def waiver_of(check: Check, evidence: Evidence) -> Waiver | None:
+    driver = evidence.report and evidence.report.check("gpu.driver")
+    if check.reason == "NeedsDriver" and driver and driver.reason != check.reason:
+        return waiver_of(driver, evidence)  # or a waived driver fault would still keep it closed
+    names = (check.name.casefold(), check.reason.casefold())
+    return next((each for each in evidence.waivers if each.subject.casefold() in names), None)
 
 
 def links_now(check: str, evidence: Evidence) -> dict[str, int]:
     """The counts of ports and links that this check compares, as far as the report has them."""
-    report = evidence.report
-    if report is None or check not in _LINKS:
+    if evidence.report is None or check not in _LINKS:
         return {}
-    widths = [gpu.pcie_width or 0 for gpu in report.gpus]
-    found = {**report.facts, _PCIE_LANES: sum(widths) if all(widths) else None}
-    return {
-        name: count
-        for name in _LINKS[check]
-        if isinstance(count := found.get(name), int) and 0 <= count < 2**20
-    }
+    return {name: n for name, n in evidence.report.link_counts.items() if name in _LINKS[check]}
 
 
 def _fewer_links(check: str, evidence: Evidence) -> Check | None:
@@ -81,7 +112,8 @@ def requirement_result(requirement: Requirement, evidence: Evidence) -> Check:
     found = as_text(evidence.facts.get(requirement.fact, "none"))[:100]
     message = f"the pool requires {requirement}, and the node has {found}"
     hint = "change the node, or the pool's require"
-    return Check(REQUIRE, Status.FAIL, Reason.REQUIREMENT_MISSED, message, hint)
+    missed = Check(REQUIRE, Status.FAIL, Reason.REQUIREMENT_MISSED, message, hint, (), Harm.STARTS)
+    return unless_waived(missed, evidence)
 
 
 def unknown_fact(check: str, fact: str) -> Check:
@@ -100,13 +132,18 @@ def _not_reported(name: str) -> Check:
     return Check(name, Status.UNKNOWN, Reason.NOT_REPORTED, message, hint)
 
 
-def _fewer_gpus(evidence: Evidence) -> Check:
+def _fewer_gpus(evidence: Evidence, reported: Check) -> Check:
+    """It harms the GPUs that are gone and those that the agent blames, not all that are left."""
+    none_is_fine = not evidence.gpus or (reported.harm is Harm.GPUS and not reported.devices)
     return Check(
         DEVICES,
         Status.FAIL,
         Reason.FEWER_GPUS,
         f"the node was admitted with {evidence.record.proof.gpus} GPUs and now has {evidence.gpus}",
         f'check the cards; if this is meant, run "nodeward accept node/{evidence.node.name}"',
+        () if none_is_fine else (GONE, *reported.devices),
+        Harm.GPUS,
+        Remedy.REBOOT,
     )
 
 
@@ -118,27 +155,33 @@ def _condition(name: str, node: Node) -> Check:
     if status == "True":
         message = f"the Node condition {kind} is True"
         hint = f'"kubectl describe node {node.name}" has its message'
-        return Check(name, Status.FAIL, Reason.CONDITION_TRUE, message, hint)
+        return Check(name, Status.FAIL, Reason.CONDITION_TRUE, message, hint, harm=Harm.STARTS)
     message = f"the Node condition {kind} is {'Unknown' if status else 'not set'}"
     hint = "check the program that sets it, such as node-problem-detector"
     return Check(name, Status.UNKNOWN, Reason.CONDITION_UNKNOWN, message, hint)
 
 
-def _advertised(node: Node, report: Report) -> Check:
+def _advertised(evidence: Evidence, report: Report) -> Check:
     """Passes if a DRA driver offers every GPU, or the device plugin every device."""
+    node = evidence.node
+    if are_paused_for(evidence.record.repair):
+        return Check(ADVERTISED, Status.UNKNOWN, Reason.REPAIRING, "the device plugin is paused")
     vendor = NVIDIA if any(gpu.vendor == NVIDIA.name for gpu in report.gpus) else AMD
     gpus = [gpu for gpu in report.gpus if gpu.vendor == vendor.name]
     if not gpus:
         if "gpu.count" in report.facts:
             return Check(ADVERTISED, Status.SKIPPED)
         return Check(ADVERTISED, Status.UNKNOWN, Reason.FACT_UNKNOWN, "the GPUs are not known")
-    if node.sliced_gpus >= len(gpus):
+    if node.sliced_gpus >= len(gpus) and not evidence.slices_unread:
         return Check(ADVERTISED, Status.PASS)
     resources = [each for each in node.gpu_resources if each[0].startswith(vendor.resources)]
     devices = sum(_devices_of(gpu, node) for gpu in gpus)
     offered = sum(count // _replicas(node, name) for name, count, _ in resources)
     unhealthy = [name for name, count, capacity in resources if count < capacity]
     source = "device plugin"
+    if evidence.slices_unread and not resources:
+        message, hint = "the operator may not list ResourceSlices", "give it that right"
+        return Check(ADVERTISED, Status.UNKNOWN, Reason.FACT_UNKNOWN, message, hint)
     if node.sliced_gpus and not offered:
         source = "DRA driver"
         message = f"the ResourceSlices offer {node.sliced_gpus} of the node's {len(gpus)} GPUs"

@@ -1,40 +1,48 @@
-"""Decides one node: its standing in every pool, and the one patch that follows from them."""
+"""Decides one node: calls the other parts of the policy in order."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from math import inf
 
-from nodeward_api.names import CORDON_ANNOTATION, STATE_ANNOTATION
-from nodeward_api.pool import Action, Pool, UnreadablePool
-from nodeward_api.record import NO_PROOF, NO_RECORD, VERSION, Record, UnreadableRecord
-from nodeward_api.status import Reason, State
-from nodeward_operator.policy import operands, proof
-from nodeward_operator.policy.budget import NOTHING, Budget, Ledger, Tally
-from nodeward_operator.policy.case import Case, judge
-from nodeward_operator.policy.decision import Decision, Marking, Standing, standing_from
-from nodeward_operator.policy.drift import Drift
+from nodeward_api import names
+from nodeward_api.checks import BURN_IN, Harm, gravity
+from nodeward_api.pool import Pool, UnreadablePool
+from nodeward_api.record import NO_PROOF, NO_RECORD, Entry, Record, UnreadableRecord
+from nodeward_api.repair import RepairResult
+from nodeward_api.status import Phase, Reason, State
+from nodeward_operator.policy import events, operands, proof, remedy
+from nodeward_operator.policy.budget import CLUSTER, Budget, Ledger, Tallies, Tally
+from nodeward_operator.policy.burn_in import is_untested
+from nodeward_operator.policy.decision import Decision
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
 from nodeward_operator.policy.installers import installers_of, lockout_advice
-from nodeward_operator.policy.marking import HOLD, REPAIR, Marker, closing_only
-from nodeward_operator.policy.marks import (
-    CORDON,
-    DRIFT_IDS,
-    UNREADY_IDS,
-    Settlement,
-    drift_taint,
-    taint_list,
+from nodeward_operator.policy.lifecycle import Lifecycle, wants_task
+from nodeward_operator.policy.marks import CORDON, Settlement, taint_list
+from nodeward_operator.policy.member_status import (
+    MemberStatus,
+    as_preview,
+    describe,
+    next_entry,
+    taint_problems,
+    undecided,
 )
-from nodeward_operator.policy.recovery import Recovery
-from nodeward_operator.policy.recovery.repair import is_under_way, take_requests
-from nodeward_operator.policy.standing import describe, taint_problems, tally, undecided
-from nodeward_operator.policy.states import advance, freeze, take_over
-from nodeward_operator.policy.vendors import upgrade_announced
-from nodeward_operator.policy.world import DaemonSet, ErrandStatus, FiledReport, Node, Pod, World
+from nodeward_operator.policy.membership import Membership, NodePools, judge_all
+from nodeward_operator.policy.patch import HOLD, REPAIR, Marker, NodePatch, closing_only
+from nodeward_operator.policy.world import (
+    SLICES,
+    DaemonSet,
+    FiledReport,
+    Node,
+    Pod,
+    TaskStatus,
+    World,
+)
 
 _OUTSIDE = {
-    reason: Standing(None, reason)
+    reason: MemberStatus(None, reason)
     for reason in (Reason.CONTROL_PLANE, Reason.NOT_SELECTED, Reason.NO_MATCH)
 }
+_ADMITTED = Tally(admitted=1)
 
 
 def step(
@@ -47,7 +55,7 @@ def step(
     counted: bool,
     pods: tuple[Pod, ...] | None = None,
     locked: Set[str] = frozenset(),
-    errand: ErrandStatus | None = None,
+    task: TaskStatus | None = None,
 ) -> Decision:
     """Decides one node against the ledger, and enters the result in it.
 
@@ -55,9 +63,9 @@ def step(
     """
     budget = ledger.budget(node.name, complete=counted)
     decision = decide(
-        world, node, filed, now=now, budget=budget, pods=pods, locked=locked, errand=errand
+        world, node, filed, now=now, budget=budget, pods=pods, locked=locked, task=task
     )
-    ledger.enter(node, decision.share)
+    ledger.enter(node, decision.share, decision.patch.record)
     if not decision.needs_budget:
         ledger.waiting.pop(node.name, None)
         return decision
@@ -76,357 +84,344 @@ def decide(
     budget: Budget,
     pods: tuple[Pod, ...] | None = None,
     locked: Set[str] = frozenset(),
-    errand: ErrandStatus | None = None,
+    task: TaskStatus | None = None,
 ) -> Decision:
     """Decides one node.
 
-    Without `pods` no eviction starts, no slot is freed and a failing node loses no label; the
-    answer asks for them. `locked` are label keys and taint ids that the API server will not change.
-    `errand` is the status of the object that an earlier answer named.
+    Without `pods` no drain begins, no slot is freed and a failing node loses no label; the answer
+    asks for them. `locked` are label keys and taint ids that the API server will not change.
+    `task` is the status of the object that an earlier answer named.
     """
     if isinstance(node.record, UnreadableRecord):
         blank = replace(node, record=NO_RECORD)
         guess = decide(world, blank, filed, now=now, budget=budget, locked=locked)
         return _without_a_record(node, node.record, guess)
-    stored = proof.migrate(node.record, world, filed)
-    labels = operands.resumed(node.labels)  # no pool or installer is to see that they are paused
-    evidence = gather(
-        node if labels is node.labels else replace(node, labels=labels), stored, filed, now
-    )
-    if evidence.report and stored.node not in ("", node.uid):
-        evidence = replace(evidence, record=proof.forget_the_earlier_node(stored))
-    if node.release is not None or node.repair_request is not None:
-        evidence = replace(evidence, record=take_requests(evidence.record, node, now))
-
-    outside: dict[str, Standing] = {}
-    cases: dict[str, Case] = {}
-    previews = []
-    for name, pool in world.pools.items():
-        if isinstance(pool, Pool):
-            result = judge(pool, evidence)
-            if isinstance(result, Case):
-                cases[name] = result
-            else:
-                outside[name] = _OUTSIDE[result]
-            if pool.spec.mode == "Preview":
-                previews.append(name)
+    evidence = evidence_in(world, node, node.record, filed, now)
+    candidates, outside = judge_all(world, evidence)
     installers = installers_of(world, evidence.node, evidence.record, filed)
-    decider = _Decider(
-        world, evidence, stored, installers, cases, outside, budget, locked, errand, now
-    )
-    decision = decider.decide(frozenset(previews), pods)
+    decider = _Decider(world, evidence, installers, candidates, outside, budget, locked, task, now)
+    previews = world.previews
+    decision = decider.decide(previews, pods)
     for name in previews:
-        decision = _with_preview(decision, name, decider.decide({*previews} - {name}, ()), node)
+        decision = _with_preview(decision, name, decider.decide(previews - {name}, ()), node)
     return decision
+
+
+def evidence_in(
+    world: World, node: Node, record: Record, filed: FiledReport | None, now: float
+) -> Evidence:
+    """All that can be believed about the node, with its own and its pools' waivers."""
+    labels = operands.resumed(node.labels)  # no pool or installer is to see that they are paused
+    seen = node if labels is node.labels else replace(node, labels=labels)
+    evidence = gather(seen, record, filed, now)
+    if evidence.report and record.node not in ("", node.uid):
+        evidence.record = proof.forget_the_earlier_node(record)
+    if node.release is not None or node.repair_request is not None:
+        evidence.record = remedy.take_commands(evidence.record, node, now)
+    waivers = list(node.waivers)
+    for name in record.pools:
+        if isinstance(pool := world.pools.get(name), Pool) and name not in world.previews:
+            waivers += pool.waivers
+    evidence.waivers = tuple(each for each in waivers if now < each.until)
+    evidence.slices_unread = SLICES in world.unread
+    return evidence
 
 
 def _with_preview(decision: Decision, name: str, trial: Decision, node: Node) -> Decision:
     """Adds what a pool in Preview would do. Its failing members count, so that no limit loosens."""
-    would, frozen = trial.standings[name], dict(decision.frozen)
-    if name in frozen and would.tally.failing:
-        frozen[name] = frozen[name]._replace(failing=1)
-    change = trial.marking.applied_to(node), decision.marking.applied_to(node)
-    cordon = change[0].cordoned if change[0].cordoned != change[1].cordoned else None
-    words = replace(trial.marking, cordon=cordon).describe(change[1])
-    standing = replace(would, change=words, outlook="", repair_outlook="", tally=NOTHING)
-    return replace(decision, standings={**decision.standings, name: standing}, frozen=frozen)
+    share = decision.share
+    if name in share and name in trial.share and trial.share[name].failing:
+        share = {**share, **{scope: share[scope]._replace(failing=1) for scope in (name, CLUSTER)}}
+    would, will = trial.patch.applied_to(node), decision.patch.applied_to(node)
+    cordon = would.cordoned if would.cordoned != will.cordoned else None
+    status = as_preview(trial.pools[name], replace(trial.patch, cordon=cordon).describe(will))
+    return replace(decision, pools={**decision.pools, name: status}, share=share)
 
 
 @dataclass(slots=True)
 class _Decider:
     world: World
     evidence: Evidence
-    stored: Record  # as it is on the Node, in today's form
     installers: tuple[DaemonSet, ...]
-    cases: Mapping[str, Case]  # in each readable pool that the node is, or may be, a member of
-    outside: Mapping[str, Standing]  # in the other readable pools
+    candidates: Mapping[str, Membership]
+    outside: Mapping[str, Reason]
     budget: Budget
     locked: Set[str]
-    errand: ErrandStatus | None
+    task: TaskStatus | None
     now: float
 
-    def decide(
-        self, previews: Set[str], pods: tuple[Pod, ...] | None, obstacle: str = ""
-    ) -> Decision:
+    def decide(self, previews: Set[str], pods: tuple[Pod, ...] | None) -> Decision:
         world, evidence, now = self.world, self.evidence, self.now
-        node, record = evidence.node, evidence.record
-        members = {
-            name: case
-            for name, case in self.cases.items()
-            if case.member and name not in previews and not self._awaits_first_report(case)
+        old, pools = evidence.record, self._pools(previews)
+        marker = Marker(world, evidence, self.installers, pools, self.locked, now)
+        can = marker.can_close, marker.can_taint
+        life = Lifecycle(world, evidence, pools, self.budget, pods, self.task, now, *can, old)
+        life.run()
+
+        entries = {name: old.pools[name] for name in pools.frozen}
+        entries.update((name, next_entry(each, life)) for name, each in pools.members.items())
+        closers = _closers(life, entries) if life.closed else ()
+        lifted, done_with = self._startup_taints(pools, entries, previews)
+        no_execute = life.record.drain is not None and life.record.drain.no_execute
+        evicting = life.record.drain.pool if life.record.drain and no_execute else ""
+        taints = marker.taints(entries, closers, evicting, lifted)
+        cordon = marker.cordon(closers)
+        failing = life.closed and any(pool != HOLD for pool in closers)
+        labels = marker.labels(entries, taints, pods, failing=failing)
+        record = self._record(life, entries, labels, taints, cordon)
+
+        statuses = {
+            name: _OUTSIDE[why] for name, why in self.outside.items() if name not in previews
         }
-        recovery = Recovery(world, evidence, self.budget, self.errand, now)
-        frozen = [n for n in record.pools if n not in members and self._is_frozen(n, previews)]
-        members = recovery.test(members, frozen)
-        failing = proof.still_failing(evidence, self.cases)
-        standings = self._advance(members, previews, failing)
-        recovery.mend(members, standings, pods, obstacle)
-        kept, closers = self._closing(members, standings, failing)
-        if recovery.closes:
-            closers.add(REPAIR)
-
-        drift = Drift(world, evidence, self.installers, members, self.budget, pods, now, obstacle)
-        if closers or any(standing.eviction for standing in standings.values()):
-            standings = drift.apply(standings)
-        marker = Marker(world, evidence, self.installers, members, standings, self.locked, now)
-        lifted, done_with = self._startup_taints(members, standings, previews)
-        taints, cordon = marker.taints(closers, lifted), marker.cordon(closers)
-        closed = CORDON in cordon.values or not UNREADY_IDS.isdisjoint(taints.values)
-        if not obstacle and (why := self._obstacle(standings, recovery, closed=closed)):
-            return self.decide(previews, pods, why)
-        sick = (
-            bool(kept) or recovery.closes or any(standing.closed for standing in standings.values())
-        )
-        labels = marker.labels(taints, pods, failing=sick)
-
-        held = now < node.held_until
         problem = next(taint_problems(world, evidence, taints, done_with), None)
-        results = {name: each for name, each in self.outside.items() if name not in previews}
-        for name, case in self.cases.items():
-            if name in members:
-                advice = lockout_advice(case.spec, node, self.installers, world.limits, held=held)
-                results[name] = describe(
-                    members[name],
-                    standings[name],
-                    evidence,
-                    world,
-                    now,
-                    closed=closed,
+        for name, each in self.candidates.items():
+            if member := pools.members.get(name):
+                statuses[name] = describe(
+                    member,
+                    entries[name].state,
+                    life,
                     taint_problem=problem,
                     conflict=marker.conflicts.get(name, ""),
-                    repair_blocked=next(advice, "") if self.installers else "",
+                    repair_blocked=self._lockout(member, held=life.held),
                 )
-            elif name not in previews and (why_not := case.unread_fact or case.unknown):
-                results[name] = undecided(case, why_not, evidence, now)
+            elif name not in previews and (why_not := each.unread_fact or each.unknown):
+                statuses[name] = undecided(each, why_not, evidence, now)
 
-        adds_no_execute = not DRIFT_IDS.isdisjoint(taints.values.keys() - _taint_ids(node))
-        new = self._record(members, standings, kept, labels, taints, cordon, recovery)
-        decision = Decision(
-            self._marking(new, labels, taints, cordon),
-            results,
-            drift.drain,
-            min(drift.wake_at, marker.wake_at, self._wake_at(members, standings)),
-            needs_pods=drift.needs_pods or marker.needs_pods,
-            needs_budget=drift.needs_budget,
-            evicts=drift.started or bool(drift.drain) or adds_no_execute,
-            doomed=drift.doomed,
-            past_deadline=drift.past_deadline,
-            reopened=() if closed else tuple(key for key in failing if key in record.failing),
-            frozen={
-                name: self._frozen_tally(standing, failing)
-                for name, standing in standings.items()
-                if name not in members and record.proof.passed
-            },
+        failures = [*life.tracked.failures.values()]
+        failures += [m.failures[BURN_IN] for m in pools.members.values() if BURN_IN in m.failures][
+            :1
+        ]
+        stale_at = (evidence.written or evidence.node.created) + STALE_AFTER
+        return Decision(
+            self._patch(record, labels, taints, cordon),
+            statuses,
+            _share(life, entries),
+            tuple(sorted(failures, key=lambda c: (-gravity(c), c.reason != Reason.FEWER_GPUS))),
+            tuple(life.news),
+            life.fates,
+            life.evict,
+            life.notice,
+            record.task if record.task == old.task else None,
+            record.task is not None and wants_task(record),
+            bool(life.evict) or _is_irreversible(old, record),
+            min(life.wake_at, marker.wake_at, self._timer(pools, entries)),
+            stale_at if stale_at > now else inf,
+            life.needs_pods or marker.needs_pods,
+            life.needs_budget,
         )
-        return recovery.added_to(decision)
 
-    def _is_frozen(self, name: str, previews: Set[str]) -> bool:
-        """For a pool that has an entry and is not in force: True unless it has let the node go."""
-        return name not in self.world.deleted and (name in previews or name not in self.outside)
+    def _pools(self, previews: Set[str]) -> NodePools:
+        """A pool that is in Preview, unreadable or merely absent is not a deleted pool.
 
-    def _awaits_first_report(self, case: Case) -> bool:
-        """True for a Node that was restored with its record. It is frozen until it reports."""
-        record = self.evidence.record
-        restored = record.node != self.evidence.node.uid and case.pool.name in record.pools
-        return restored and case.spec.needs_report
-
-    def _advance(
-        self, members: Mapping[str, Case], previews: Set[str], failing: Mapping[str, str]
-    ) -> dict[str, Standing]:
-        """The next standing in each pool that is in force, and a frozen one in those that are not.
-
-        A pool that is in Preview, unreadable or merely absent is not a deleted pool.
+        A Node that was restored with its record is frozen too, until it reports.
         """
-        evidence, now = self.evidence, self.now
-        old = {name: standing_from(entry) for name, entry in evidence.record.pools.items()}
-        new, left = {}, None
-        for name, standing in old.items():
-            if name in members:
-                continue
-            if self._is_frozen(name, previews):
-                new[name] = freeze(standing)
-            elif standing.closed:
-                left = standing
-        handled = left is None and any(standing.closed for standing in old.values())
-        for name, case in members.items():
-            new[name] = advance(case, old.get(name), evidence, now)
-            waiting = new[name].state in (State.PENDING, State.REFUSED)
-            if (
-                waiting
-                and not handled
-                and (taken := take_over(self.cases[name], left, failing, evidence, now))
-            ):
-                new[name] = advance(case, taken, evidence, now)
-        return new
+        record = self.evidence.record
+        restored = record.pools if record.node != self.evidence.node.uid else ()
+        members = {
+            name: each
+            for name, each in self.candidates.items()
+            if each.member and name not in previews
+            if not (name in restored and each.spec.needs_report)
+        }
+        frozen = (
+            name
+            for name in record.pools
+            if name not in members and name not in self.world.deleted
+            if name in previews or name not in self.outside
+        )
+        pools = NodePools(members, self.candidates, tuple(frozen))
+        others = map(self.world.pools.get, pools.frozen)
+        pools.frozen_may_test = any(not isinstance(p, Pool) or p.spec.burn_in for p in others)
+        return pools
 
-    def _closing(
-        self,
-        members: Mapping[str, Case],
-        standings: Mapping[str, Standing],
-        failing: Mapping[str, str],
-    ) -> tuple[dict[str, str], set[str]]:
-        """The checks that keep the node closed, and the pools that want it closed."""
-        evidence = self.evidence
-        kept, closers = {}, {name for name, standing in standings.items() if standing.closed}
-        for name, case in members.items():
-            if case.failures and (name in closers or case.spec.close_refused):
-                closers.add(name)
-                for key, check in self.cases[name].failures.items():
-                    kept[key] = failing.get(key) or evidence.run_of(check)
-        # Once closed, it stays so while any pool names the check. A frozen pool may name any.
-        keepers = set[str]()
-        for key, run in failing.items():
-            naming = {name for name, case in self.cases.items() if key in case.results}
-            if pools := naming | (standings.keys() - members.keys()):
-                kept.setdefault(key, run)
-                keepers |= pools
-        closers = closers or keepers
-        if self.now < evidence.node.held_until and (standings or not evidence.control_plane):
-            closers.add(HOLD)
-        return kept, closers
-
-    def _obstacle(
-        self, standings: Mapping[str, Standing], recovery: Recovery, *, closed: bool
-    ) -> str:
-        """Why an eviction that these standings call for must not happen."""
-        actions = {standing.evicting for standing in standings.values()} - {None}
-        if (actions or is_under_way(recovery.repair)) and not closed:
-            return "it cannot be kept closed, so nothing is evicted; see the condition Conflict"
-        no_execute = drift_taint(self.world.limits).id
-        if Action.EVICT in actions and no_execute in self.locked - _taint_ids(self.evidence.node):
-            return f"the API server refuses the taint {no_execute}, so nothing is evicted"
-        return ""
+    def _lockout(self, member: Membership, *, held: bool) -> str:
+        if not (self.installers or self.world.unread):
+            return ""
+        node = self.evidence.node
+        return next(lockout_advice(member.spec, node, self.installers, self.world, held=held), "")
 
     def _startup_taints(
-        self, members: Mapping[str, Case], standings: Mapping[str, Standing], previews: Set[str]
+        self, pools: NodePools, entries: Mapping[str, Entry], previews: Set[str]
     ) -> tuple[set[str], set[str]]:
         """The keys to lift, and all that some pool is done with, even if another is not."""
-        node = self.evidence.node
-        if all(taint.id in self.evidence.record.taints for taint in node.taints):
+        if all(taint.id in self.evidence.record.taints for taint in self.evidence.node.taints):
             return set(), set()
         lift, keep = set[str](), set(self.world.held_startup_taints)
         for name, pool in self.world.pools.items():
             if isinstance(pool, UnreadablePool):
                 keep.update(pool.startup_taints)
-            elif case := self.cases.get(name):
-                if name in members and self._is_done_starting(case, standings[name]):
+            elif member := self.candidates.get(name):
+                entry = entries[name] if name in pools.members else None
+                if entry and (
+                    entry.state is State.READY or self.now >= _gives_up_at(member, entry)
+                ):
                     lift.update(pool.spec.startup_taints)
-                elif name not in previews or case.finding:
+                elif name not in previews or member.finding:
                     keep.update(pool.spec.startup_taints)
-            elif name not in previews and self.outside[name].reason == Reason.NO_MATCH:
+            elif name not in previews and self.outside[name] is Reason.NO_MATCH:
                 lift.update(pool.spec.startup_taints)
-        absent = (each for name, each in standings.items() if name not in self.world.pools)
-        if any(standing.state is not State.READY for standing in absent):
+        absent = (entry for name, entry in entries.items() if name not in self.world.pools)
+        if any(entry.state is not State.READY for entry in absent):
             keep |= lift  # that pool may come back, and may list them
         return lift - keep, lift
 
-    def _is_done_starting(self, case: Case, standing: Standing) -> bool:
-        return standing.state is State.READY or self.now >= _gives_up_at(case, standing)
-
-    def _frozen_tally(self, standing: Standing, failing: Mapping[str, str]) -> Tally:
-        counted = tally(standing, held=self.now < self.evidence.node.held_until)
-        passes = self.evidence.record.failing.keys().isdisjoint(failing) and self.evidence.report
-        return counted._replace(failing=0) if passes else counted
-
     def _record(
         self,
-        members: Mapping[str, Case],
-        standings: Mapping[str, Standing],
-        failing: dict[str, str],
+        life: Lifecycle,
+        entries: dict[str, Entry],
         labels: Settlement,
         taints: Settlement,
         cordon: Settlement,
-        recovery: Recovery,
     ) -> Record:
-        evidence, old = self.evidence, self.evidence.record
-        entries = {
-            name: standing.to_entry(members[name].spec if name in members else old.pools[name])
-            for name, standing in standings.items()
-        }
-        admitted = [case for name, case in members.items() if entries[name].state.admitted]
-        upgrading = any(case.results for case in admitted) and upgrade_announced(
-            evidence.node.labels
-        )
-        closed = any(standing.closed for standing in standings.values())
-        episode = 0
-        if recovery.is_an_episode or (closed and failing):
-            episode = old.episode or int(self.now)
-        elif closed or failing or recovery.closes:
-            episode = old.episode
-        return Record(
-            VERSION,
-            evidence.node.uid if evidence.report or not old.pools else old.node,
-            entries,
-            labels.marks,
-            taints.marks,
-            proof.next_proof(evidence, admitted) if entries or failing else NO_PROOF,
-            failing,
-            cordon.marks.get(CORDON),
-            upgrading,
-            int(self.now) if old.upgrading and not upgrading else old.upgraded_at,
-            episode,
-            recovery.repair,
-            recovery.attempts,
-            recovery.retired,
-            recovery.burn_in,
-            recovery.errand,
+        evidence, record = self.evidence, life.record
+        admitted = (member for member in life.pools.members.values() if member.admitted)
+        return replace(
+            record,
+            node=evidence.node.uid if evidence.report or not record.pools else record.node,
+            pools=entries,
+            labels=labels.marks,
+            taints=taints.marks,
+            cordon=cordon.marks.get(CORDON),
+            proof=proof.next_proof(evidence, admitted) if entries or record.faults else NO_PROOF,
+            episode=_episode(life, entries),
         )
 
-    def _marking(
+    def _patch(
         self, record: Record, labels: Settlement, taints: Settlement, cordon: Settlement
-    ) -> Marking:
+    ) -> NodePatch:
         node, cordoned = self.evidence.node, CORDON in cordon.values
-        stored = node.record
-        if record.empty:
-            record = NO_RECORD
-        elif isinstance(stored, Record) and record == self.stored and stored.node == record.node:
-            record = stored  # nothing is new, so one that 0.1.0 wrote is not written again
-        drop = proof.spent_requests(self.evidence)
+        drop = _spent_annotations(self.evidence, self.now)
         if node.own_cordon and not (node.cordoned or cordoned):
-            drop.append(CORDON_ANNOTATION)
-        return Marking(
-            operands.paused(labels.values)
-            if operands.are_paused_for(record.repair)
-            else labels.values,
+            drop.append(names.CORDON_ANNOTATION)
+        paused = operands.are_paused_for(record.repair)
+        return NodePatch(
+            operands.paused(labels.values) if paused else labels.values,
             taint_list(node.taints, taints.values, self.now),
-            record,
+            NO_RECORD if record.empty else record,
             tuple(drop),
             None if cordoned == node.cordoned else cordoned,
         )
 
-    def _wake_at(self, members: Mapping[str, Case], standings: Mapping[str, Standing]) -> float:
-        node = self.evidence.node
-        moments = [node.held_until, (self.evidence.written or node.created) + STALE_AFTER]
-        moments += (_gives_up_at(case, standings[name]) for name, case in members.items())
+    def _timer(self, pools: NodePools, entries: Mapping[str, Entry]) -> float:
+        moments = [self.evidence.node.held_until, *(each.until for each in self.evidence.waivers)]
+        moments += (_gives_up_at(member, entries[name]) for name, member in pools.members.items())
         return min((moment for moment in moments if moment > self.now), default=inf)
 
 
-def _gives_up_at(case: Case, standing: Standing) -> float:
+def _closers(life: Lifecycle, entries: Mapping[str, Entry]) -> set[str]:
+    """Whom the record names as wanting the node closed."""
+    record, pools = life.record, life.pools
+    closers = {name for name, entry in entries.items() if entry.state.troubled} or {
+        name for name, each in pools.candidates.items() if record.faults.keys() & each.results
+    }
+    if record.faults and not closers:
+        closers.update(pools.frozen)
+    if _is_worked_on(record) or is_untested(record.burn_in) or not (closers or life.held):
+        closers.add(REPAIR)
+    return closers | {HOLD} if life.held else closers
+
+
+def _is_worked_on(record: Record) -> bool:
+    repair = record.repair
+    return bool(record.retired or (repair and (repair.slot or repair.request or repair.tried)))
+
+
+def _episode(life: Lifecycle, entries: Mapping[str, Entry]) -> int:
+    """When the node's incident began. The end of one is an event."""
+    record, old = life.record, life.evidence.node.record
+    if life.closed:
+        troubled = any(entry.state.troubled for entry in entries.values())
+        failed_test = record.burn_in is not None and record.burn_in.state.failed
+        if _is_worked_on(record) or failed_test or (troubled and record.faults):
+            return record.episode or int(life.now)
+        if troubled or record.faults or is_untested(record.burn_in):
+            return record.episode
+    opens = not life.closed and isinstance(old, Record) and old.phase is not Phase.IN_SERVICE
+    still_failing = tuple(life.tracked.dropped) if opens else ()
+    if record.episode or still_failing:
+        life.news.append(events.Reopened(still_failing))
+    return 0
+
+
+def _share(life: Lifecycle, entries: Mapping[str, Entry]) -> Tallies:
+    """What the node counts for. One whose agent dies still fails, or that would lift the halt."""
+    record, members = life.record, life.pools.members
+    counted = {
+        name: members[name].results.keys() if name in members else record.faults.keys()
+        for name, entry in entries.items()
+        if (members[name].results if name in members else record.proof.passed)
+        if entry.state.admitted or _is_left_closed(record)
+    }
+    if not counted:
+        return {}
+    if life.held or not (record.faults or life.closed):
+        return dict.fromkeys((*counted, CLUSTER), _ADMITTED)
+    risk_alone = all(fault.harm is Harm.RISK for fault in record.faults.values())
+    share = {}
+    for name, keys in counted.items():
+        faults = [fault for key, fault in record.faults.items() if key in keys]
+        harmed = any(f.proven and not f.passes and f.harm is not Harm.RISK for f in faults)
+        at_risk = risk_alone and bool(faults)
+        share[name] = Tally(
+            admitted=1,
+            failing=int(harmed or _is_left_closed(record)),
+            at_risk=int(at_risk and life.closed),
+            fixable=int(at_risk and not life.closed and life.fixable),
+        )
+    return {**share, CLUSTER: Tally(1, max(each.failing for each in share.values()))}
+
+
+def _is_left_closed(record: Record) -> bool:
+    """True if nodeward's own repair or test has left it closed, whatever its fault's harm."""
+    if record.retired or (record.burn_in and record.burn_in.state.failed):
+        return True
+    if (repair := record.repair) is None or not repair.tried:
+        return False
+    failing = (key for key, fault in record.faults.items() if not fault.passes)
+    unanswered = repair.tried[-1].result is RepairResult.NO_ANSWER
+    return unanswered or any(key not in repair.known for key in failing)
+
+
+def _is_irreversible(old: Record, new: Record) -> bool:
+    drain, repair = new.drain, new.repair
+    return bool(
+        (drain and drain.no_execute and not (old.drain and old.drain.no_execute))
+        or (repair and repair.request and not (old.repair and old.repair.request))
+        or (new.retired and not old.retired)
+    )
+
+
+def _gives_up_at(member: Membership, entry: Entry) -> float:
     """When a refused node trades its startup taint for `unready`, under `closeRefused`."""
-    if standing.state is State.REFUSED and case.spec.close_refused:
-        return standing.since + case.spec.on_drift.after_restart
+    if entry.state is State.REFUSED and member.spec.close_refused:
+        return entry.since + member.spec.on_drift.after_restart
     return inf
 
 
-def _taint_ids(node: Node) -> set[str]:
-    return {taint.id for taint in node.taints}
+def _spent_annotations(evidence: Evidence, now: float) -> list[str]:
+    """The admin's annotations that have done their job, and must not count a second time."""
+    node, count = evidence.node, evidence.gpus
+    spent = [each.key for each in node.waivers if each.until <= now]
+    if node.accepts_links and evidence.report:
+        spent.append(names.ACCEPT_LINKS_ANNOTATION)
+    if node.accepted_gpus is not None and count is not None and count > node.accepted_gpus:
+        spent.append(names.ACCEPT_ANNOTATION)
+    if node.repair_request is not None:
+        spent.append(names.REPAIR_ANNOTATION)
+    if node.release is not None:
+        spent.append(names.RELEASE_ANNOTATION)
+    return spent
 
 
 def _without_a_record(node: Node, record: UnreadableRecord, guess: Decision) -> Decision:
     """Closes a failing node and stops NoExecute. Nothing else is known to be nodeward's."""
-    message = f"the annotation {STATE_ANNOTATION} {record.problem}"
-    standings = {
-        name: standing
-        if standing.state is None
-        else Standing(
-            State.PENDING,
-            Reason.RECORD_UNREADABLE,
-            message,
-            member=standing.member,
-            tally=Tally(failing=int(standing.state in (State.REFUSED, State.SUSPECT))),
-            held=standing.held,
-            overdue=True,
-        )
-        for name, standing in guess.standings.items()
+    message = f"the annotation {names.STATE_ANNOTATION} {record.problem}"
+    unreadable = MemberStatus(State.PENDING, Reason.RECORD_UNREADABLE, message, overdue=True)
+    statuses = {
+        name: replace(unreadable, member=each.member, held=each.held) if each.state else each
+        for name, each in guess.pools.items()
     }
-    return Decision(closing_only(node, guess.marking), standings, wake_at=guess.wake_at)
+    failing = [n for n, each in guess.pools.items() if each.state in (State.REFUSED, State.SUSPECT)]
+    share = dict.fromkeys((*failing, CLUSTER) if failing else (), Tally(failing=1))
+    patch = closing_only(node, guess.patch)
+    return Decision(patch, statuses, share, timer=guess.timer, stale_at=guess.stale_at)

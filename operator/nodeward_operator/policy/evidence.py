@@ -1,5 +1,6 @@
 """Gathers what can be believed about a node right now, from its report and its record."""
 
+import hashlib
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from nodeward_api.record import Record
 from nodeward_api.report import Report
 from nodeward_api.status import Reason
 from nodeward_api.units import format_time
+from nodeward_api.waivers import Waiver
 from nodeward_operator.policy.world import FiledReport, Node
 
 STALE_AFTER = 15 * 60
@@ -39,6 +41,8 @@ class Evidence:
     missing: Check | None = None  # why there is no report
     gpus: int | None = None  # from the host alone: no annotation can vouch for a card
     failed_probes: Set[str] = frozenset()  # custom ones, whose facts are missing for that reason
+    waivers: tuple[Waiver, ...] = ()  # those in force, of the node and of its pools
+    slices_unread: bool = False
 
     @property
     def lost_gpus(self) -> bool:
@@ -47,6 +51,11 @@ class Evidence:
         return (
             gpus is not None and gpus < self.record.proof.gpus and gpus != self.node.accepted_gpus
         )
+
+    def unique_name(self, prefix: str, now: float) -> str:
+        """A name for one burn-in or repair request on this node."""
+        digest = hashlib.sha256(f"{self.node.uid} {self.node.version} {now}".encode())
+        return f"{prefix}-{digest.hexdigest()[:16]}"
 
     def run_of(self, check: Check) -> str:
         """Names the run that gave this result. One that is not cached is new in each report."""

@@ -1,40 +1,59 @@
-"""Finds the pods that hold a failing GPU."""
+"""Which pods hold which GPUs, and so which pods a failure harms."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
-from nodeward_api.checks import Check, Device
+from nodeward_api.checks import Check, Device, Harm
 from nodeward_api.report import Report
+from nodeward_operator.policy.checks import GONE
 from nodeward_operator.policy.world import Pod
 
 
-def failing_gpus(failures: Iterable[Check]) -> tuple[Device, ...]:
+@dataclass(frozen=True, slots=True)
+class Holders:
+    known: Mapping[str, tuple[str, ...]]  # each pod's GPUs, by its uid
+    addresses: Mapping[str, str]  # of the GPUs on the bus, by UUID and by address
+
+    def holds(self, pod: Pod, devices: Collection[Device]) -> bool | None:
+        """Whether it holds any of these GPUs, or of all if none is listed. None if not known."""
+        if not devices and pod.wants_gpu:
+            return True
+        if (held := self.known.get(pod.uid)) is None:
+            return None if pod.may_want_gpu else False
+        names = {self.addresses.get(name, name) for d in devices for name in (d.uuid, d.address)}
+        gone = GONE in devices and any(gpu not in self.addresses for gpu in held)
+        return not devices or gone or not names.isdisjoint(held)
+
+    def harms(self, failures: Iterable[Check], pod: Pod) -> bool | None:
+        """None where that depends on which GPU the pod holds, and this was never known."""
+        answers = {self._harms(failure, pod) for failure in failures}
+        return True if True in answers else None if None in answers else False
+
+    def _harms(self, failure: Check, pod: Pod) -> bool | None:
+        if failure.harm is Harm.GPUS:
+            return self.holds(pod, failure.devices)
+        return failure.harm is Harm.NODE or (
+            failure.harm is Harm.STARTS and pod.wants_gpu and not pod.running
+        )
+
+
+def find_holders(
+    report: Report | None, pods: Iterable[Pod], before: Mapping[str, tuple[str, ...]]
+) -> Holders:
+    """By the kubelet's and the claims' answers. Where a lookup fails, the last answer stands."""
+    gpus = report.gpus if report else ()
+    addresses = {name: gpu.address for gpu in gpus for name in (gpu.uuid, gpu.address) if name}
+    known = {}
+    for pod in pods:
+        held = {gpu.address for gpu in gpus if str(pod) in (gpu.pods or ())}
+        if pod.devices and all(pod.devices):
+            held.update(addresses.get(name, name) for name in pod.devices)
+        if held := held.union(before.get(pod.uid, ())):
+            known[pod.uid] = tuple(sorted(held))
+    return Holders(known, addresses)
+
+
+def blamed_gpus(failures: Iterable[Check]) -> tuple[Device, ...]:
     """The GPUs at fault. None at all if any of the failures is the whole node's."""
     blamed = [check.devices for check in failures]
     return tuple(dict.fromkeys(each for group in blamed for each in group)) if all(blamed) else ()
-
-
-def holders(
-    devices: Iterable[Device], report: Report | None, pods: Collection[Pod]
-) -> set[Pod] | None:
-    """The pods that hold any of these GPUs, or None where that cannot be told.
-
-    A pod that asks for a GPU and is not known to hold any may hold these, so it is included.
-    """
-    names = {name for device in devices for name in (device.uuid, device.address) if name}
-    gpus = report.gpus if report else ()
-    failing = [gpu for gpu in gpus if gpu.uuid in names or gpu.address in names]
-    if not failing:
-        return None
-    names.update(name for gpu in failing for name in (gpu.uuid, gpu.address) if name)
-    asking = [pod for pod in pods if pod.requests_gpu]
-    if any(gpu.pods is None for gpu in failing) and not all(pod.devices for pod in asking):
-        return None
-    holding = {pod for gpu in failing for pod in gpu.pods or ()}
-    placed = {pod for gpu in gpus for pod in gpu.pods or ()}
-    return {
-        pod
-        for pod in pods
-        if str(pod) in holding
-        or not names.isdisjoint(pod.devices or ())
-        or (pod.requests_gpu and not pod.devices and str(pod) not in placed)
-    }

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from nodeward_api.limits import Limits
 from nodeward_api.pool import Action, Pool, Spec
 from nodeward_api.record import Record
-from nodeward_operator.policy.marks import OWN_TAINT_IDS, drift_taint, unready_taint
+from nodeward_operator.policy.marks import drift_taint, unready_taint
 from nodeward_operator.policy.matching import matches
 from nodeward_operator.policy.selectors import fits, selects, tolerates
 from nodeward_operator.policy.vendors import (
@@ -17,12 +17,19 @@ from nodeward_operator.policy.vendors import (
     VENDORS,
     is_installer_label,
 )
-from nodeward_operator.policy.world import DaemonSet, FiledReport, Node, Role, Taint, World
+from nodeward_operator.policy.world import (
+    DAEMON_SETS,
+    DaemonSet,
+    FiledReport,
+    Node,
+    Role,
+    Taint,
+    World,
+)
 
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 _INSTALLERS = tuple(pattern for vendor in VENDORS for pattern in vendor.installers)
-_SUPPORT = tuple(pattern for vendor in VENDORS for pattern in vendor.support)
 
 
 def privileged_namespaces(daemon_sets: Iterable[DaemonSet]) -> set[str]:
@@ -63,8 +70,6 @@ def _role_by_name(daemon_set: DaemonSet, limits: Limits) -> Role | None:
     listed = limits.repair_daemon_sets
     if _is_named(daemon_set, _INSTALLERS if listed is None else listed):
         return Role.INSTALLER
-    if listed is None and _is_named(daemon_set, _SUPPORT):
-        return Role.SUPPORT
     return Role.STORAGE if daemon_set.csi_plugin else None
 
 
@@ -120,15 +125,11 @@ def _belongs_on(daemon_set: DaemonSet, name: str, labels: Mapping[str, str]) -> 
     return fits(daemon_set.needs, name, {**labels, **expected})
 
 
-def locks_out(taint: Taint, installers: Iterable[DaemonSet], node: Node) -> bool:
+def locks_out(taint: Taint, installers: Iterable[DaemonSet], node: Node, world: World) -> bool:
     """True if nodeward must withhold this taint for an installer's sake."""
-    for each in installers:
-        if each.role is Role.UNPROVEN or not _is_hurt(each, taint):
-            continue
-        in_place = taint.id not in OWN_TAINT_IDS and taint in node.taints
-        if not (each.role is Role.SUPPORT and in_place):
-            return True
-    return False
+    if DAEMON_SETS in world.unread and all(each.id != taint.id for each in node.taints):
+        return True
+    return any(each.role is not Role.UNPROVEN and _is_hurt(each, taint) for each in installers)
 
 
 def _is_hurt(daemon_set: DaemonSet, taint: Taint) -> bool:
@@ -141,10 +142,12 @@ def dedicated_taints(spec: Spec) -> list[Taint]:
 
 
 def lockout_advice(
-    spec: Spec, node: Node, installers: Iterable[DaemonSet], limits: Limits, *, held: bool
+    spec: Spec, node: Node, installers: Iterable[DaemonSet], world: World, *, held: bool
 ) -> Iterator[str]:
     """What keeps each installer from this pool's nodes, now or when they fail, and the fix."""
-    taints = dedicated_taints(spec)
+    taints, limits = dedicated_taints(spec), world.limits
+    if DAEMON_SETS in world.unread and (taints or spec.can_fail):
+        yield "the operator may not list DaemonSets, so it sets no new taint; give it that right"
     if spec.can_fail or held:
         taints.append(unready_taint(limits))
     if spec.can_fail and spec.on_drift.action is Action.EVICT:

@@ -20,6 +20,7 @@ UNREADY_IDS = frozenset(f"{key}:NoSchedule" for key in UNREADY_TAINTS)
 DRIFT_IDS = frozenset(f"{key}:NoExecute" for key in DRIFT_TAINTS)
 OWN_TAINT_IDS = UNREADY_IDS | DRIFT_IDS
 CORDON = "unschedulable"  # the cordon's key, where one is needed
+_CLOSING = UNREADY_IDS | {CORDON}
 
 MAX_ROUNDS = 3
 ROUNDS_WINDOW = 600
@@ -70,6 +71,10 @@ def unready_taint(limits: Limits) -> Taint:
 
 def drift_taint(limits: Limits) -> Taint:
     return Taint(limits.drift_taint, "", "NoExecute")
+
+
+def closing_taints(limits: Limits) -> tuple[Taint, ...]:
+    return unready_taint(limits), Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
 def taint_values(taints: tuple[Taint, ...]) -> dict[str, str]:
@@ -162,18 +167,20 @@ def _settle_key(
     if intent is Intent.KEEP:
         return
     wanted = value if intent is Intent.SET else None
-    rounds = mark.rounds
-    if edited and found != wanted:
-        rounds = tuple(moment for moment in rounds if now - moment < ROUNDS_WINDOW)
-        if len(rounds) >= MAX_ROUNDS:
-            message = (
-                f"something keeps changing {key}, so nodeward has stopped putting it back; "
-                "find that writer in the Node's managedFields"
-            )
-            result.conflicts.update(dict.fromkeys(pools, message))
-            result.wake_at = min(result.wake_at, rounds[0] + ROUNDS_WINDOW)
+    rounds, undoing = mark.rounds, edited and found != wanted
+    recent = tuple(moment for moment in rounds if now - moment < ROUNDS_WINDOW)
+    if len(recent) >= MAX_ROUNDS and (undoing or key in _CLOSING):
+        so = "closes the node again each time" if key in _CLOSING else "has stopped putting it back"
+        message = (
+            f"something keeps changing {key}, so nodeward {so}; "
+            "find that writer in the Node's managedFields"
+        )
+        result.conflicts.update(dict.fromkeys(pools, message))
+        result.wake_at = min(result.wake_at, recent[0] + ROUNDS_WINDOW)
+        if key not in _CLOSING:
             return
-        rounds += (int(now),)
+    if undoing:
+        rounds = (*recent, int(now))[-MAX_ROUNDS:]
     if (mark.value, mark.withdrawn, mark.rounds) != (value, wanted is None, rounds):
         result.marks[key] = Mark(value, pools, mark.before, wanted is None, rounds)
     result.put(key, wanted)

@@ -6,9 +6,7 @@ be put back even if the record is lost.
 
 from collections.abc import Iterable, Mapping
 
-from nodeward_api.checks import Remedy
 from nodeward_api.record import Repair
-from nodeward_api.repair import RepairPhase
 from nodeward_operator.policy.selectors import required_labels
 from nodeward_operator.policy.vendors import OPERAND_LABELS, PAUSED_VALUE
 from nodeward_operator.policy.world import Pod
@@ -17,9 +15,7 @@ PAUSED = f"{PAUSED_VALUE}nodeward-reset"
 
 
 def are_paused_for(repair: Repair | None) -> bool:
-    if repair is None or repair.remedy != Remedy.RESET_GPU:
-        return False
-    return repair.phase in (RepairPhase.PAUSING, RepairPhase.REQUESTED)
+    return repair is not None and bool(repair.paused_since)
 
 
 def paused(labels: Mapping[str, str]) -> Mapping[str, str]:

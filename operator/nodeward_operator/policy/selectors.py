@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from math import inf
 
 from nodeward_api.pool import Expression, Operator
 from nodeward_operator.policy.world import NAME_FIELD, NodeTerms, Taint, Toleration
@@ -48,15 +49,18 @@ def _integer(text: str) -> int | None:
 
 
 def tolerates(tolerations: Iterable[Toleration], taint: Taint) -> bool:
-    """True if the taint is tolerated indefinitely; tolerationSeconds only delays eviction.
+    """True if the taint is tolerated indefinitely; tolerationSeconds only delays eviction."""
+    return tolerated_for(tolerations, taint) == inf
 
-    As in the taint controller, only the first toleration that matches counts.
-    """
+
+def tolerated_for(tolerations: Iterable[Toleration], taint: Taint) -> float:
+    """In seconds. As in the taint controller, only the first toleration that matches counts."""
     for toleration in tolerations:
         if (
             toleration.effect in ("", taint.effect)
             and toleration.key in ("", taint.key)
             and (toleration.exists or toleration.value == taint.value)
         ):
-            return taint.effect != "NoExecute" or toleration.seconds is None
-    return False
+            seconds = toleration.seconds
+            return inf if taint.effect != "NoExecute" or seconds is None else max(seconds, 0)
+    return 0

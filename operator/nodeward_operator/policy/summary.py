@@ -1,4 +1,4 @@
-"""Sums standings up: a pool's status from its nodes, and a Node's condition from its pools."""
+"""Sums up: a pool's status from its nodes, and a Node's condition from its pools."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -16,8 +16,10 @@ from nodeward_api.status import (
     Reason,
     State,
 )
+from nodeward_api.wait import WaitReason
 from nodeward_operator.policy.budget import Halt
-from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.member_status import MemberStatus
+from nodeward_operator.policy.messages import wait_to_json
 
 PROGRESSING = "Progressing"
 
@@ -50,10 +52,10 @@ def _instead(ready: Condition, kind: ConditionType) -> Condition:
     return replace(ready, type=kind, holds=True)
 
 
-def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) -> PoolStatus:
+def summarise(pool: Pool, statuses: Mapping[str, MemberStatus], halt: Halt | None) -> PoolStatus:
     # Most of a large pool has nothing to report, and is only counted: a fault waits meanwhile.
     quiet, quiet_gpus, inside = 0, 0, {}
-    for node, each in standings.items():
+    for node, each in statuses.items():
         if each.available and not (
             each.reason or each.conflict or each.repair_blocked or each.change
         ):
@@ -61,18 +63,19 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
             quiet_gpus += each.gpus
         elif each.state:
             inside[node] = each
-    states = Counter(standing.state for standing in inside.values())
-    members = quiet + sum(standing.member for standing in inside.values())
+    states = Counter(status.state for status in inside.values())
+    members = quiet + sum(status.member for status in inside.values())
     preview = pool.spec.mode == "Preview"
-    ready = _ready(preview, members, standings.values())
+    ready = _ready(preview, members, statuses.values())
     alarms = (
         Condition(ConditionType.EVICTION_HALTED, bool(halt), *(halt or ("WithinBudget", ""))),
-        _any(ConditionType.EVICTION_BLOCKED, inside, lambda s: s.eviction_blocked, "PodsRemain"),
+        _any(ConditionType.EVICTION_BLOCKED, inside, _eviction_blocked, "PodsRemain"),
         _any(ConditionType.REPAIR_BLOCKED, inside, lambda s: s.repair_blocked, "RepairLockedOut"),
         _any(ConditionType.CONFLICT, inside, lambda s: s.conflict, "MarkContested"),
+        _any(ConditionType.RISK_LIMIT_REACHED, inside, _left_open, "FailingNodesOpen"),
     )
     changes = (
-        sorted((node, s.change) for node, s in standings.items() if s.change) if preview else []
+        sorted((node, s.change) for node, s in statuses.items() if s.change) if preview else []
     )
     degraded = _any(ConditionType.DEGRADED, inside, _degradation, "NodesNeedAttention")
     summary = next((a.type.value for a in alarms if a.holds and not preview), ready.reason)
@@ -82,9 +85,9 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
         headline=_headline(summary, halt, degraded),
         conditions=(ready, *alarms, degraded),
         available=quiet + sum(s.available and s.state is State.READY for s in inside.values()),
-        repairing=sum(standing.repairing for standing in inside.values()),
-        retired=sum(standing.retired for standing in inside.values()),
-        held=sum(standing.held for standing in inside.values()),
+        repairing=sum(status.repairing for status in inside.values()),
+        retired=sum(status.retired for status in inside.values()),
+        held=sum(status.held for status in inside.values()),
         nodes=members,
         ready=quiet + states[State.READY],
         pending=states[State.PENDING],
@@ -97,10 +100,18 @@ def summarise(pool: Pool, standings: Mapping[str, Standing], halt: Halt | None) 
     )
 
 
-def _degradation(standing: Standing) -> str:
-    failing = standing.closed or standing.retired or standing.state is State.REFUSED
-    stuck = standing.overdue or standing.reason in (Reason.PATCH_FAILED, Reason.LEFTOVER_TAINT)
-    return f"{standing.state} ({standing.reason})" if failing or stuck else ""
+def _eviction_blocked(status: MemberStatus) -> str:
+    return status.waits_for(WaitReason.EVICTION_BLOCKED)
+
+
+def _left_open(status: MemberStatus) -> str:
+    return status.waits_for(WaitReason.RISK_LIMIT) and f"{status.reason}; {status.next_step}"
+
+
+def _degradation(status: MemberStatus) -> str:
+    failing = status.troubled or status.retired or status.state is State.REFUSED
+    stuck = status.overdue or status.reason in (Reason.PATCH_FAILED, Reason.LEFTOVER_TAINT)
+    return f"{status.state} ({status.reason})" if failing or stuck else ""
 
 
 def _headline(summary: str, halt: Halt | None, degraded: Condition) -> str:
@@ -109,11 +120,11 @@ def _headline(summary: str, halt: Halt | None, degraded: Condition) -> str:
     return degraded.type.value if summary == "Ready" and degraded.holds else summary
 
 
-def _ready(preview: bool, members: int, standings: Iterable[Standing]) -> Condition:
+def _ready(preview: bool, members: int, statuses: Iterable[MemberStatus]) -> Condition:
     if members:
         reason, message = "Ready", "the spec is in force"
     else:
-        reasons = Counter(standing.reason for standing in standings)
+        reasons = Counter(status.reason for status in statuses)
         counts = [f"{reasons[why]} {words}" for why, words in _WHY_NOT.items() if reasons[why]]
         reason = "NoMembers"
         message = f"no node is a member: {', '.join(counts) or 'the cluster has no nodes'}"
@@ -124,35 +135,35 @@ def _ready(preview: bool, members: int, standings: Iterable[Standing]) -> Condit
 
 def _any(
     kind: ConditionType,
-    standings: Mapping[str, Standing],
-    trouble: Callable[[Standing], str],
+    statuses: Mapping[str, MemberStatus],
+    trouble: Callable[[MemberStatus], str],
     reason: str,
 ) -> Condition:
-    nodes = [node for node, standing in standings.items() if trouble(standing)]
+    nodes = [node for node, status in statuses.items() if trouble(status)]
     if not nodes:
         return Condition(kind, False, "None")
     first = min(nodes)
     where = first if len(nodes) == 1 else f"{first} and {len(nodes) - 1} more"
-    return Condition(kind, True, reason, f"on {where}: {trouble(standings[first])}")
+    return Condition(kind, True, reason, f"on {where}: {trouble(statuses[first])}")
 
 
-def _problems(standings: Mapping[str, Standing]) -> tuple[Problem, ...]:
+def _problems(statuses: Mapping[str, MemberStatus]) -> tuple[Problem, ...]:
     troubled = (
-        (_WORST_FIRST.index(standing.state), node)
-        for node, standing in standings.items()
-        if standing.reason or standing.conflict
+        (_WORST_FIRST.index(status.state), node)
+        for node, status in statuses.items()
+        if status.reason or status.conflict
     )
     return tuple(
-        _problem(node, _WORST_FIRST[rank], standings[node])
+        _problem(node, _WORST_FIRST[rank], statuses[node])
         for rank, node in nsmallest(MAX_PROBLEMS, troubled)
     )
 
 
-def _problem(node: str, state: State, standing: Standing) -> Problem:
-    if not standing.reason:
-        return Problem(node, state, ConditionType.CONFLICT.value, standing.conflict)
-    message = "; ".join(filter(None, (standing.explanation, standing.eviction_blocked)))
-    return Problem(node, state, str(standing.reason), message)
+def _problem(node: str, state: State, status: MemberStatus) -> Problem:
+    if not status.reason:
+        return Problem(node, state, ConditionType.CONFLICT.value, status.conflict)
+    wait = wait_to_json(status.wait, node) if status.wait else None
+    return Problem(node, state, str(status.reason), status.explanation, wait)
 
 
 class Readiness(NamedTuple):
@@ -163,11 +174,12 @@ class Readiness(NamedTuple):
     message: str = ""
 
 
-def readiness(memberships: Mapping[str, Standing]) -> Readiness:
+def readiness(memberships: Mapping[str, MemberStatus]) -> Readiness:
     """False only for a node that is broken now, because a tool may reboot it for that."""
     troubled = [(p, s) for p, s in sorted(memberships.items()) if s.state is not State.READY]
     if not troubled:
         return Readiness("True", "Verified", "it is Ready") if memberships else Readiness("")
-    pool, standing = next(((p, s) for p, s in troubled if s.broken), troubled[0])
-    status = "False" if standing.broken else "Unknown"
-    return Readiness(status, standing.reason, f"pool {pool}: {standing.message}")
+    pool, status = next(((p, s) for p, s in troubled if s.broken), troubled[0])
+    return Readiness(
+        "False" if status.broken else "Unknown", status.reason, f"pool {pool}: {status.message}"
+    )

@@ -10,9 +10,7 @@ from functools import lru_cache
 class Vendor:
     name: str  # as in the fact gpu.vendor
     resources: tuple[str, ...]  # prefixes of the extended resources that stand for its GPUs
-    # Name patterns of DaemonSets, by their `Role`.
-    installers: tuple[str, ...] = ()
-    support: tuple[str, ...] = ()
+    installers: tuple[str, ...] = ()  # name patterns of DaemonSets
     installer_labels: tuple[str, ...] = ()  # patterns of the node labels that those select on
     # A driver upgrade is under way while this label has any value but the idle ones.
     upgrade_label: str = ""
@@ -28,8 +26,11 @@ NVIDIA = Vendor(
         "*nvidia*device-plugin*",
         "nvidia-operator-validator",  # the device plugin waits for it
         "*node-feature-discovery-worker",  # GPU Operator installs no driver without its label
+        "nfd-worker",
+        "*-nfd-worker",
+        "mofed-*",  # the driver waits for it
+        "*dra-driver*",
     ),
-    support=("nfd-worker", "*-nfd-worker", "mofed-*", "*dra-driver*"),  # the driver waits for MOFED
     installer_labels=("nvidia.com/gpu.present", "nvidia.com/gpu.deploy.*", "*pci-10de.present"),
     upgrade_label="nvidia.com/gpu-driver-upgrade-state",
     upgrade_idle=("upgrade-required", "upgrade-done", "upgrade-failed"),
@@ -37,7 +38,7 @@ NVIDIA = Vendor(
 AMD = Vendor(
     "amd",
     resources=("amd.com/gpu", *(f"amd.com/{size}px_nps" for size in "sdtqc")),
-    support=("*amdgpu*", "*amd-gpu*", "kube-amd-gpu/*-device-plugin"),
+    installers=("*amdgpu*", "*amd-gpu*", "kube-amd-gpu/*-device-plugin"),
 )
 VENDORS = (
     NVIDIA,

@@ -3,17 +3,21 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
 from nodeward_api.limits import Limits
 from nodeward_api.names import NAMESPACE, UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool, UnreadablePool
 from nodeward_api.record import NO_RECORD, Record, UnreadableRecord
 from nodeward_api.report import Report
+from nodeward_api.status import Reason
+from nodeward_api.waivers import Waiver
 
 # Required node affinity: a node fits when all expressions of any one term hold. `matchFields` is
 # folded in under this key, which no label can have.
 NodeTerms = tuple[tuple[Expression, ...], ...]
 NAME_FIELD = " metadata.name"
+DAEMON_SETS, SLICES = "DaemonSets", "ResourceSlices"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,7 @@ class Node:
     accepts_links: bool = False  # its ports and links are to count as they are now
     repair_request: str | None = None  # the annotation that `nodeward repair` sets
     release: str | None = None  # the annotation that `nodeward release` sets
+    waivers: tuple[Waiver, ...] = ()
     provider_id: str = ""
     own_cordon: bool = False  # it has the annotation that says that nodeward set the cordon
 
@@ -83,6 +88,7 @@ class FiledReport:
     report: Report
     written: float  # by the API server's clock
     owner: str = ""  # the uid of the Node that it is about
+    notice: str = ""  # the last that the operator has sent its agent
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,20 +102,56 @@ class Owner:
 
 
 @dataclass(frozen=True, slots=True)
+class DisruptionBudget:
+    name: str  # namespace/name
+    allowed: int | None  # the evictions that it allows now; None if this pod costs it none
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """The API server's last answer to a pod's eviction."""
+
+    message: str
+    by_guard: bool  # a budget or a webhook, which onDrift.deadline overrules
+
+
+@dataclass(frozen=True, slots=True)
 class Pod:
     namespace: str
     name: str
     uid: str = ""
     created: float = 0.0
     deadline: float | None = None  # when its deletion is due to be complete
+    running: bool = False
     daemon: bool = False
     static: bool = False
-    protected: bool = False
-    requests_gpu: bool = False
+    protected: bool = False  # by nodeward.io/do-not-evict
+    drain: str = ""  # its annotation nodeward.io/drain, in lower case
+    runs_to_completion: bool = False  # its restartPolicy is Never or OnFailure
+    asks_to_stay: bool = False  # by an autoscaler's annotation
+    gpus: int = 0  # how many it asks for as extended resources
     needs: NodeTerms = ((),)
     tolerations: tuple[Toleration, ...] = ()
-    devices: tuple[str, ...] | None = None  # the GPUs of its ResourceClaims, by UUID or address
     owner: Owner | None = None
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False)
+    ready: bool = False
+    pending: bool = False
+    claims: tuple[str, ...] = ()  # its ResourceClaims; one that is yet to be made has no name
+    volumes: tuple[str, ...] = ()  # its PersistentVolumeClaims
+
+    # Looked up only for the pods of a failing node.
+    devices: tuple[str, ...] | None = None  # its claims' GPUs, by UUID, address or as ""
+    local_volume: bool = False
+    budgets: tuple[DisruptionBudget, ...] = ()
+    refusal: Refusal | None = None
+
+    @property
+    def wants_gpu(self) -> bool:
+        return bool(self.gpus or self.devices)
+
+    @property
+    def may_want_gpu(self) -> bool:
+        return self.wants_gpu or (bool(self.claims) and self.devices is None)
 
     @property
     def drainable(self) -> bool:
@@ -120,8 +162,9 @@ class Pod:
         return f"{self.namespace}/{self.name}"
 
 
-class ErrandState(Enum):
+class TaskState(Enum):
     BLOCKED = auto()  # it cannot be made, or cannot start
+    CROWDED = auto()  # the kubelet has too few free devices for it
     PENDING = auto()
     RUNNING = auto()
     SUCCEEDED = auto()
@@ -130,11 +173,11 @@ class ErrandState(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class ErrandStatus:
+class TaskStatus:
     """How a node's burn-in pod or hand-off request stands."""
 
     name: str
-    state: ErrandState
+    state: TaskState
     message: str = ""
 
 
@@ -142,9 +185,6 @@ class Role(Enum):
     """Why a DaemonSet matters to a node's taints."""
 
     INSTALLER = auto()  # no taint may lock it out
-    # An installer too, but a dedicated taint that is in place stays. 0.1.0 did not know these, and
-    # an upgrade takes no taint from a healthy node.
-    SUPPORT = auto()
     STORAGE = auto()  # pods need it to let go of their volumes, so it must survive NoExecute
     UNPROVEN = auto()  # named like an installer, in a namespace that may not be allowed to run one
 
@@ -164,7 +204,7 @@ class DaemonSet:
         return f"{self.namespace}/{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class World:
     """What is the same for every node."""
 
@@ -174,3 +214,19 @@ class World:
     limits: Limits = field(default_factory=Limits)
     watching_since: float = 0.0  # no drift timer reaches back across an outage
     held_startup_taints: Set[str] = frozenset()  # of pools that are absent and not proven deleted
+    unread: Set[str] = frozenset()  # DAEMON_SETS or SLICES, where the operator may not list them
+
+    @cached_property
+    def previews(self) -> frozenset[str]:
+        pools = (pool for pool in self.pools.values() if isinstance(pool, Pool))
+        return frozenset(pool.name for pool in pools if pool.spec.mode == "Preview")
+
+    @cached_property
+    def selector_keys(self) -> tuple[str, ...]:
+        pools = (pool for pool in self.pools.values() if isinstance(pool, Pool))
+        return tuple({each.key for pool in pools for each in pool.spec.node_selector.expressions})
+
+    @cached_property
+    def selections(self) -> dict[object, tuple[list[Pool], dict[str, Reason]]]:
+        """What `membership` has worked out for this world. Any change makes a new world."""
+        return {}

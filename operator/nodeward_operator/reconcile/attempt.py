@@ -7,7 +7,7 @@ from nodeward_api.record import Record
 from nodeward_api.status import State
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
-from nodeward_operator.policy import Decision, ErrandStatus, Ledger, Node, Pod, step
+from nodeward_operator.policy import Decision, Ledger, Node, Pod, TaskStatus, step
 from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.locks import Locks
 
@@ -24,21 +24,25 @@ class NodeAttempt:
     decision: Decision
     first: tuple[Node, Decision]  # from the cache alone
     pods: tuple[Pod, ...] | None = None
-    errand: ErrandStatus | None = None
+    task: TaskStatus | None = None
 
     @property
     def changes(self) -> bool:
-        return self.decision.marking.changes(self.node)
+        return self.decision.patch.changes(self.node)
 
     @property
     def lacks_pods(self) -> bool:
         return self.decision.needs_pods and self.pods is None
 
     @property
+    def closes(self) -> bool:
+        return not self.node.closed and self.decision.patch.applied_to(self.node).closed
+
+    @property
     def intent(self) -> str:
         """What it set out to change, in words."""
         node, decision = self.first
-        return decision.marking.describe(node)
+        return decision.patch.describe(node)
 
 
 @dataclass
@@ -62,21 +66,21 @@ class Stepper:
         name = attempt.node.name
         if name not in self.cache.nodes.items:
             raise OutdatedError
-        attempt.node, attempt.decision = self._step(name, attempt.pods, attempt.errand)
+        attempt.node, attempt.decision = self._step(name, attempt.pods, attempt.task)
 
     async def check_live(self, attempt: NodeAttempt) -> None:
         """Decides again from the API server's own answers, since a watch may be lagging."""
         pools = [
             pool
-            for pool, standing in attempt.decision.standings.items()
-            if standing.repairing or standing.state not in (None, State.READY)
+            for pool, status in attempt.decision.pools.items()
+            if status.wait or status.state not in (None, State.READY)
         ]
         if not await self.cache.refresh(attempt.node.name, pools):
             raise OutdatedError
         self.again(attempt)
 
     def _step(
-        self, name: str, pods: tuple[Pod, ...] | None, errand: ErrandStatus | None
+        self, name: str, pods: tuple[Pod, ...] | None, task: TaskStatus | None
     ) -> tuple[Node, Decision]:
         node = self.cache.node(name)
         return node, step(
@@ -88,5 +92,5 @@ class Stepper:
             counted=self.line.counted,
             pods=pods,
             locked=self.locks.of(name),
-            errand=errand,
+            task=task,
         )

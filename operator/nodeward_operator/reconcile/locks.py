@@ -10,7 +10,7 @@ from math import inf
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_operator.policy import CORDON, Marking, Node
+from nodeward_operator.policy import CORDON, Node, NodePatch
 from nodeward_operator.reconcile.node_writer import NodeWriter
 from nodeward_operator.work.backoff import Backoff
 
@@ -44,13 +44,11 @@ class Locks:
     def forget(self, node: str) -> None:
         self._by_node.pop(node, None)
 
-    async def discover(self, node: Node, marking: Marking) -> bool:
-        """Finds the parts of a refused marking that are to blame. False if there is no new one."""
-        if not await self._accepted(node, Marking(node.labels, node.taints, marking.record)):
+    async def discover(self, node: Node, patch: NodePatch) -> bool:
+        """Finds the parts of a refused patch that are to blame. False if there is no new one."""
+        if not await self._accepted(node, NodePatch(node.labels, node.taints, patch.record)):
             return False  # no label or taint is the cause
-        refused = {
-            key for key, part in _parts(node, marking) if not await self._accepted(node, part)
-        }
+        refused = {key for key, part in _parts(node, patch) if not await self._accepted(node, part)}
         if refused <= self.of(node.name):
             return False
         locks = self._by_node.setdefault(node.name, _NodeLocks())
@@ -58,9 +56,9 @@ class Locks:
         locks.backoff.fail(self._clock.monotonic())
         return True
 
-    async def _accepted(self, node: Node, marking: Marking) -> bool:
+    async def _accepted(self, node: Node, patch: NodePatch) -> bool:
         try:
-            await self._writer.dry_run(node, marking)
+            await self._writer.dry_run(node, patch)
         except ApiError as error:
             if error.denied:
                 return False
@@ -68,22 +66,22 @@ class Locks:
         return True
 
 
-def _parts(node: Node, marking: Marking) -> Iterator[tuple[str, Marking]]:
-    """Each label, taint and cordon that changes, as a marking that changes nothing else."""
-    unchanged = Marking(node.labels, node.taints, None)
-    for key in _differing(node.labels, marking.labels):
+def _parts(node: Node, patch: NodePatch) -> Iterator[tuple[str, NodePatch]]:
+    """Each label, taint and cordon that changes, as a patch that changes nothing else."""
+    unchanged = NodePatch(node.labels, node.taints, None)
+    for key in _differing(node.labels, patch.labels):
         labels = {name: value for name, value in node.labels.items() if name != key}
-        if key in marking.labels:
-            labels[key] = marking.labels[key]
+        if key in patch.labels:
+            labels[key] = patch.labels[key]
         yield key, replace(unchanged, labels=labels)
-    old, new = ({taint.id: taint for taint in each.taints} for each in (node, marking))
+    old, new = ({taint.id: taint for taint in each.taints} for each in (node, patch))
     for key in _differing(old, new):
         taints = [taint for taint in node.taints if taint.id != key]
         if key in new:
             taints.append(new[key])
         yield key, replace(unchanged, taints=tuple(taints))
-    if marking.cordon is not None:
-        yield CORDON, replace(unchanged, cordon=marking.cordon)
+    if patch.cordon is not None:
+        yield CORDON, replace(unchanged, cordon=patch.cordon)
 
 
 def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:

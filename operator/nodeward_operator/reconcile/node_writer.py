@@ -8,7 +8,7 @@ from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.metrics.counters import measured_patch
-from nodeward_operator.policy.decision import Marking
+from nodeward_operator.policy.patch import NodePatch
 from nodeward_operator.policy.world import Node
 from nodeward_operator.reconcile.patch import node_patch
 
@@ -17,23 +17,23 @@ class NodeWriter:
     def __init__(self, cluster: Cluster, cache: Cache, gate: Gate) -> None:
         self._cluster, self._cache, self._gate = cluster, cache, gate
 
-    async def write(self, node: Node, marking: Marking) -> Node:
+    async def write(self, node: Node, patch: NodePatch) -> Node:
         """Returns the node as the API server stored it. The caller holds a turn of the gate."""
-        patch = node_patch(node, marking)
+        body = node_patch(node, patch)
         self._gate.check()
         with self._cache.node_informer.holding_events(node.name):
             with measured_patch():
-                answer = await self._send(node, patch, {})
-            sent = _record_text(patch)
+                answer = await self._send(node, body, {})
+            sent = _record_text(body)
             stored_as_sent = sent is not None and sent == _record_text(answer)
-            written = node_from_json(answer, marking.record if stored_as_sent else None)
+            written = node_from_json(answer, patch.record if stored_as_sent else None)
             self._cache.nodes.confirm(node.name, int(written.version), written)
         return written
 
-    async def dry_run(self, node: Node, marking: Marking) -> None:
+    async def dry_run(self, node: Node, patch: NodePatch) -> None:
         """Raises what `write` would raise, and changes nothing."""
         self._gate.check()
-        await self._send(node, node_patch(node, marking), {"dryRun": "All"})
+        await self._send(node, node_patch(node, patch), {"dryRun": "All"})
 
     async def _send(self, node: Node, patch: Json, query: Mapping[str, str]) -> Json:
         return await self._cluster.call(

@@ -5,32 +5,36 @@ import logging
 from dataclasses import dataclass
 from math import inf
 
-from nodeward_api.api_errors import ApiError
+from nodeward_api.api_errors import ApiError, UnreachableError
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
+from nodeward_operator.cache.pods import PodReader
 from nodeward_operator.incidents.recorder import IncidentRecorder
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy import Ledger, Marking, Node, closing_only
+from nodeward_operator.policy import Decision, Ledger, Node, NodePatch, closing_only, events
 from nodeward_operator.policy.marks import DRIFT_IDS
 from nodeward_operator.reconcile.attempt import NodeAttempt, OutdatedError, Stepper
 from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.decision_log import note_decision
-from nodeward_operator.reconcile.doorbell import Doorbell
-from nodeward_operator.reconcile.drain import Drainer
-from nodeward_operator.reconcile.errands import Errands
-from nodeward_operator.reconcile.evictions import Evictions, pods_on
+from nodeward_operator.reconcile.evictions import Evictions
+from nodeward_operator.reconcile.evictor import Evictor
+from nodeward_operator.reconcile.failures import Failure, Failures, unwritten
 from nodeward_operator.reconcile.locks import Locks
 from nodeward_operator.reconcile.node_writer import NodeWriter
-from nodeward_operator.reconcile.setbacks import Setback, Setbacks, unwritten
-from nodeward_operator.status.publisher import StandingsPublisher
+from nodeward_operator.reconcile.notifier import AgentNotifier
+from nodeward_operator.reconcile.polling import poll_after
+from nodeward_operator.reconcile.tasks import Tasks
+from nodeward_operator.status.publisher import StatusPublisher
 from nodeward_operator.work.queue import Urgency, WorkQueue
 
 log = logging.getLogger(__name__)
 
 _CACHE_CATCHES_UP = 0.25
+_STUCK_AFTER = 2.0
+_GAVE_WAY = f"none came within {_STUCK_AFTER:g} s, and a failing node was waiting"
 
 
 @dataclass
@@ -49,8 +53,8 @@ class Reconciler:
     ledger: Ledger
     line: BudgetLine
     deletions: Deletions
-    publisher: StandingsPublisher
-    setbacks: Setbacks
+    publisher: StatusPublisher
+    failures: Failures
     incidents: IncidentRecorder
 
     def __post_init__(self) -> None:
@@ -59,9 +63,12 @@ class Reconciler:
         self._locks = Locks(clock, self._writer)
         self._stepper = Stepper(clock, cache, self.ledger, self.line, self._locks, self.deletions)
         self._evictions = Evictions(cluster, clock)
-        self._drainer = Drainer(clock, gate, self._stepper, self._evictions, self.incidents)
-        self._errands = Errands(cluster, clock, gate, self._stepper)
-        self._doorbell = Doorbell(cluster)
+        self._evictor = Evictor(clock, gate, self._stepper, self._evictions, self.incidents)
+        self._tasks = Tasks(cluster, clock, gate, self._stepper)
+        self._notifier = AgentNotifier(cluster, cache)
+        self._under_way: dict[str, asyncio.Timeout] = {}  # first attempts, by node
+        self._progressed_at = clock.monotonic()
+        self._unanswered: dict[str, tuple[Node, Decision]] = {}  # patches that may have landed
 
     async def work(self) -> None:
         while True:
@@ -71,78 +78,111 @@ class Reconciler:
             self.queue.done(name)
             await asyncio.sleep(0)  # a sweep that writes nothing would starve the watches
 
+    async def make_way(self) -> None:
+        """Where a fault waits and every worker hangs, their attempts end and become retries."""
+        while True:
+            await asyncio.sleep(_STUCK_AFTER / 2)
+            stuck = self.clock.monotonic() - self._progressed_at >= _STUCK_AFTER
+            for limit in self._under_way.values() if stuck and self.queue.fault_waits else ():
+                if not limit.expired():
+                    limit.reschedule(0)
+
     async def _look_at(self, name: str, urgency: Urgency) -> None:
         attempt = None
         try:
-            async with self.gate.turn():
+            async with self.gate.turn(), asyncio.timeout(None) as limit:
                 self.gate.check()
                 if name not in self.cache.nodes.items:
                     self._forget(name)
                     return
                 if urgency is Urgency.RETRY:
                     self._locks.expire(name)
+                else:
+                    self._under_way[name], self._progressed_at = limit, self.clock.monotonic()
                 attempt = self._stepper.begin(name)
                 await self._reconcile(attempt, urgency)
         except ClosedError:
             self.queue.add(name, urgency)
         except OutdatedError:
             self.queue.add_after(name, _CACHE_CATCHES_UP, urgency)
+        except TimeoutError:
+            self.failures.record_patch(name, unanswered := UnreachableError(_GAVE_WAY))
+            self._back_off(name, attempt, unanswered)
         except NodewardError as error:
             log.warning("node %s: %s", name, error)
             self._back_off(name, attempt, error)
         except Exception as error:  # a fault of ours on one node must not hold up the others
             log.exception("node %s could not be decided", name)
             self._back_off(name, attempt, error)
-        if attempt and attempt.pods is not None and not self.setbacks.may_still_land(name):
+        finally:
+            self._under_way.pop(name, None)
+        if attempt and attempt.pods is not None and not self.failures.may_still_land(name):
             self.ledger.rejected(attempt.node)  # a slot that did not reach the Node is free again
 
     async def _reconcile(self, attempt: NodeAttempt, urgency: Urgency) -> None:
         name = attempt.node.name
-        setback = self.setbacks.by_node.get(name)
-        if setback and urgency in (Urgency.SINGLE, Urgency.SWEEP):
-            self._await_the_retry(attempt, setback)
+        if (sent := self._unanswered.get(name)) and sent[1].patch.record == attempt.node.record:
+            self._announce(*sent, attempt.node)
+        failure = self.failures.by_node.get(name)
+        if failure and urgency in (Urgency.SINGLE, Urgency.SWEEP):
+            self._await_the_retry(attempt, failure)
             return
-        await self._read_more(attempt, urgency)
-        if attempt.decision.evicts and attempt.changes:
+        if (attempt.decision.task or attempt.lacks_pods) and not attempt.closes:
+            await self._read_more(attempt, urgency)
+        if attempt.decision.irreversible and attempt.changes:
             await self._stepper.check_live(attempt)
-        before = attempt.node
-        if attempt.changes and not await self._patch(attempt, urgency):
+        before, patched = attempt.node, attempt.changes
+        if not patched:
+            self.incidents.look(before, before, attempt.decision, ())
+        elif not await self._patch(attempt, urgency):
             return
-        self.incidents.look(before, attempt.node, attempt.decision)
-        if attempt.decision.ring and not self._doorbell.has_rung(name, attempt.decision.ring):
-            await self._ring(attempt)
-        unfinished = await self._drainer.drain(attempt)
-        await self.publisher.publish(before, self._drainer.standings(attempt))
-        self.setbacks.clear(name)
-        self._look_again(attempt, at_once=unfinished)
+        # What a patch sets off, such as the next step of a repair, is decided at once.
+        again = patched and any(
+            each.member and each.reason for each in attempt.decision.pools.values()
+        )
+        again |= await self._evictor.run(attempt)
+        if self._notifier.is_news(name, attempt.decision.notice):
+            await self._notify(attempt)
+        await self.publisher.publish(before, attempt.decision.pools)
+        self.failures.clear(name)
+        self._look_again(attempt, at_once=again or (patched and attempt.decision.wait is not None))
 
     async def _read_more(self, attempt: NodeAttempt, urgency: Urgency) -> None:
         """Reads what the policy asks for. If that fails, what needs none of it is still written."""
         try:
-            if attempt.decision.errand:
-                await self._errands.run(attempt)
+            if attempt.decision.task:
+                await self._tasks.run(attempt)
             if attempt.lacks_pods:
-                attempt.pods = await pods_on(self.cluster, attempt.node.name)
-                self._stepper.again(attempt)
+                await self._read_pods(attempt)
         except NodewardError:
             self._stepper.again(attempt)
-            if attempt.changes and not attempt.decision.evicts:
+            if attempt.changes and not attempt.decision.irreversible:
                 await self._patch(attempt, urgency)
             raise
 
-    async def _ring(self, attempt: NodeAttempt) -> None:
-        name, request = attempt.node.name, attempt.decision.ring
-        await self._stepper.check_live(attempt)  # the agent cannot see a pause or a halt
-        if attempt.changes or attempt.decision.ring != request:
-            raise OutdatedError
+    async def _read_pods(self, attempt: NodeAttempt, *, latest: bool = False) -> None:
+        name = attempt.node.name
+        pods = await PodReader(self.cluster).pods_on(name, latest=latest)
+        attempt.pods = self._evictions.with_refusals(name, pods)
+        self._stepper.again(attempt)
+
+    async def _notify(self, attempt: NodeAttempt) -> None:
+        notice, repair = attempt.decision.notice, attempt.decision.record.repair
+        if repair and repair.request and repair.request.id == notice:
+            # The agent can see neither a pod that has just landed, nor a pause or a halt.
+            await self._read_pods(attempt, latest=True)
+            await self._stepper.check_live(attempt)
+            if attempt.changes or attempt.decision.notice != notice:
+                raise OutdatedError
         self.gate.check()
-        await self._doorbell.ring(name, request)
+        await self._notifier.notify(attempt.node.name, notice)
 
     async def _patch(self, attempt: NodeAttempt, urgency: Urgency) -> bool:
         """Returns False if the node has to be decided again. It is then in the queue."""
         node, decision = attempt.node, attempt.decision
+        self._unanswered[node.name] = node, decision
         try:
-            attempt.node = written = await self._write_or_narrow(node, decision.marking) or node
+            attempt.node = written = await self._write_or_narrow(node, decision.patch) or node
         except ApiError as error:
             if not error.outdated:
                 raise
@@ -152,70 +192,79 @@ class Reconciler:
         if written is node:
             self.queue.add(node.name, urgency)
             return False
-        note_decision(node, self.cache.reports.items.get(node.name), decision)
-        if decision.reopened:
-            self.publisher.announce_reopening(node, decision.reopened)
-        self.ledger.enter(written, decision.share)
-        if (decision.marking.labels, decision.marking.taints) != (written.labels, written.taints):
+        self._announce(node, decision, written)
+        self.ledger.enter(written, decision.share, None)
+        if (decision.patch.labels, decision.patch.taints) != (written.labels, written.taints):
             self.queue.add(node.name, Urgency.SINGLE)  # an admission webhook had its say
         return True
 
-    async def _write_or_narrow(self, node: Node, marking: Marking) -> Node | None:
-        """Writes the marking. If it is denied, finds out what can be written instead.
+    def _announce(self, node: Node, decision: Decision, written: Node) -> None:
+        """Passes on the events of a decision whose patch is stored."""
+        self._unanswered.pop(node.name, None)
+        note_decision(node, decision)
+        self.incidents.look(node, written, decision, decision.events)
+        for event in decision.events:
+            if isinstance(event, events.Reopened) and event.still_failing:
+                self.publisher.announce_reopening(node, event.still_failing)
+
+    async def _write_or_narrow(self, node: Node, patch: NodePatch) -> Node | None:
+        """Writes the patch. If it is denied, finds out what can be written instead.
 
         Returns None where parts of it turn out to be locked. Where that is not the cause, as with
         a record that no longer fits among the annotations, a failing node is at least closed.
         """
         try:
-            return await self._writer.write(node, marking)
+            return await self._writer.write(node, patch)
         except NodewardError as error:
-            self.setbacks.record_patch(node.name, error)
+            self.failures.record_patch(node.name, error)
             if not (isinstance(error, ApiError) and error.denied):
                 raise
-            if await self._locks.discover(node, marking):
+            if await self._locks.discover(node, patch):
                 return None
-            closing = closing_only(node, marking)
-            if closing.changes(node) and not _stays_emptied(node, marking):
+            closing = closing_only(node, patch)
+            if closing.changes(node) and not _stays_emptied(node, patch):
                 await self._writer.write(node, closing)
                 log.warning("node %s: only this is written: %s", node.name, closing.describe(node))
             raise
 
     def _look_again(self, attempt: NodeAttempt, *, at_once: bool) -> None:
         name, decision = attempt.node.name, attempt.decision
-        delay = 0 if at_once or attempt.lacks_pods else decision.wake_at - self.clock.now()
-        urgency = Urgency.RETRY if self._evictions.is_blocked(name) else Urgency.SINGLE
+        now = self.clock.now()
+        delay = min(decision.requeue_at - now, poll_after(decision, attempt.pods, now))
+        delay = 0 if at_once or attempt.lacks_pods else delay
+        urgency = Urgency.RETRY if self._evictions.is_refused(name) else Urgency.SINGLE
         if (unlock := self._locks.expire_in(name)) < delay:
             delay, urgency = unlock, Urgency.RETRY
         self.queue.add_after(name, delay, urgency)
 
     def _back_off(self, name: str, attempt: NodeAttempt | None, error: Exception) -> None:
-        wait = self.setbacks.record(name, error, attempt.intent if attempt else "")
+        wait = self.failures.record(name, error, attempt.intent if attempt else "")
         self.queue.add_after(name, wait, Urgency.RETRY)
-        message = self.setbacks.by_node[name].message
+        message = self.failures.by_node[name].message
         if attempt:
             self.publisher.show(name, unwritten(attempt.node, attempt.decision, message))
         elif node := self.cache.nodes.items.get(name):
             self.publisher.show_undecided(node, message)
 
-    def _await_the_retry(self, attempt: NodeAttempt, setback: Setback) -> None:
+    def _await_the_retry(self, attempt: NodeAttempt, failure: Failure) -> None:
         """Keeps a failing node's status true. Only a different change is worth an early retry."""
         name = attempt.node.name
-        self.publisher.show(name, unwritten(attempt.node, attempt.decision, setback.message))
-        early = attempt.intent != setback.change
-        delay = 0 if early else setback.backoff.due - self.clock.monotonic()
+        self.publisher.show(name, unwritten(attempt.node, attempt.decision, failure.message))
+        early = attempt.intent != failure.change
+        delay = 0 if early else failure.backoff.due - self.clock.monotonic()
         self.queue.add_after(name, delay, Urgency.RETRY)
 
     def _forget(self, name: str) -> None:
         self.ledger.forget(name)
         self._locks.forget(name)
         self.incidents.forget(name)
-        self._doorbell.forget(name)
+        self._unanswered.pop(name, None)
         self.publisher.show(name, {})
-        self.setbacks.clear(name)
+        self.failures.clear(name)
         self._evictions.keep_only(name, ())
         self.queue.add_after(name, inf)
 
 
-def _stays_emptied(node: Node, marking: Marking) -> bool:
+def _stays_emptied(node: Node, patch: NodePatch) -> bool:
     """True if the node has nodeward's NoExecute taint, and is meant to keep it."""
-    return any(taint.id in DRIFT_IDS and taint in marking.taints for taint in node.taints)
+    return any(taint.id in DRIFT_IDS and taint in patch.taints for taint in node.taints)

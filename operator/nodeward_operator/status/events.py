@@ -18,7 +18,7 @@ from nodeward_api.status import Reason, State
 from nodeward_api.text import printable
 from nodeward_api.units import format_time
 from nodeward_operator.leader.gate import ClosedError, Gate
-from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.world import Node
 from nodeward_operator.work.queue import WorkQueue
 from nodeward_operator.work.signal import Signal
@@ -53,24 +53,26 @@ class Event:
 
 
 def node_events(
-    node: Node, before: Mapping[str, Standing], after: Mapping[str, Standing], now: float
+    node: Node, before: Mapping[str, MemberStatus], after: Mapping[str, MemberStatus], now: float
 ) -> list[Event]:
     """`node` is as it was before the patch. A plain admission is no news, and has no Event."""
     recorded = node.record.pools if isinstance(node.record, Record) else {}
     events = []
-    for pool, standing in after.items():
+    for pool, status in after.items():
         was = recorded[pool].state if pool in recorded else None
-        new_cause = pool in before and before[pool].reason != standing.reason
-        if standing.state in _TROUBLE and (was is not standing.state or new_cause):
-            recovering = standing.reason == Reason.RECOVERING
-            reason = "Recovering" if recovering else str(standing.state)
-            event = (not recovering, reason, standing.explanation)
-        elif standing.state is State.READY and was in _TROUBLE:
+        new_cause = pool in before and before[pool].reason != status.reason
+        if status.state in _TROUBLE and (was is not status.state or new_cause):
+            recovering = status.reason == Reason.RECOVERING
+            reason = "Recovering" if recovering else str(status.state)
+            event = (not recovering, reason, status.explanation)
+        elif status.reason == Reason.WAIVED and (was in _TROUBLE or new_cause):
+            event = (False, Reason.WAIVED.value, status.message)
+        elif status.state is State.READY and was in _TROUBLE:
             event = (False, "Admitted" if was is State.REFUSED else "Recovered", "it passes")
         else:
             continue
         warning, reason, message = event
-        about, cause = Subject("Node", node.name, node.uid), f"{pool} {standing.reason}"
+        about, cause = Subject("Node", node.name, node.uid), f"{pool} {status.reason}"
         events.append(Event(about, warning, reason, cause, f"pool {pool}: {message}", now))
     return events
 

@@ -11,7 +11,7 @@ from nodeward_api.text import printable
 from nodeward_api.units import format_time
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.gate import Gate
-from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.summary import Readiness, readiness
 
 REMOVAL: Json = {"status": {"conditions": [{"type": NODE_CONDITION, "$patch": "delete"}]}}
@@ -24,7 +24,7 @@ class ConditionWriter:
     cache: Cache
     gate: Gate
 
-    async def show(self, name: str, memberships: Mapping[str, Standing]) -> None:
+    async def show(self, name: str, memberships: Mapping[str, MemberStatus]) -> None:
         """Writes the condition if its status has changed. The caller holds a turn of the gate."""
         node, wanted = self.cache.nodes.items.get(name), readiness(memberships)
         if node is None or node.shown_ready == wanted.status:

@@ -1,4 +1,4 @@
-"""Keeps each pool's status equal to the standings of its nodes, writing only what has changed."""
+"""Keeps each pool's status equal to the statuses of its nodes, writing only what has changed."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from nodeward_api.status import ConditionType, PoolStatus, Reason
 from nodeward_operator.cache.cache import Cache, StoredPool
 from nodeward_operator.leader.gate import ClosedError, Gate
 from nodeward_operator.policy.budget import Halt, Ledger
-from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.summary import PROGRESSING, progressing, summarise, unreadable_status
 from nodeward_operator.status.events import Event, Events, Subject
 from nodeward_operator.status.pool_json import blind_status, conditions_by_type, status_to_json
@@ -50,7 +50,7 @@ class Statuses:
     ledger: Ledger
     events: Events
     changed: Signal
-    _by_pool: dict[str, dict[str, Standing]] = field(default_factory=lambda: defaultdict(dict))
+    _by_pool: dict[str, dict[str, MemberStatus]] = field(default_factory=lambda: defaultdict(dict))
     _made_from: dict[str, tuple[str, Halt | None]] = field(default_factory=dict)
     _progress_due: dict[str, float] = field(default_factory=dict)
     _newly_failing: set[str] = field(default_factory=set)  # pools with a patch that has failed
@@ -66,14 +66,14 @@ class Statuses:
         )
         return next(lasting, "")
 
-    def standings(self, pool: str) -> Mapping[str, Standing]:
+    def statuses(self, pool: str) -> Mapping[str, MemberStatus]:
         return self._by_pool.get(pool, {})
 
-    def put(self, node: str, standings: Mapping[str, Standing]) -> dict[str, Standing]:
-        """Replaces a node's standings, and returns the old ones."""
+    def put(self, node: str, statuses: Mapping[str, MemberStatus]) -> dict[str, MemberStatus]:
+        """Replaces a node's statuses, and returns the old ones."""
         before = {}
-        for pool in {*self._by_pool, *standings}:
-            nodes, new = self._by_pool[pool], standings.get(pool)
+        for pool in {*self._by_pool, *statuses}:
+            nodes, new = self._by_pool[pool], statuses.get(pool)
             if (old := nodes.get(node)) is not None:
                 before[pool] = old
             if old is new or old == new:
@@ -145,7 +145,7 @@ class Statuses:
         self._newly_failing.discard(stored.pool.name)
         if isinstance(stored.pool, UnreadablePool):
             return unreadable_status(stored.pool)
-        return summarise(stored.pool, self.standings(stored.pool.name), self._halt(stored))
+        return summarise(stored.pool, self.statuses(stored.pool.name), self._halt(stored))
 
     def _halt(self, stored: StoredPool) -> Halt | None:
         return self.ledger.halt(stored.pool, self.cache.world.limits)

@@ -1,4 +1,4 @@
-"""Takes a node's standings to where users see them: pool status, Events and the Node condition."""
+"""Takes a node's statuses to where users see them: pool status, Events and the Node condition."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from nodeward_api.pool import Pool
 from nodeward_api.record import Record
 from nodeward_api.status import Reason, State
 from nodeward_operator.cache.cache import Cache
-from nodeward_operator.policy.decision import Standing
+from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.world import Node
 from nodeward_operator.status.events import Event, Events, Subject, node_events
 from nodeward_operator.status.node_condition import ConditionWriter
@@ -16,20 +16,20 @@ from nodeward_operator.status.pools import Statuses
 
 
 @dataclass
-class StandingsPublisher:
+class StatusPublisher:
     clock: Clock
     cache: Cache
     statuses: Statuses
     events: Events
     condition: ConditionWriter | None
 
-    async def publish(self, node: Node, standings: Mapping[str, Standing]) -> None:
-        """Shows standings that are now true of the Node. `node` is as it was before the patch."""
-        before, pools = self.statuses.put(node.name, standings), self.cache.world.pools
+    async def publish(self, node: Node, statuses: Mapping[str, MemberStatus]) -> None:
+        """Shows statuses that are now true of the Node. `node` is as it was before the patch."""
+        before, pools = self.statuses.put(node.name, statuses), self.cache.world.pools
         enforced = {
-            name: standing
-            for name, standing in standings.items()
-            if standing.member
+            name: status
+            for name, status in statuses.items()
+            if status.member
             and isinstance(pool := pools.get(name), Pool)
             and pool.spec.mode == "Enforce"
         }
@@ -45,18 +45,18 @@ class StandingsPublisher:
         about = Subject("Node", node.name, node.uid)
         self.events.post(Event(about, True, "Reopened", failing, message, self.clock.now()))
 
-    def show(self, node: str, standings: Mapping[str, Standing]) -> None:
+    def show(self, node: str, statuses: Mapping[str, MemberStatus]) -> None:
         """Changes only the pools' status."""
-        self.statuses.put(node, standings)
+        self.statuses.put(node, statuses)
 
     def show_undecided(self, node: Node, message: str) -> None:
         """Names a node in its pools' status, or in every pool's if it has none."""
         recorded = node.record.pools if isinstance(node.record, Record) else {}
         states = {pool: entry.state for pool, entry in recorded.items()}
-        standings = {
-            pool: Standing(state, Reason.PATCH_FAILED, message, member=pool in recorded)
+        statuses = {
+            pool: MemberStatus(state, Reason.PATCH_FAILED, message, member=pool in recorded)
             for pool, state in (
                 states or dict.fromkeys(self.cache.world.pools, State.PENDING)
             ).items()
         }
-        self.show(node.name, standings)
+        self.show(node.name, statuses)

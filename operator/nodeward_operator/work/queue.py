@@ -53,6 +53,10 @@ class WorkQueue:
         lanes = self._lanes
         return not (lanes[Urgency.FAULT] or lanes[Urgency.SINGLE] or lanes[Urgency.SWEEP])
 
+    @property
+    def fault_waits(self) -> bool:
+        return bool(self._lanes[Urgency.FAULT])
+
     def __len__(self) -> int:
         return len(self._waiting)
 

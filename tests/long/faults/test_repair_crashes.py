@@ -57,7 +57,7 @@ class Workshop:
 
     def _is_over_on(self, node):
         record = self.lab.node(node).record
-        under_way = record.repair or record.errand or (record.episode and not record.retired)
+        under_way = record.repair or record.task or (record.episode and not record.retired)
         return actions_on(self.hosts[node]) and not under_way
 
     def assert_it_ended_well(self):

@@ -5,6 +5,7 @@ from math import inf
 
 import pytest
 from msgspec import structs
+from nodeward_cli.forecast.node_pods import node_pod
 
 from nodeward_api.checks import Check, Device, Status
 from nodeward_api.incident import FaultyGpu
@@ -15,7 +16,6 @@ from nodeward_cli.cluster.decisions import FleetDecisions, decide_all
 from nodeward_cli.commands.explain.account import NodeDetails, explain_node
 from nodeward_cli.commands.explain.hardware import gpus_with_faults
 from nodeward_cli.commands.status.nodes import node_rows
-from nodeward_cli.forecast.node_pods import node_pod
 from nodeward_operator.policy import DaemonSet
 from tests.support.builders import gpu_pool, pod
 from tests.unit.cli.snapshots import (

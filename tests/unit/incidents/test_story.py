@@ -1,9 +1,10 @@
 from dataclasses import replace
 
+from nodeward_operator.incidents.observation import Fault, Observation, Stage
+
 from nodeward_api.incident import MAX_TIMELINE, FaultyGpu, IncidentEnding, format_span
 from nodeward_api.record import BurnIn, Repair
 from nodeward_api.repair import BurnInState, RepairPhase, RepairResult
-from nodeward_operator.incidents.observation import Fault, Observation, Stage
 from nodeward_operator.incidents.story import tell
 from tests.unit.incidents.samples import MIDNIGHT, at, incident
 

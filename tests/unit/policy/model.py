@@ -1,16 +1,31 @@
 """The policy with a clock that tests turn: real parsing, ledger and patches, and no I/O."""
 
 import itertools
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from nodeward_agent.repair.request import find_request, refusal, why_not_wanted
 from nodeward_api.limits import limits_from_data
 from nodeward_api.names import DRIFT_TAINTS, UNREADY_TAINTS
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
 from nodeward_api.units import format_time
-from nodeward_operator.cache.parse import daemon_set_from_json, node_from_json, pod_from_json
-from nodeward_operator.policy import ErrandState, ErrandStatus, installers_among, step
+from nodeward_operator.cache.parse import (
+    completed,
+    daemon_set_from_json,
+    node_from_json,
+    pod_from_json,
+)
+from nodeward_operator.policy import (
+    DisruptionBudget,
+    Fleet,
+    TaskState,
+    TaskStatus,
+    installers_among,
+    step,
+    summarise,
+)
 from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.policy.selectors import tolerates
 from nodeward_operator.policy.world import FiledReport, World
@@ -39,15 +54,19 @@ class Model:
         self.now = 1_800_000_000.0
         self.world = World({})
         self.ledger = Ledger()
-        self.bodies, self.filed, self.hosts, self.pods, self.standings = {}, {}, {}, {}, {}
+        self.bodies, self.filed, self.hosts, self.pods, self.statuses = {}, {}, {}, {}, {}
         self.daemon_sets, self.pod_security, self.decisions = {}, {}, {}
         self.locked = set()  # what the API server refuses to change
         self.stubborn = set()  # the names of pods that a disruption budget keeps
-        self.reopened = {}
+        self.guarded = set()  # and of those under a budget that allows their eviction
+        self.events = defaultdict(list)
+        self.notices, self.heard, self.begun = {}, {}, {}  # between the operator and each agent
+        self.slow_agents = set()  # these take only one step in each wait
+        self.refusing = set()  # these hosts refuse every remedy
         self.allowed = ["RestartRuntime", "ResetGPU", "Reboot"]  # by the agents' config
         self.cures = {}  # for each node, the remedies that help, and how the host is afterwards
         self.answers, self.done = {}, []  # the agents' last answers, and all that they have done
-        self.errands = {}  # the burn-in pod or hand-off request that exists for each node
+        self.tasks = {}  # the burn-in pod or hand-off request that exists for each node
         self.patches, self._nodes = 0, {}
         self._serial = itertools.count(1)
         self.apply(*pools)
@@ -111,7 +130,8 @@ class Model:
     def add_node(self, name, *, labels=None, taints=(), silent=False, **host):
         self.bodies[name], self.pods[name] = {}, []
         self.ledger.forget(name)
-        self.errands.pop(name, None)
+        for known in (self.tasks, self.notices, self.heard, self.begun, self.answers):
+            known.pop(name, None)
         self._write(
             name,
             {
@@ -155,38 +175,94 @@ class Model:
 
     def reboot(self, name):
         self.hosts.pop(name, None)
+        self.begun.pop(name, None)
+        self.answers.pop(name, None)
         self.edit(name, status={"nodeInfo": {"bootID": f"boot-{next(self._serial)}+"}})
 
-    def run_pod(self, node, body, **metadata):
-        usual = {"namespace": "default", "uid": "uid", "creationTimestamp": "2020-01-01T00:00:00Z"}
-        self.pods[node].append(pod_from_json(merge(body, {"metadata": usual | metadata})))
+    def run_pod(self, node, body, *, phase="Running", **metadata):
+        """By default a service's pod, which loses nothing by moving."""
+        usual = {
+            "namespace": "default",
+            "uid": f"uid-{next(self._serial)}",
+            "creationTimestamp": "2020-01-01T00:00:00Z",
+            **builders.owned_by("ReplicaSet"),
+        }
+        patch = {"metadata": usual | metadata, "status": {"phase": phase}}
+        self.pods[node].append(pod_from_json(merge(body, patch)))
 
-    def finish_errand(self, name, state, message=""):
-        self.errands[name] = ErrandStatus(self.errands[name].name, ErrandState[state], message)
+    def run_job(self, node, name="job", *, metadata=None, **spec):
+        body = builders.gpu_pod(name, **{"gpus": 1, "restartPolicy": "Never"} | spec)
+        self.run_pod(node, body, **builders.owned_by("Job") | (metadata or {}))
+
+    def end_pod(self, node, name):
+        self.pods[node] = [pod for pod in self.pods[node] if pod.name != name]
         self.settle()
 
-    def on_remedy(self, name, repair):
-        """Sees each remedy before the agent carries it out."""
+    def finish_task(self, name, state, message=""):
+        self.tasks[name] = TaskStatus(self.tasks[name].name, TaskState[state], message)
+        self.settle()
 
-    def _take_up_a_request(self, name):
-        repair = getattr(self.node(name).record, "repair", None)
-        if not repair or self.decisions[name].ring != repair.id or not repair.id:
+    def on_remedy(self, name, request):
+        """Sees each remedy as the agent begins it."""
+
+    def on_effect(self, name, request):
+        """Sees the moment at which a remedy takes effect, which may be much later."""
+
+    def agent_step(self, name):
+        """One step of the agent: it takes a notice up, begins the remedy, or that takes effect."""
+        if name not in self.hosts:
             return
-        self.on_remedy(name, repair)
-        self.done.append((name, repair.remedy))
-        self.answers[name] = {"id": repair.id, "result": "Succeeded"}
+        self._file(name)
+        notice, report = self.notices.get(name, ""), self.filed[name].report
+        stage, taken = self.begun.pop(name, (None, None))
+        if stage == "begun":
+            self._take_effect(name, taken)
+        elif (
+            stage == "taken" and (again := self._request(name, taken.request.id)) and not again.held
+        ):
+            self.on_remedy(name, taken)
+            self.done.append((name, taken.repair.remedy))
+            self.begun[name] = "begun", taken
+        elif stage == "taken":
+            self._answer(name, taken, "Withdrawn")
+        elif notice != self.heard.get(name):
+            self.heard[name], found = notice, self._request(name, notice)
+            if found and self.answers.get(name, {}).get("id") != found.request.id:
+                if why := why_not_wanted(found, report):
+                    self._answer(name, found, "Withdrawn", why)
+                elif why := refusal(found, report, self.allowed) or (
+                    name in self.refusing and "no"
+                ):
+                    self._answer(name, found, "Refused", why)
+                else:
+                    self._answer(name, found, "Running")
+                    self.begun[name] = "taken", found
+        self._file(name)
+
+    def _request(self, name, notice):
+        return find_request(
+            self.bodies[name], notice, boot_id=self.node(name).boot_id, now=self.now
+        )
+
+    def _answer(self, name, found, result, message=""):
+        self.answers[name] = {"id": found.request.id, "result": result, "message": message}
+
+    def _take_effect(self, name, taken):
+        self.on_effect(name, taken)
+        self._answer(name, taken, "Succeeded")
         remedies, afterwards = self.cures.get(name, ((), {}))
-        if repair.remedy in remedies:
+        if taken.repair.remedy in remedies:
             self.hosts[name] = afterwards
-        if repair.remedy == "Reboot":
+        if taken.repair.remedy == "Reboot":
             del self.answers[name]
             self._write(name, {"status": {"nodeInfo": {"bootID": f"boot-{next(self._serial)}+"}}})
 
     def wait(self, seconds):
         self.now += seconds
         for name in list(self.hosts):
-            self._take_up_a_request(name)
-            self._file(name)
+            self.agent_step(name)
+            while name in self.begun and name not in self.slow_agents:
+                self.agent_step(name)
         for pods in self.pods.values():
             pods[:] = [pod for pod in pods if pod.deadline is None or pod.deadline > self.now]
         self.settle()
@@ -202,11 +278,30 @@ class Model:
     def taints(self, name):
         return set(map(str, self.node(name).taints))
 
-    def standing(self, name, pool="gpu"):
-        return self.standings[name][pool]
+    def status(self, name, pool="gpu"):
+        return self.statuses[name][pool]
 
     def state(self, name, pool="gpu"):
-        return self.standing(name, pool).state
+        return self.status(name, pool).state
+
+    def waits_for(self, name):
+        wait = self.node(name).record.wait
+        return wait and wait.reason
+
+    def fates(self, name):
+        return {each.pod.name: each.fate for each in self.decisions[name].fates}
+
+    def pool_status(self, name="gpu"):
+        pool, statuses = self.world.pools[name], {n: s[name] for n, s in self.statuses.items()}
+        return summarise(pool, statuses, self.ledger.halt(pool, self.world.limits))
+
+    def conditions(self, pool="gpu"):
+        return {each.type: each.message for each in self.pool_status(pool).conditions if each.holds}
+
+    def fleet(self):
+        """The cluster now, for `simulate`."""
+        pods = {name: self._read_pods(name) for name in self.bodies}
+        return Fleet(self.world, dict(self._nodes), dict(self.filed), pods, self.now)
 
     def in_state(self, state, pool="gpu"):
         return [name for name in self.bodies if self.state(name, pool) == state]
@@ -231,43 +326,57 @@ class Model:
     def on_patch(self, before, after):
         """Sees each patch, as the Node's two versions."""
 
+    def on_removal(self, name, pod, fate):
+        """Sees each pod that nodeward removes."""
+
+    def _read_pods(self, name):
+        def budgets(pod):
+            allowed = 0 if pod.name in self.stubborn else 9 if pod.name in self.guarded else None
+            return () if allowed is None else (DisruptionBudget(f"default/{pod.name}", allowed),)
+
+        return tuple(replace(pod, budgets=budgets(pod)) for pod in self.pods[name])
+
     def _reconcile(self, name, *, counted):
-        node, pods_before = self.node(name), self.pods[name]
-        totals = dict(self.ledger.totals)
+        node = completed(self.node(name), self.world, self.filed.get(name), 0)
+        before = dict(self.ledger.totals), self.pods[name]
         arguments = (self.world, node, self.filed.get(name), self.ledger)
         decide = partial(step, *arguments, now=self.now, counted=counted, locked=self.locked)
-        decision = decide()
-        if (decision.needs_pods or decision.errand) and not decision.marking.changes(node):
-            pods = tuple(self.pods[name]) if decision.needs_pods else None
-            decision = decide(pods=pods, errand=self._run_errand(name, decision))
-        self.decisions[name], self.standings[name] = decision, decision.standings
-        if decision.reopened:
-            self.reopened[name] = decision.reopened
-        if changes := decision.marking.changes(node):
-            self._write(name, node_patch(node, decision.marking))
+        decision, task = decide(), None
+        if node.closed or not decision.patch.applied_to(node).closed:
+            if decision.task:
+                decision = decide(task=(task := self._run_task(name, decision)))
+            if decision.needs_pods:
+                decision = decide(task=task, pods=self._read_pods(name))
+        self.decisions[name], self.statuses[name] = decision, decision.pools
+        if changes := decision.patch.changes(node):
+            self._write(name, node_patch(node, decision.patch))
+            self.ledger.enter(self.node(name), decision.share, None)
             self.patches += 1
+            self.events[name] += decision.events
             self.on_patch(node, self.node(name))
-        drained = {
-            pod
-            for pool, pods in decision.drain.items()
-            for pod in pods
-            if pod.name not in self.stubborn or pool in decision.past_deadline
-        }
-        drift = [taint for taint in self.node(name).taints if taint.key in DRIFT_TAINTS]
-        self.pods[name] = [
-            replace(pod, deadline=pod.deadline or self.now + GRACE)
-            if pod in drained or not all(tolerates(pod.tolerations, taint) for taint in drift)
-            else pod
-            for pod in self.pods[name]
-        ]
-        return changes or (totals, pods_before) != (self.ledger.totals, self.pods[name])
+        self.notices[name] = decision.notice or self.notices.get(name, "")
+        asked = {each.pod.uid: each.fate for each in decision.evict if each.fate != "Evicted"}
+        self.pods[name] = [self._after(name, pod, asked.get(pod.uid)) for pod in self.pods[name]]
+        return changes or before != (self.ledger.totals, self.pods[name])
 
-    def _run_errand(self, name, decision):
-        if errand := decision.errand:
-            if decision.errand_wanted:
-                return self.errands.setdefault(name, ErrandStatus(errand.name, ErrandState.RUNNING))
-            self.errands.pop(name, None)
-            return ErrandStatus(errand.name, ErrandState.GONE)
+    def _after(self, name, pod, fate):
+        """The pod, once the Eviction API and the taint controller have had their say."""
+        drift = [taint for taint in self.node(name).taints if taint.key in DRIFT_TAINTS]
+        if not pod.static and not all(tolerates(pod.tolerations, taint) for taint in drift):
+            fate = "Evicted"
+        if pod.deadline or not fate or (fate == "Drained" and pod.name in self.stubborn):
+            return pod
+        self.on_removal(name, pod, fate)
+        return replace(pod, deadline=self.now + GRACE, protected=False)
+
+    def _run_task(self, name, decision):
+        if task := decision.task:
+            if decision.task_wanted:
+                return self.tasks.setdefault(name, TaskStatus(task.name, TaskState.RUNNING))
+            if decision.patch.changes(self.node(name)) and name in self.tasks:
+                return self.tasks[name]
+            self.tasks.pop(name, None)
+            return TaskStatus(task.name, TaskState.GONE)
         return None
 
     def _write(self, name, patch):
@@ -284,9 +393,9 @@ class Model:
 
 
 def busy_fleet(size, spec=None, **on_drift):
-    """A pool of Ready nodes, each with one pod called job."""
+    """A pool of Ready nodes, each with one service's pod, called app."""
     model = Model(builders.gpu_pool(onDrift=on_drift, **spec or {}))
     names = model.add_nodes(size)
     for name in names:
-        model.run_pod(name, builders.gpu_pod("job"))
+        model.run_pod(name, builders.gpu_pod("app"))
     return model, names

@@ -189,7 +189,7 @@ class Story:
         self.apply(self.main, self.specs.pop(old))
         model.delete(old)
         for name in failing:
-            assert model.standing(name, self.main).closed, "a rename ended a failure"
+            assert model.status(name, self.main).closed, "a rename ended a failure"
 
     def delete_pool(self):
         name = self.dice.choice([self.main, "training", "team"])
@@ -252,15 +252,13 @@ class Story:
         for _ in range(3):
             model.report(name, **HEALTHY, failing=["gpu.health"])
             model.wait(AFTER // 2)
-            standings = {
-                pool.name: model.standing(name, pool.name) for pool in model.pools_of(name)
-            }
-            began = {pool: each.failure.since for pool, each in standings.items() if each.failure}
+            statuses = {pool.name: model.status(name, pool.name) for pool in model.pools_of(name)}
+            began = {pool: each.failure.since for pool, each in statuses.items() if each.failure}
             model.report(name, **HEALTHY, unknown=["gpu.health"])
             model.now += 5
         model.report(name, **HEALTHY, failing=["gpu.health"])
         for pool_name, since in began.items():
-            assert since in (None, model.standing(name, pool_name).failure.since), "timer restarted"
+            assert since in (None, model.status(name, pool_name).failure.since), "timer restarted"
 
     def lose_a_card_twice(self):
         name, model = self.worker(), self.model
@@ -316,9 +314,9 @@ class Story:
         self.model.annotate(name, RELEASE_ANNOTATION, "true")
 
     def finish_burn_ins(self):
-        for name in list(self.model.errands):
-            if name in self.model.errands:
-                self.model.finish_errand(
+        for name in list(self.model.tasks):
+            if name in self.model.tasks:
+                self.model.finish_task(
                     name, self.dice.choice(["SUCCEEDED"] * 3 + ["FAILED", "BLOCKED"])
                 )
 
@@ -429,17 +427,17 @@ class Story:
             model = self.model
             if model.closed(name) and name not in self.cordoned | self.damaged.keys():
                 frozen = model.entries(name).keys() - {pool.name for pool in model.pools_of(name)}
-                told = [each.reason for each in model.standings[name].values() if each.state]
+                told = [each.reason for each in model.statuses[name].values() if each.state]
                 assert any(told) or frozen or not told, "closed, and no pool says why"
-            for pool_name, standing in self.model.standings[name].items():
-                if standing.state not in (None, "Ready"):
-                    assert standing.reason
-                    assert standing.message
-                if standing.closed and self.specs[pool_name].get("mode") != "Preview":
-                    assert standing.next_step
+            for pool_name, status in self.model.statuses[name].items():
+                if status.state not in (None, "Ready"):
+                    assert status.reason
+                    assert status.message
+                if status.closed and self.specs[pool_name].get("mode") != "Preview":
+                    assert status.next_step
                     waits = ("it drifts", "about to", "Ready again", "is counted")
-                    cached = "next run" in standing.next_step
-                    assert cached or not any(w in standing.next_step for w in waits), (
+                    cached = "next run" in status.next_step
+                    assert cached or not any(w in status.next_step for w in waits), (
                         "a wait never ends"
                     )
 

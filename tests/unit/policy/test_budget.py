@@ -5,8 +5,9 @@ import pytest
 from nodeward_api.limits import limits_from_data, missing_limits
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from nodeward_api.units import format_time
+from nodeward_operator.policy import CORDON
 from nodeward_operator.policy.summary import readiness
-from tests.support.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, pod
+from tests.support.builders import DRIFT, UNREADY, gpu_pod, gpu_pool, owned_by, pod
 from tests.unit.policy.model import DEDICATED, GRACE, Model, busy_fleet
 
 HARMLESS = {"failing": ["gpu.health"], "checks": {"gpu.health": {"closeOnly": True}}}
@@ -47,7 +48,7 @@ def test_node_whose_timer_runs_during_a_halt_says_that_its_eviction_depends_on_i
     model, _ = busy_fleet(10)
     model.set_limits(paused="true")
     model.fail("n0")
-    assert model.standing("n0").outlook.endswith("once evictions are no longer halted")
+    assert model.waits_for("n0") == "Paused"
 
 
 def test_slow_failure_of_node_after_node_trips_the_halt():
@@ -76,7 +77,7 @@ def test_cluster_limits_span_pools_and_a_mistake_pauses(limits, drifted):
     model.set_limits(**limits)
     for name in "ab":
         model.add_node(name, labels={"in": name})
-        model.run_pod(name, gpu_pod("job"))
+        model.run_pod(name, gpu_pod("app"))
     model.fail("a", "b")
     model.wait(130)
     assert sum(DRIFT in model.taints(name) for name in "ab") == drifted
@@ -118,10 +119,10 @@ def test_timed_hold_closes_a_healthy_node_until_it_ends():
 @pytest.mark.parametrize(
     ("on_drift", "check", "survivors"),
     [
-        ({"action": "Quarantine"}, "gpu.driver", {"job", "cuda", "web", "daemon"}),
+        ({"action": "Quarantine"}, "gpu.driver", {"app", "cuda", "web", "daemon"}),
         ({"action": "Drain"}, "gpu.driver", {"daemon"}),
         ({"action": "Drain", "drainPods": "Dependent"}, "gpu.driver", {"web", "daemon"}),
-        ({"evictFor": ["gpu.health"]}, "gpu.driver", {"job", "cuda", "web", "daemon"}),
+        ({"evictFor": ["gpu.health"]}, "gpu.driver", {"app", "cuda", "web", "daemon"}),
         ({"evictFor": ["gpu.health"]}, "gpu.health", set()),
     ],
 )
@@ -129,11 +130,11 @@ def test_action_chooses_the_pods(on_drift, check, survivors):
     model, _ = busy_fleet(1, **on_drift)
     model.run_pod("n0", pod("cuda", gpus=1))
     model.run_pod("n0", pod("web"))
-    model.run_pod("n0", pod("daemon"), ownerReferences=[{"kind": "DaemonSet"}])
+    model.run_pod("n0", pod("daemon"), **owned_by("DaemonSet"))
     model.fail("n0", check=check)
     model.wait(130)
     assert model.running("n0") == survivors
-    assert model.labels("n0") == ({"hardware": "gpu"} if "job" in survivors else {})
+    assert model.labels("n0") == ({"hardware": "gpu"} if "app" in survivors else {})
 
 
 def test_failure_that_turns_severe_gets_its_own_wait():
@@ -142,7 +143,7 @@ def test_failure_that_turns_severe_gets_its_own_wait():
     model.wait(600)
     model.fail("n0", check="gpu.health")
     model.wait(100)
-    assert model.running("n0") == {"job"}
+    assert model.running("n0") == {"app"}
     model.wait(30)
     assert model.running("n0") == set()
 
@@ -168,7 +169,7 @@ def test_strongest_action_across_pools_applies():
 def test_node_condition_is_false_only_for_a_fault(happen, status):
     model, _ = busy_fleet(1)
     happen(model)
-    assert readiness(model.standings["n0"]).status == status
+    assert readiness(model.statuses["n0"]).status == status
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,7 @@ def test_node_condition_gives_a_remediator_no_cause_to_repeat_itself(happen):
     model.fail("n0")
     model.wait(130)
     happen(model)
-    assert (model.state("n0"), readiness(model.standings["n0"]).status) == ("Drifted", "Unknown")
+    assert (model.state("n0"), readiness(model.statuses["n0"]).status) == ("Drifted", "Unknown")
 
 
 @pytest.mark.parametrize(
@@ -242,41 +243,48 @@ def test_close_only_failure_closes_and_never_evicts():
     model, _ = busy_fleet(1)
     model.report("n0", **HARMLESS)
     model.wait(7200)
-    assert (model.state("n0"), model.running("n0")) == ("Suspect", {"job"})
+    assert (model.state("n0"), model.running("n0")) == ("Suspect", {"app"})
     assert (model.taints("n0"), model.labels("n0")) == ({DEDICATED, UNREADY}, {"hardware": "gpu"})
-    assert "pods stay" in model.standing("n0").outlook
+    assert model.waits_for("n0") == "Fix"
 
 
-@pytest.mark.parametrize(("deadline", "left"), [({}, {"job"}), ({"deadline": "4h"}, set())])
+@pytest.mark.parametrize(("deadline", "left"), [({}, {"app"}), ({"deadline": "4h"}, set())])
 def test_pod_that_a_budget_keeps_is_deleted_only_after_a_deadline(deadline, left):
     model, _ = busy_fleet(1, action="Drain", **deadline)
-    model.stubborn.add("job")
+    model.stubborn.add("app")
     model.fail("n0")
     model.wait(130)
     model.wait(4 * 3600 - 1)
-    assert model.running("n0") == {"job"}
+    assert model.running("n0") == {"app"}
     model.wait(1)
     assert model.running("n0") == left
 
 
 def test_deadline_starts_again_after_a_hold_and_spares_a_protected_pod():
     model, _ = busy_fleet(1, action="Drain", deadline="1h")
-    model.stubborn.add("job")
+    model.stubborn.add("app")
     model.fail("n0")
     model.wait(130)
     model.annotate("n0", HOLD_ANNOTATION, "true")
     model.wait(7200)
     model.annotate("n0", HOLD_ANNOTATION, None)
-    assert model.running("n0") == {"job"}
+    assert model.running("n0") == {"app"}
     model.run_pod("n0", pod("late", annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
     model.wait(3600)
     assert model.running("n0") == {"late"}
 
 
-def test_refused_no_execute_taint_takes_no_slot():
-    model, names = busy_fleet(2, maxConcurrent=1, haltAbove=2)
+def test_node_is_drained_where_the_api_server_refuses_no_execute():
+    model, _ = busy_fleet(1)
     model.locked.add(DRIFT)
-    model.fail(*names)
+    model.fail("n0")
     model.wait(130)
-    assert (model.in_state("Suspect"), model.ledger.totals["gpu"].slots) == (names, 0)
-    assert "refuses the taint" in model.standing("n0").outlook
+    assert (model.running("n0"), DRIFT in model.taints("n0")) == (set(), False)
+
+
+def test_nothing_is_evicted_from_a_node_that_cannot_be_closed():
+    model, _ = busy_fleet(1)
+    model.locked |= {UNREADY, CORDON}
+    model.fail("n0")
+    model.wait(130)
+    assert (model.running("n0"), model.waits_for("n0")) == ({"app"}, "CannotClose")

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from nodeward_api.names import STATE_ANNOTATION
-from tests.support.builders import DRIFT, NEW_DRIVER, STARTUP, UNREADY, gpu_pool, pool
+from nodeward_operator.policy.events import Reopened
+from tests.support.builders import DRIFT, GPU_OPERATOR, NEW_DRIVER, STARTUP, UNREADY, gpu_pool, pool
 from tests.unit.policy.model import DEDICATED, Model, busy_fleet
 
 STARTING = {"startupTaints": [STARTUP["key"]]}
@@ -40,7 +41,7 @@ def test_node_stays_closed_for_a_pool_in_preview_which_takes_over_once_enforced(
     model.apply(gpu_pool("renamed", mode="Preview"))
     model.delete("gpu")
     model.wait(600)
-    assert (model.taints("n0"), model.running("n0")) == ({UNREADY}, {"job"})
+    assert (model.taints("n0"), model.running("n0")) == ({UNREADY}, {"app"})
 
     model.apply(gpu_pool("renamed"))
     model.wait(130)
@@ -56,6 +57,7 @@ def test_node_with_a_dead_agent_stays_closed_through_a_rename():
     model.delete("gpu")
     assert model.closed("n0")
     model.report("n0")
+    model.wait(60)
     assert (model.state("n0", "renamed"), model.closed("n0")) == ("Ready", False)
 
 
@@ -64,7 +66,7 @@ def test_pool_that_refuses_a_node_for_its_own_reason_neither_evicts_nor_keeps_it
     model.apply(gpu_pool("strict", require=NEW_DRIVER, labels={"new": "driver"}))
     model.fail("n0")
     model.wait(600)
-    assert model.running("n0") == {"job"}
+    assert model.running("n0") == {"app"}
     model.report("n0")
     model.wait(60)
     assert (model.state("n0", "strict"), model.closed("n0")) == ("Refused", False)
@@ -75,7 +77,7 @@ def test_node_reopens_with_its_last_pool_and_the_decision_says_so():
     model.apply(pool("team", labels={"team": "a"}))
     model.fail("n0")
     model.delete("gpu")
-    assert (model.closed("n0"), model.reopened) == (False, {"n0": ("gpu.driver",)})
+    assert (model.closed("n0"), model.events["n0"][-1]) == (False, Reopened(("gpu.driver",)))
 
 
 def test_node_whose_record_is_deleted_stays_closed_until_it_passes():
@@ -102,16 +104,18 @@ def test_restored_node_is_frozen_until_it_reports():
     assert [model.closed(name) for name in names] == [False, True]
 
 
-def test_nothing_is_evicted_while_another_writer_keeps_the_node_open():
+@pytest.mark.parametrize("cordoned", [False, True])
+def test_failing_node_is_closed_again_however_often_someone_opens_it(cordoned):
     model, _ = busy_fleet(1)
+    if cordoned:
+        model.add_daemon_set("nvidia-driver", tolerations=GPU_OPERATOR)
     model.fail("n0")
-    for _ in range(4):
-        model.edit("n0", spec={"taints": model.bodies["n0"]["spec"]["taints"][:1]})
+    for _ in range(20):
+        model.edit("n0", spec={"taints": [], "unschedulable": None})
+        assert model.closed("n0")
+    assert "keeps changing" in model.conditions()["Conflict"]
     model.wait(130)
-    assert (model.closed("n0"), model.running("n0")) == (False, {"job"})
-    assert "cannot be kept closed" in model.standing("n0").outlook
-    model.wait(600)
-    assert (model.closed("n0"), model.running("n0")) == (True, set())
+    assert model.running("n0") == set()
 
 
 @pytest.mark.parametrize(
@@ -128,7 +132,7 @@ def test_startup_taint_stays_while_the_pool_that_refuses_is_not_in_force(lose):
     model.add_node("n", taints=[STARTUP], failing=["gpu.driver"])
     lose(model)
     assert UNVERIFIED in model.taints("n")
-    assert model.standing("n", "team").reason == "StartupTaint"
+    assert model.status("n", "team").reason == "StartupTaint"
 
 
 def test_startup_taint_stays_for_an_absent_pool_that_has_not_judged_the_node():

@@ -42,7 +42,7 @@ def test_missing_evidence_never_unlabels(gap):
     GAPS[gap](model)
     model.wait(3600)
     assert (model.state("n"), model.patches) == ("Ready", patches)
-    assert model.standing("n").reason
+    assert model.status("n").reason
 
 
 @pytest.mark.parametrize("gap", GAPS)
@@ -91,7 +91,7 @@ def test_member_keeps_its_templated_value_while_the_fact_is_unknown():
 def test_stated_fact_stands_in_for_an_unknown_one():
     model = Model(pool("ssd", match=SSD, labels={"disk": "ssd"}))
     model.add_node("n", facts={"disk.type": None})
-    assert model.standing("n", "ssd").reason == "FactUnknown"
+    assert model.status("n", "ssd").reason == "FactUnknown"
     model.annotate("n", "facts.nodeward.io/disk.type", "SSD")
     assert model.labels("n") == {"disk": "ssd"}
 
@@ -146,7 +146,7 @@ def test_node_that_loses_gpus_fails_and_has_not_left(left):
     model = admitted()
     model.report("n", gpus=left)
     model.wait(130)
-    assert (model.state("n"), model.standing("n").reason) == ("Drifted", "FewerGPUs")
+    assert (model.state("n"), model.status("n").reason) == ("Drifted", "FewerGPUs")
 
 
 def test_accepted_gpu_count_excuses_that_loss_once():
@@ -170,7 +170,7 @@ def test_pool_edit_evicts_nothing_until_accepted_and_reverting_restores_at_once(
     model = admitted()
     model.apply(gpu_pool(require=NEW_DRIVER))
     model.wait(7200)
-    assert (model.state("n"), model.standing("n").tally.failing) == ("Suspect", 0)
+    assert (model.state("n"), model.ledger.totals["gpu"].failing) == ("Suspect", 0)
 
     model.apply(gpu_pool())
     assert model.state("n") == "Ready"

@@ -14,13 +14,26 @@ def beside_gpu_operator(**on_drift):
     return model
 
 
+def refused():
+    model = Model(gpu_pool())
+    model.add_node("n0", failing=["gpu.driver"])
+    return model
+
+
+def test_node_that_passes_keeps_a_taint_that_is_in_place_and_gets_no_new_one():
+    model = beside_gpu_operator()
+    model.add_node("new")
+    assert (model.taints("n0"), model.taints("new")) == ({DEDICATED}, set())
+    assert "daemonsets.tolerations" in model.conditions()["RepairBlocked"]
+
+
 def test_taints_that_would_lock_out_the_installer_are_withheld():
     model, _ = busy_fleet(1)
     model.add_daemon_set("nvidia-driver-daemonset", tolerations=GPU_OPERATOR)
     model.fail("n0")
     model.wait(130)
     assert (model.taints("n0"), model.running("n0")) == (set(), set())
-    assert "daemonsets.tolerations" in model.standing("n0").repair_blocked
+    assert "daemonsets.tolerations" in model.status("n0").repair_blocked
 
 
 def test_installer_that_selects_on_a_gated_label_is_reported():
@@ -28,18 +41,18 @@ def test_installer_that_selects_on_a_gated_label_is_reported():
     model.add_node("n", failing=["gpu.driver"])
     everything = [{"operator": "Exists"}]
     model.add_daemon_set("nvidia-driver", tolerations=everything, nodeSelector={"hardware": "gpu"})
-    assert "memberLabels" in model.standing("n").repair_blocked
+    assert "memberLabels" in model.status("n").repair_blocked
 
 
 def test_installer_must_tolerate_the_startup_taint():
     model = Model(gpu_pool(taints=[], startupTaints=["new"]))
     model.add_node("n", taints=[{"key": "new", "effect": "NoSchedule"}], failing=["gpu.driver"])
     model.add_daemon_set("nvidia-driver", tolerations=GPU_OPERATOR)
-    assert "new:NoSchedule" in model.standing("n").repair_blocked
+    assert "new:NoSchedule" in model.status("n").repair_blocked
 
 
 def test_repair_daemon_sets_are_configurable():
-    model, _ = busy_fleet(1)
+    model = refused()
     model.add_daemon_set("acme-installer")
     assert model.taints("n0") == {DEDICATED}
     model.set_limits(repairDaemonSets="default/acme-*")
@@ -52,7 +65,7 @@ def test_node_is_cordoned_in_place_of_the_taint_and_opens_when_it_recovers():
     patches = model.patches
     model.fail("n0")
     assert (model.node("n0").cordoned, model.patches) == (True, patches + 1)
-    assert model.running("n0") == {"job"}
+    assert model.running("n0") == {"app"}
 
     model.wait(130)
     assert model.running("n0") == set()
@@ -127,16 +140,16 @@ def test_failing_node_is_no_template_for_the_autoscaler():
     ],
 )
 def test_installer_counts_only_where_privileged_pods_may_run(level, daemon_set, counts):
-    model, _ = busy_fleet(1)
+    model = refused()
     model.pod_security = {"team": level} if level else {}
     model.add_daemon_set("team-nvidia-driver-metrics", namespace="team", **daemon_set)
     assert model.taints("n0") == (set() if counts else {DEDICATED})
 
 
 def test_installer_that_has_no_pod_yet_is_named_and_counts_once_a_neighbour_has_one():
-    model, _ = busy_fleet(1)
+    model = refused()
     model.add_daemon_set("nvidia-driver", namespace="gpu-operator", pods=0)
-    assert "enforce=privileged" in model.standing("n0").repair_blocked
+    assert "enforce=privileged" in model.status("n0").repair_blocked
     model.add_daemon_set("node-labeller", namespace="gpu-operator")
     assert model.taints("n0") == set()
 
@@ -154,12 +167,12 @@ def test_installer_that_has_no_pod_yet_is_named_and_counts_once_a_neighbour_has_
 def test_neighbour_that_no_execute_would_delete_turns_evict_into_drain(name):
     model, _ = busy_fleet(1)
     model.add_daemon_set(name)
-    assert model.taints("n0") == {DEDICATED}, "an upgrade takes no taint from a healthy node"
+    assert model.taints("n0") == {DEDICATED}
     model.fail("n0")
     model.wait(130)
     assert (model.closed("n0"), model.running("n0")) == (True, set())
     assert DRIFT not in model.taints("n0")
-    assert name in model.standing("n0").repair_blocked
+    assert name in model.status("n0").repair_blocked
 
 
 def test_storage_plugin_that_tolerates_no_execute_changes_nothing():

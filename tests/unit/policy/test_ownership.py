@@ -20,7 +20,7 @@ def test_another_value_wins_unless_the_pool_overwrites():
     model = Model(gpu_pool())
     model.add_node("n", labels={"hardware": "old"})
     assert model.labels("n") == {"hardware": "old"}
-    assert "overwrite" in model.standing("n").conflict
+    assert "overwrite" in model.status("n").conflict
 
     model.apply(gpu_pool(overwrite=True))
     assert model.labels("n") == {"hardware": "gpu"}
@@ -33,7 +33,7 @@ def test_higher_priority_wins_and_the_loser_reports_conflict():
     model = Model(pool("a", labels={"tier": "a"}), pool("b", labels={"tier": "b"}, priority=1))
     model.add_node("n")
     assert model.labels("n") == {"tier": "b"}
-    assert "pool b sets tier" in model.standing("n", "a").conflict
+    assert "pool b sets tier" in model.status("n", "a").conflict
 
     model.delete("b")
     assert model.labels("n") == {"tier": "a"}
@@ -64,7 +64,7 @@ def test_edited_mark_is_put_back_three_times_in_ten_minutes():
 
     model.label("n", {"hardware": "rival"})
     assert model.labels("n") == {"hardware": "rival"}
-    assert "keeps changing hardware" in model.standing("n").conflict
+    assert "keeps changing hardware" in model.status("n").conflict
 
     model.wait(600)
     assert model.labels("n") == {"hardware": "gpu"}
@@ -78,7 +78,7 @@ def test_selectors_ignore_the_labels_that_nodeward_added():
     assert model.in_state("Ready", "chained") == ["by-hand"]
 
 
-@pytest.mark.parametrize("text", ["{", "[]", '{"version": 2}', '{"version": 1, "pools": 7}'])
+@pytest.mark.parametrize("text", ["{", "[]", '{"version": 3}', '{"version": 1, "pools": 7}'])
 def test_unreadable_record_permits_no_removal_and_no_eviction(text):
     model = Model(gpu_pool())
     model.add_node("n")
@@ -86,7 +86,7 @@ def test_unreadable_record_permits_no_removal_and_no_eviction(text):
 
     model.fail("n")
     model.wait(600)
-    assert model.standing("n").reason == "RecordUnreadable"
+    assert model.status("n").reason == "RecordUnreadable"
     model.delete("gpu")
 
     assert (model.labels("n"), model.taints("n")) == ({"hardware": "gpu"}, {DEDICATED, UNREADY})
@@ -119,7 +119,7 @@ def test_preview_writes_nothing_and_says_what_would_change():
     model = Model(gpu_pool(mode="Preview"))
     model.add_node("n")
     assert model.patches == 0
-    assert model.standing("n").change == f"+label hardware=gpu, +taint {DEDICATED}"
+    assert model.status("n").change == f"+label hardware=gpu, +taint {DEDICATED}"
 
 
 def test_retain_leaves_labels_and_dedicated_taints_but_none_of_nodewards():
@@ -169,7 +169,7 @@ def test_node_that_joins_again_under_its_name_inherits_nothing():
     model.add_node("n", silent=True)
     model.annotate("n", STATE_ANNOTATION, copied)
 
-    assert (model.state("n"), model.standing("n").reason) == ("Pending", "NoReport")
+    assert (model.state("n"), model.status("n").reason) == ("Pending", "NoReport")
     assert model.labels("n") == {}
     model.report("n", gpus=2)
     assert model.state("n") == "Ready"
@@ -194,14 +194,14 @@ def test_adopted_taint_that_outlives_its_pool_is_named_with_the_way_out():
     model.add_node("n", labels={"team": "a"}, taints=team("a")["spec"]["taints"])
     model.label("n", {"team": "b"})
 
-    standing = model.standing("n", "b")
-    assert (standing.state, standing.reason, standing.available) == (
+    status = model.status("n", "b")
+    assert (status.state, status.reason, status.available) == (
         "Ready",
         "LeftoverTaint",
         False,
     )
-    assert "kubectl taint node n team-a:NoSchedule-" in standing.message
-    assert summarise(model.world.pools["b"], {"n": standing}, None).headline == "Degraded"
+    assert "kubectl taint node n team-a:NoSchedule-" in status.message
+    assert summarise(model.world.pools["b"], {"n": status}, None).headline == "Degraded"
 
 
 def test_key_that_the_api_server_guards_is_left_and_the_rest_is_applied():
@@ -209,5 +209,5 @@ def test_key_that_the_api_server_guards_is_left_and_the_rest_is_applied():
     model.locked.add("example.com/unverified:NoSchedule")
     model.add_node("n", taints=[STARTUP])
     assert (model.labels("n"), model.patches) == ({"hardware": "gpu"}, 1)
-    assert "refuses to remove example.com/unverified" in model.standing("n").conflict
-    assert not model.standing("n").available
+    assert "refuses to remove example.com/unverified" in model.status("n").conflict
+    assert not model.status("n").available

@@ -35,7 +35,7 @@ def test_skipped_is_not_passed():
     model.fail("n", check="gpu.health")
     model.wait(7200)
     assert model.state("n") == "Suspect"
-    assert "never passed gpu.health" in model.standing("n").outlook
+    assert "never passed gpu.health" in model.status("n").next_step
 
 
 def test_accepting_a_pool_covers_only_the_members_of_that_moment():
@@ -84,7 +84,7 @@ def test_accepted_count_ends_as_soon_as_a_report_shows_more(left):
     model.report("n0")
     model.wait(86400)
     model.report("n0", gpus=left)
-    assert (model.standing("n0").reason, model.closed("n0")) == ("FewerGPUs", True)
+    assert (model.status("n0").reason, model.closed("n0")) == ("FewerGPUs", True)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_port_or_link_that_a_reboot_lost_closes_the_node_until_accepted(
     model.reboot("n")
     model.report("n", gpus=1, checks={check: {"status": status}}, **after)
     model.wait(7200)
-    assert (model.state("n"), model.standing("n").reason) == ("Suspect", "FewerLinks")
+    assert (model.state("n"), model.status("n").reason) == ("Suspect", "FewerLinks")
 
     model.annotate("n", ACCEPT_LINKS_ANNOTATION, "true")
     model.wait(1)
@@ -118,12 +118,9 @@ def upgraded(**host):
     model = Model(gpu_pool())
     model.add_node("n", **host)
     record = json.loads(model.bodies["n"]["metadata"]["annotations"][STATE_ANNOTATION])
-    del record["proof"]
-    record["pools"]["gpu"] |= {
-        "spec": model.world.pools["gpu"].spec.fingerprint,
-        "gpus": 4,
-        "boot": BOOT,
-    }
+    entry = record["pools"]["gpu"] | {"spec": "28e24db446", "gpus": 4, "boot": BOOT}
+    record = {key: record[key] for key in ("node", "labels", "taints")}
+    record |= {"version": 1, "pools": {"gpu": entry}}
     patches = model.patches
     model.annotate("n", STATE_ANNOTATION, json.dumps(record))
     assert model.patches == patches

@@ -10,7 +10,7 @@ from nodeward_api.names import (
     STATE_ANNOTATION,
 )
 from nodeward_operator.policy import restore, summarise
-from tests.support.builders import BOOT, GPU_OPERATOR, gpu_pod, gpu_pool, pod
+from tests.support.builders import BOOT, GPU_OPERATOR, gpu_pod, gpu_pool, owned_by, pod
 from tests.unit.policy.model import busy_fleet
 
 ALL = ["RestartRuntime", "ResetGPU", "Reboot"]
@@ -43,7 +43,7 @@ def remedies(model):
 def run_until_requested(model):
     for _ in range(100):
         model.wait(30)
-        if model.node("n0").record.repair.phase == "Requested":
+        if model.node("n0").record.repair.request:
             return
     raise AssertionError("no request was made")
 
@@ -63,22 +63,22 @@ def test_remedy_that_does_not_help_escalates_to_the_hand_off_and_then_retires():
     model = fleet(cured_by=[], handOff=HAND_OFF)
     model.report("n0", **fault("RestartRuntime", gpu=0))
     run(model, 40)
-    assert (remedies(model), model.decisions["n0"].errand.kind) == (ALL, "FenceTemplate")
+    assert (remedies(model), model.decisions["n0"].task.kind) == (ALL, "FenceTemplate")
 
-    model.finish_errand("n0", "FAILED", "no power switch")
+    model.finish_task("n0", "FAILED", "no power switch")
     model.wait(30)
-    status = summarise(model.world.pools["gpu"], {"n0": model.standing("n0")}, None)
-    assert (status.retired, status.problems[0].reason, model.errands) == (1, "Retired", {})
+    status = summarise(model.world.pools["gpu"], {"n0": model.status("n0")}, None)
+    assert (status.retired, status.problems[0].reason, model.tasks) == (1, "Retired", {})
 
 
 def test_hand_off_is_deleted_once_the_node_passes():
     model = fleet(remedies=[], handOff=HAND_OFF)
     model.report("n0", **fault("Reboot"))
     run(model, 5)
-    assert "n0" in model.errands
+    assert "n0" in model.tasks
     model.report("n0")
     model.wait(60)
-    assert (model.errands, model.closed("n0")) == ({}, False)
+    assert (model.tasks, model.closed("n0")) == ({}, False)
 
 
 def test_missing_hand_off_template_shows_and_holds_up_no_other_node():
@@ -87,8 +87,8 @@ def test_missing_hand_off_template_shows_and_holds_up_no_other_node():
     run(model, 5)
     model.report("n1", **fault("RestartRuntime"))
     model.wait(130)
-    model.finish_errand("n0", "BLOCKED", "the template fence does not exist")
-    assert "fence does not exist" in model.standing("n0").repair_blocked
+    model.finish_task("n0", "BLOCKED", "the template fence does not exist")
+    assert "fence does not exist" in model.status("n0").repair_blocked
     run(model, 3)
     assert (model.state("n1"), model.node("n0").record.retired) == ("Ready", "")
 
@@ -102,7 +102,7 @@ def test_remedy_needs_both_the_pool_and_the_agent(pool, agent, words):
     model.allowed = agent
     model.report("n0", **fault("Reboot"))
     run(model, 30)
-    assert (model.done, words in model.standing("n0").next_step) == ([], True)
+    assert (model.done, words in model.status("n0").next_step) == ([], True)
 
 
 @pytest.mark.parametrize(
@@ -121,17 +121,19 @@ def test_fault_that_needs_a_person_is_not_repaired(host):
     assert (model.done, model.node("n0").record.repair) == ([], None)
 
 
-def test_replace_retires_at_once_and_only_release_ends_that():
+def test_replace_retires_once_it_has_lasted_and_only_release_ends_that():
     model = fleet()
     model.report("n0", **fault("Replace"))
-    model.wait(30)
-    assert model.standing("n0").retired
+    model.wait(119)
+    assert not model.status("n0").retired
+    model.wait(2)
+    assert model.status("n0").retired
     model.report("n0")
     run(model, 30)
-    assert (model.done, model.closed("n0"), model.standing("n0").tally.failing) == ([], True, 1)
+    assert (model.done, model.closed("n0"), model.ledger.totals["gpu"].failing) == ([], True, 1)
 
     model.annotate("n0", HOLD_ANNOTATION, "RMA")
-    assert model.standing("n0").tally.failing == 0
+    assert model.ledger.totals["gpu"].failing == 0
     model.edit("n0", metadata={"annotations": {HOLD_ANNOTATION: None, RELEASE_ANNOTATION: "now"}})
     assert (model.state("n0"), model.closed("n0")) == ("Ready", False)
 
@@ -141,7 +143,7 @@ def test_node_that_keeps_coming_back_with_faults_is_retired():
     for _ in range(4):
         model.report("n0", **fault("Reboot"))
         run(model, 15)
-    assert (remedies(model), model.standing("n0").retired) == (["Reboot"] * 3, True)
+    assert (remedies(model), model.status("n0").retired) == (["Reboot"] * 3, True)
 
 
 def test_node_that_does_not_return_from_its_reboot_is_retired_and_frees_its_slot():
@@ -150,20 +152,20 @@ def test_node_that_does_not_return_from_its_reboot_is_retired_and_frees_its_slot
     run_until_requested(model)
     model.kill_agent("n0")
     run(model, 50)
-    assert (model.standing("n0").retired, model.done) == (False, [])
+    assert (model.status("n0").retired, model.done) == (False, [])
     run(model, 10)
-    assert (model.standing("n0").retired, model.done) == (True, [("n1", "Reboot")])
+    assert (model.status("n0").retired, model.done) == (True, [("n1", "Reboot")])
 
 
 def test_report_that_passes_in_the_middle_of_a_reset_does_not_make_the_node_ready():
     model = fleet(on_drift={"recoverAfter": "0s"})
     model.report("n0", **fault("ResetGPU", gpu=0))
     run_until_requested(model)
-    request = model.node("n0").record.repair.id
+    request = model.node("n0").record.repair.request.id
 
     model.answers["n0"] = {"id": request, "result": "Running"}
     model.report("n0")
-    assert model.state("n0") == "Suspect"
+    assert (model.state("n0"), model.closed("n0")) == ("Drifted", True)
 
     model.answers["n0"] = {"id": request, "result": "Succeeded"}
     model.report("n0")
@@ -175,7 +177,7 @@ def test_fault_just_after_the_reboot_is_not_dropped():
     model.cures["n0"] = (["Reboot"], fault("Reboot", message="another fault"))
     model.report("n0", **fault("Reboot"))
     run(model, 40)
-    assert (remedies(model), model.standing("n0").retired) == (["Reboot"], True)
+    assert (remedies(model), model.status("n0").retired) == (["Reboot"], True)
 
 
 @pytest.mark.parametrize(
@@ -206,15 +208,16 @@ def test_do_not_evict_pod_stops_even_a_remedy_that_harms_none():
     model.run_pod("n0", pod("precious", annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
     model.report("n0", **fault("RestartRuntime"))
     run(model, 30)
-    assert (model.done, "default/precious" in model.standing("n0").next_step) == ([], True)
+    assert (model.done, "default/precious" in model.status("n0").next_step) == ([], True)
 
 
 @pytest.mark.parametrize(("wait", "done"), [({}, []), ({"waitForPods": "20m"}, ["Reboot"])])
-def test_spared_pods_may_finish_and_a_waiting_node_takes_no_slot(wait, done):
+def test_jobs_may_finish_and_a_waiting_node_takes_no_slot(wait, done):
     model = fleet(**wait)
+    model.run_job("n0")
     model.report("n0", **fault("Reboot", closeOnly=True))
     run(model, 19)
-    assert (model.running("n0"), model.decisions["n0"].repair_slot) == ({"job"}, "")
+    assert (model.running("n0"), model.ledger.totals["gpu"].repairs) == ({"job"}, 0)
     run(model, 5)
     assert remedies(model) == done
 
@@ -224,14 +227,14 @@ def test_repair_drains_no_pod_that_an_exclusive_pool_spares():
     model.apply(gpu_pool("training", onDrift={"action": "Quarantine", "exclusive": True}))
     model.report("n0", **fault("Reboot"))
     run(model, 30)
-    assert (model.done, model.running("n0")) == ([], {"job"})
+    assert (model.done, model.running("n0")) == ([], {"app"})
 
 
 def test_reset_waits_for_the_paused_operands_and_leaves_the_other_gpus_pods():
     model = fleet(on_drift={"action": "Drain", "drainPods": "Affected"})
     model.add_daemon_set("nvidia-driver-daemonset", tolerations=GPU_OPERATOR)
     model.label("n0", {DCGM: "true"})
-    daemon = {"ownerReferences": [{"kind": "DaemonSet"}]}
+    daemon = owned_by("DaemonSet")
     model.run_pod("n0", pod("dcgm", nodeSelector={DCGM: "true"}), **daemon)
     model.run_pod("n0", gpu_pod("sick", gpus=1))
     model.run_pod("n0", gpu_pod("well", gpus=1))
@@ -245,7 +248,7 @@ def test_reset_waits_for_the_paused_operands_and_leaves_the_other_gpus_pods():
     model.pods["n0"] = [each for each in model.pods["n0"] if not each.daemon]
     run(model, 3)
     assert (remedies(model), model.labels("n0")[DCGM]) == (["ResetGPU"], "true")
-    assert (model.state("n0"), model.running("n0")) == ("Ready", {"job", "well"})
+    assert (model.state("n0"), model.running("n0")) == ("Ready", {"app", "well"})
 
 
 @pytest.mark.parametrize("record", [None, "{"])
@@ -287,7 +290,7 @@ def test_stale_or_unknown_request_by_hand_is_dropped(request_):
     model, _ = busy_fleet(1)
     model.annotate("n0", REPAIR_ANNOTATION, request_)
     run(model, 5)
-    assert (model.done, model.running("n0"), model.node("n0").repair_request) == ([], {"job"}, None)
+    assert (model.done, model.running("n0"), model.node("n0").repair_request) == ([], {"app"}, None)
 
 
 def affected(**host):
@@ -309,22 +312,17 @@ def test_affected_evicts_only_the_failing_gpus_pod_and_follows_a_fault_that_spre
     model.wait(60)
     assert model.running("n0") == {"p0", "p1", "p3", "web"}
     assert (model.labels("n0"), model.closed("n0")) == ({"hardware": "gpu"}, True)
-    assert model.standing("n0").tally.slots == 0
+    assert model.ledger.totals["gpu"].slots == 0
 
     model.report("n0", **fault(None, gpu=3, holders=HOLDERS))
-    assert (model.running("n0"), model.standing("n0").tally.slots) == ({"p0", "p1", "web"}, 1)
+    assert (model.running("n0"), model.ledger.totals["gpu"].slots) == ({"p0", "p1", "web"}, 1)
 
 
 @pytest.mark.parametrize(
-    ("host", "words"),
-    [
-        (fault(None, holders=HOLDERS), "whole node's"),
-        (fault(None, gpu=2) | {"holders": None}, "cannot be told"),
-    ],
+    "host", [fault(None, holders=HOLDERS), fault(None, gpu=2) | {"holders": None}]
 )
-def test_affected_falls_back_to_dependent_and_says_so(host, words):
-    model = affected(**host)
-    assert (model.running("n0"), words in model.standing("n0").next_step) == ({"web"}, True)
+def test_affected_moves_every_gpu_service_where_no_single_holder_is_known(host):
+    assert affected(**host).running("n0") == {"web"}
 
 
 def test_neither_a_drain_nor_a_repair_evicts_the_operator():

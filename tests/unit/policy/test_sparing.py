@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.builders import DRIFT, gpu_pod, gpu_pool, pod, pool
+from tests.support.builders import DRIFT, gpu_pod, gpu_pool, owned_by, pod, pool
 from tests.unit.policy.model import Model, busy_fleet
 
 GENTLE = {"action": "Drain", "evictFor": ["gpu.health"], "after": "5m", "exclusive": True}
@@ -10,7 +10,7 @@ GENTLE = {"action": "Drain", "evictFor": ["gpu.health"], "after": "5m", "exclusi
 
 def test_label_stays_while_a_spared_pod_selects_on_it():
     model, _ = busy_fleet(1, action="Quarantine")
-    model.run_pod("n0", gpu_pod("exporter"), ownerReferences=[{"kind": "DaemonSet"}])
+    model.run_pod("n0", gpu_pod("exporter"), **owned_by("DaemonSet"))
     model.fail("n0")
     model.wait(130)
     assert (model.state("n0"), model.labels("n0")) == ("Drifted", {"hardware": "gpu"})
@@ -24,11 +24,11 @@ def test_label_stays_while_a_spared_pod_selects_on_it():
 def test_pod_that_outlasts_an_eviction_keeps_its_label(action):
     model = Model(gpu_pool(onDrift={"action": action}))
     model.add_node("n")
-    model.run_pod("n", gpu_pod("job", tolerations=[{"operator": "Exists"}]))
-    model.stubborn.add("job")
+    model.run_pod("n", gpu_pod("app", tolerations=[{"operator": "Exists"}]))
+    model.stubborn.add("app")
     model.fail("n")
     model.wait(130)
-    assert (model.running("n"), model.labels("n")) == ({"job"}, {"hardware": "gpu"})
+    assert (model.running("n"), model.labels("n")) == ({"app"}, {"hardware": "gpu"})
 
 
 def test_label_that_was_withdrawn_under_a_pod_is_given_back():
@@ -36,7 +36,7 @@ def test_label_that_was_withdrawn_under_a_pod_is_given_back():
     model.add_node("n", failing=[])
     model.fail("n")
     model.wait(130)
-    model.run_pod("n", gpu_pod("job"))
+    model.run_pod("n", gpu_pod("app"))
     model.wait(1)
     assert (model.labels("n"), model.closed("n")) == ({"hardware": "gpu"}, True)
 
@@ -73,7 +73,7 @@ def test_dependent_drain_knows_every_way_to_hold_a_gpu(spec):
 def with_training_pool(**on_drift):
     model, _ = busy_fleet(1)
     model.apply(gpu_pool("training", labels={"training": "ready"}, onDrift=GENTLE | on_drift))
-    model.stubborn.add("job")
+    model.stubborn.add("app")
     return model
 
 
@@ -81,8 +81,9 @@ def test_exclusive_pool_spares_its_pods_from_another_pools_action():
     model = with_training_pool()
     model.fail("n0")
     model.wait(7200)
-    assert (model.running("n0"), DRIFT in model.taints("n0")) == ({"job"}, False)
-    assert {each.outlook for each in model.standings["n0"].values()} == {"its pods stay"}
+    assert (model.running("n0"), DRIFT in model.taints("n0")) == ({"app"}, False)
+    waits = {(each.wait.reason, each.wait.pool) for each in model.statuses["n0"].values()}
+    assert waits == {("Quarantined", "training")}
 
 
 def test_exclusive_pools_own_wait_and_action_count_where_it_evicts():
@@ -90,11 +91,11 @@ def test_exclusive_pools_own_wait_and_action_count_where_it_evicts():
     model.run_pod("n0", gpu_pod("willing"))
     model.fail("n0", check="gpu.health")
     model.wait(200)
-    assert model.running("n0") == {"job", "willing"}
+    assert model.running("n0") == {"app", "willing"}
     model.wait(200)
-    assert model.running("n0") == {"job"}
-    outlook = "pool training decides: its pods are drained; to go: default/job"
-    assert model.standing("n0").outlook == outlook
+    assert model.running("n0") == {"app"}
+    wait = model.status("n0").wait
+    assert (wait.reason, wait.pool, wait.pods) == ("EvictionBlocked", "training", ("default/app",))
 
 
 def test_check_that_only_the_other_pool_names_goes_as_far_as_the_exclusive_action():
@@ -105,7 +106,7 @@ def test_check_that_only_the_other_pool_names_goes_as_far_as_the_exclusive_actio
     model.run_pod("n0", pod("cuda", gpus=1))
     model.report("n0", failing=["custom.fan"], checks={"custom.fan": {}})
     model.wait(130)
-    assert model.running("n0") == {"job", "web"}
+    assert model.running("n0") == {"app", "web"}
 
 
 def test_exclusive_pool_protects_also_in_preview():
@@ -113,11 +114,12 @@ def test_exclusive_pool_protects_also_in_preview():
     model.apply(gpu_pool("training", mode="Preview", onDrift=GENTLE))
     model.fail("n0")
     model.wait(7200)
-    assert model.running("n0") == {"job"}
+    assert model.running("n0") == {"app"}
 
 
 def test_overlapping_pools_tell_one_outcome():
     model = with_training_pool(exclusive=False)
     model.fail("n0")
     model.wait(600)
-    assert model.standing("n0", "training").outlook == "pool gpu decides: NoExecute evicts its pods"
+    assert model.status("n0", "training").wait == model.status("n0").wait
+    assert model.status("n0").wait.pool == "gpu"

@@ -29,9 +29,9 @@ def test_counts_and_headline(happen, counts, summary, headline):
     model, _ = busy_fleet(2)
     happen(model)
     pool = model.world.pools["gpu"]
-    standings = {name: each["gpu"] for name, each in model.standings.items()}
+    statuses = {name: each["gpu"] for name, each in model.statuses.items()}
 
-    status = summarise(pool, standings, model.ledger.halt(pool, model.world.limits))
+    status = summarise(pool, statuses, model.ledger.halt(pool, model.world.limits))
 
     assert (status.ready, status.available, status.held) == counts
     assert (status.summary, status.headline) == (summary, headline)

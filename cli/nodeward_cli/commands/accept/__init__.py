@@ -7,7 +7,7 @@ annotations  finds what is meant, and sets its annotation
 import click
 
 from nodeward_cli.completion import node_or_pool_names
-from nodeward_cli.terminal.options import cluster_flags, object_name, on_cluster, output_flag
+from nodeward_cli.terminal.options import cluster_flags, kind_and_name, on_cluster, output_flag
 from nodeward_cli.terminal.questions import confirm, yes_flag
 
 
@@ -23,13 +23,11 @@ def accept(name: str, yes: bool, output: str | None) -> None:
     passed. It first shows the pods that would go, and asks on a terminal. Write node/NAME or
     pool/NAME where both have the same name.
     """
-    from nodeward_cli.commands.accept.annotations import accept_node, kind_of
+    from nodeward_cli.cluster.lookup import kind_of
+    from nodeward_cli.commands.accept.annotations import accept_node
     from nodeward_cli.terminal.output import print_outcome
 
-    kind, _, name = name.rpartition("/")
-    if kind not in ("", "node", "pool"):
-        raise click.BadParameter(f"{kind!r} is not a kind; write node/NAME or pool/NAME")
-    object_name(None, None, name)
+    kind, name = kind_and_name(name)
     if (kind or on_cluster(lambda cluster: kind_of(cluster, name))) == "pool":
         _accept_pool(name, yes, output)
         return

@@ -14,17 +14,6 @@ from nodeward_operator.policy import gather
 _FIELD_MANAGER = "nodeward-accept"
 
 
-async def kind_of(cluster: Cluster, name: str) -> str:
-    """Whether the name is that of a "node" or a "pool"."""
-    paths = {"node": names.NODES_PATH, "pool": names.POOLS_PATH}
-    kinds = [kind for kind, path in paths.items() if await cluster.find(f"{path}/{name}")]
-    if not kinds:
-        raise NodewardError(f'there is no node or pool {name}; see "kubectl get nodes,nwp"')
-    if len(kinds) > 1:
-        raise NodewardError(f"{name} is a node and a pool; write node/{name} or pool/{name}")
-    return kinds[0]
-
-
 async def accept_node(cluster: Cluster, name: str) -> int:
     """Accepts the GPUs and links that the node reports now. Returns the GPU count."""
     node = node_from_json(await get_node(cluster, name))

@@ -9,9 +9,9 @@ from nodeward_api.errors import NodewardError
 from nodeward_api.incident import read_incidents
 from nodeward_cli.cluster.decisions import FleetDecisions
 from nodeward_cli.cluster.lookup import get_node, no_such_node
-from nodeward_cli.cluster.pool_standings import pools_of
+from nodeward_cli.cluster.pool_states import pools_of
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.cluster.workloads import with_claimed_gpus, workloads_of
+from nodeward_cli.cluster.workloads import completed, workloads_of
 from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.commands.dashboard.past import history_view
@@ -66,7 +66,7 @@ class Board:
         snapshot, decisions = await self._decide()
         if name not in decisions:
             raise no_such_node(name)
-        ledger = self._decider.ledger_without(name)
+        ledger = self._decider.ledger.copy()
         details = await read_details(cluster, body, decisions[name])
         return explain_node(snapshot, name, ledger, details)
 
@@ -112,7 +112,7 @@ class Board:
             plan = await asyncio.to_thread(
                 make_plan,
                 snapshot,
-                await with_claimed_gpus(mirror.cluster, workloads, snapshot),
+                await completed(mirror.cluster, workloads, snapshot),
                 propose(written, deletions, live),
             )
         notes = (*skipped_notes(documents), *plan.notes)
@@ -131,7 +131,7 @@ class Board:
             if snapshot.world != self._world:
                 stale |= snapshot.nodes.keys()
                 self._decided += 1
-            stale |= {name for name, each in decisions.items() if each.wake_at <= snapshot.now}
+            stale |= {name for name, each in decisions.items() if each.requeue_at <= snapshot.now}
             if stale:
                 await asyncio.to_thread(self._decider.update, snapshot, stale, {})
                 self._decided += 1

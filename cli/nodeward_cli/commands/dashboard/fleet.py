@@ -33,17 +33,15 @@ def fleet_map(
     snapshot: Snapshot, decisions: Mapping[str, Decision], pools: Mapping[str, LivePool]
 ) -> Json:
     """The map's data. Each `states` has a letter for each node; the top one is its worst."""
-    standings = [decisions[name].standings for name in snapshot.nodes]
+    statuses = [decisions[name].pools for name in snapshot.nodes]
     rows = {
-        name: "".join(
-            _LETTERS[each[name].state] if name in each else _OUTSIDE for each in standings
-        )
+        name: "".join(_LETTERS[each[name].state] if name in each else _OUTSIDE for each in statuses)
         for name in snapshot.world.pools
     }
     order = "".join(_LETTERS[state] for state in WORST_FIRST) + _OUTSIDE
-    columns = zip(_OUTSIDE * len(standings), *rows.values(), strict=True)
+    columns = zip(_OUTSIDE * len(statuses), *rows.values(), strict=True)
     gpus = Counter[str]()
-    for each in standings:
+    for each in statuses:
         gpus.update({name: s.gpus for name, s in each.items() if s.gpus and s.state is State.READY})
     return {
         "operatorRunning": snapshot.operator_running,

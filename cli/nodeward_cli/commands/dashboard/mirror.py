@@ -17,7 +17,6 @@ from nodeward_cli.cluster.snapshot import (
     Snapshot,
     read_limits,
     together,
-    with_slices,
     world_of,
 )
 from nodeward_cli.cluster.workloads import daemon_from_json, workload_from_json
@@ -103,9 +102,7 @@ class Mirror:
     def snapshot(self) -> Snapshot:
         """The cluster now. It shares nothing that a watch changes, so a thread may read it."""
         slices = SliceIndex(self.slices.items.values())
-        nodes = {
-            name: with_slices(node, slices) for name, (node, _) in sorted(self.nodes.items.items())
-        }
+        parsed = {name: node for name, (node, _) in sorted(self.nodes.items.items())}
         pools = (each.pool for each in self.pools.items.values())
         daemon_sets = (each for each, _ in self.daemon_sets.items.values())
         pod_security = {
@@ -114,8 +111,14 @@ class Mirror:
             if policy.POD_SECURITY_LABEL in labels
         }
         seen = world_of(
-            pools, nodes.values(), daemon_sets, self._limits, self._leader, pod_security
+            pools, parsed.values(), daemon_sets, self._limits, self._leader, pod_security
         )
+        nodes = {
+            name: for_operator.completed(
+                node, seen, self.reports.items.get(name), slices.count(name)
+            )
+            for name, node in parsed.items()
+        }
         unread = {what: why for what, why in self.forbidden.items() if what in ACTION_INPUTS}
         return Snapshot(
             seen, nodes, dict(self.reports.items), self.cluster.clock.now(), self._leader, unread

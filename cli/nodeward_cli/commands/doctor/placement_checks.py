@@ -48,8 +48,8 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
     """Finds DaemonSets that nodeward's taints lock out, and installers that block a taint."""
     groups: _Groups = defaultdict(list)
     for name, node in seen.snapshot.nodes.items():
-        standings = seen.decisions[name].standings.values()
-        for blocked in {each.repair_blocked for each in standings} - {""}:
+        statuses = seen.decisions[name].pools.values()
+        for blocked in {each.repair_blocked for each in statuses} - {""}:
             message, _, fix = blocked.partition("; ")
             groups[message, fix].append(name)
         ours = node.record.taints if isinstance(node.record, Record) else {}
@@ -109,9 +109,9 @@ def _unlisted(key: str, listing: Mapping[str, list[Pool]]) -> tuple[str, str] | 
 
 def _never_lifted(key: str, pools: list[Pool], decision: Decision) -> tuple[str, str] | None:
     """The problem and its fix, unless an enforcing pool lifts the taint once the node passes."""
-    if all(taint.key != key for taint in decision.marking.taints):
+    if all(taint.key != key for taint in decision.patch.taints):
         return None
-    judging = [p for p in pools if (s := decision.standings.get(p.name)) is None or s.state]
+    judging = [p for p in pools if (s := decision.pools.get(p.name)) is None or s.state]
     if any(pool.spec.mode == "Enforce" for pool in judging):
         return None
     if judging:
@@ -128,8 +128,8 @@ def leftover_taints(seen: Observations) -> Iterator[DoctorProblem]:
     """Finds Ready nodes that keep an adopted taint of a pool that they have left."""
     groups: _Groups = defaultdict(list)
     for name, decision in seen.decisions.items():
-        standings = decision.standings.values()
-        for text in {each.message for each in standings if each.reason == Reason.LEFTOVER_TAINT}:
+        statuses = decision.pools.values()
+        for text in {each.message for each in statuses if each.reason == Reason.LEFTOVER_TAINT}:
             message, _, fix = text.replace(f" node {name} ", " node NODE ").partition("; ")
             groups[message, fix].append(name)
     yield from _problems(groups)

@@ -100,8 +100,8 @@ def agents(seen: Observations) -> Iterator[DoctorProblem]:
         if missing is None:
             continue
         selected = any(selects_node(daemon, schedulable(node)) for daemon in daemons)
-        standings = seen.decisions[name].standings.values()
-        if selected or any(each.reason == missing.reason for each in standings):
+        statuses = seen.decisions[name].pools.values()
+        if selected or any(each.reason == missing.reason for each in statuses):
             why, fix = _why_silent(node, troubles.get(name), selected, bool(daemons))
             silent[f"{_SILENCES[missing.reason]}, and {why}", fix].append(name)
     for (message, fix), nodes in silent.items():

@@ -10,8 +10,9 @@ from nodeward_api.names import FACT_ANNOTATION_PREFIX
 from nodeward_api.pool import Expression, Pool, Requirement, Spec, UnreadablePool
 from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.report import Gpu, Report
-from nodeward_api.status import Reason, State
+from nodeward_api.status import Phase, Reason, State
 from nodeward_api.units import format_time
+from nodeward_api.wait import WaitFor
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.explain.hardware import gpus_with_faults
 from nodeward_cli.commands.explain.history import (
@@ -23,24 +24,24 @@ from nodeward_cli.commands.explain.history import (
 from nodeward_cli.commands.explain.next_steps import next_steps
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
 from nodeward_cli.files.schema.fact_names import unknown_fact_fix
-from nodeward_cli.forecast.drift import Fate, PodFate
-from nodeward_cli.forecast.node import outcome_of
-from nodeward_cli.forecast.node_pods import NodePod
-from nodeward_cli.forecast.repair import RepairProgress, repair_progress
+from nodeward_cli.forecast.node import PodOutlook, current_wait, outlook_of, wait_in_words
 from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import (
-    Case,
     Decision,
     Evidence,
+    Fate,
     Ledger,
-    Standing,
+    Membership,
+    MemberStatus,
+    Pod,
     as_text,
-    gather,
+    evidence_in,
     holds,
     judge,
-    migrate,
+    repair_stage,
     selects,
     step,
+    wait_to_json,
 )
 
 NOT_MEMBER = "NotMember"
@@ -64,13 +65,24 @@ class ReportAge:
 
 
 @dataclass(frozen=True, slots=True)
+class RepairProgress:
+    """Where a node stands in its repair, as its record has it."""
+
+    remedy: str
+    phase: str  # the attempt's stage, Testing or Retired
+    manual: bool
+    tried: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class NodeDetails:
     """What is read about one node, beside the snapshot."""
 
     label_writers: Mapping[str, str] = field(default_factory=dict)
     hold_reason: str = ""
     events: tuple[HistoryEntry, ...] = ()
-    pods: tuple[NodePod, ...] | None = None  # None if they were not read
+    pods: tuple[Pod, ...] | None = None  # None if they were not read
     unread: Mapping[str, str] = field(default_factory=dict)  # what was forbidden, and the error
     incidents: tuple[Incident, ...] = ()
 
@@ -78,6 +90,8 @@ class NodeDetails:
 @dataclass(frozen=True, slots=True)
 class NodeExplanation:
     node: str
+    phase: Phase | None  # None for a node that is in no pool
+    wait: Mapping[str, str] | None
     report: ReportAge
     facts: Facts
     stated_facts: Mapping[str, str]  # by the annotation that states each
@@ -89,7 +103,7 @@ class NodeExplanation:
     next: tuple[str, ...]
     history: tuple[HistoryEntry, ...]
     incidents: tuple[IncidentSummary, ...]
-    pods: tuple[PodFate, ...]  # of a node whose drift timer runs
+    pods: tuple[PodOutlook, ...]  # of a failing node
     evicts_at: str | None
     repair: RepairProgress | None
     mistakes: tuple[str, ...]  # in its annotations
@@ -111,26 +125,32 @@ class NodeExplanation:
 def explain_node(
     snapshot: Snapshot, name: str, ledger: Ledger, details: NodeDetails
 ) -> NodeExplanation:
-    """Explains one node. `ledger` counts all the others."""
+    """Explains one node. `ledger` counts them all."""
     node, filed, world = snapshot.nodes[name], snapshot.reports.get(name), snapshot.world
-    pods = None if details.pods is None else tuple(each.pod for each in details.pods)
+    pods = details.pods
     decision = step(world, node, filed, ledger, now=snapshot.now, counted=True, pods=pods)
-    outcome = None if details.pods is None else outcome_of(snapshot, name, ledger, details.pods)
+    outcome = None if pods is None else outlook_of(snapshot, name, ledger, pods)
+    wait = current_wait(snapshot, name, decision)
+    sentences = (
+        outcome.sentences if outcome else [wait_in_words(snapshot, name, wait)] if wait else []
+    )
     record = node.record if isinstance(node.record, Record) else NO_RECORD
-    evidence = gather(node, migrate(record, world, filed), filed, snapshot.now)
+    evidence = evidence_in(world, node, record, filed, snapshot.now)
     if filed and filed.owner != node.uid:
         filed = None
     report = filed.report if filed else Report()  # a stale report is still worth a look
     members = [
         pool
         for pool in world.pools.values()
-        if isinstance(pool, Pool) and decision.standings[pool.name].member
+        if isinstance(pool, Pool) and decision.pools[pool.name].member
     ]
     missing = evidence.missing
     checks = _merged(report.checks, list(_judged(members, evidence)))
     incidents = summaries(details.incidents)
     return NodeExplanation(
         node=name,
+        phase=None if record.empty else record.phase,
+        wait=wait_to_json(wait, name) if wait else None,
         report=ReportAge(
             format_time(filed.written) if filed else None,
             f"{missing.message}; {missing.hint}" if missing else "",
@@ -142,12 +162,12 @@ def explain_node(
         pools=tuple(_place(pool, record, evidence, decision) for pool in world.pools.values()),
         labels=owned_labels(node, record, details.label_writers),
         taints=owned_taints(node, record, world),
-        next=tuple(next_steps(snapshot, evidence, decision, outcome, details.hold_reason)),
+        next=tuple(next_steps(snapshot, evidence, decision, sentences, details.hold_reason)),
         history=history_of(record, details.events, incidents),
         incidents=incidents,
         pods=tuple(sorted(outcome.pods if outcome else (), key=lambda p: p.fate is Fate.STAYS)),
         evicts_at=format_time(outcome.evicts_at) if outcome and outcome.evicts_at else None,
-        repair=repair_progress(record),
+        repair=_repair_progress(record),
         mistakes=tuple(
             f"the annotation {FACT_ANNOTATION_PREFIX}{fact} names no fact; {fix}"
             for fact, _ in node.stated_facts
@@ -155,6 +175,18 @@ def explain_node(
         ),
         unread={**snapshot.unread, **details.unread},
     )
+
+
+def _repair_progress(record: Record) -> RepairProgress | None:
+    if record.retired:
+        return RepairProgress("", "Retired", False, (), record.retired)
+    if (repair := record.repair) is None:
+        return None
+    testing = record.wait is not None and record.wait.reason.kind is WaitFor.TEST
+    stage = "Testing" if testing else repair_stage(record, repair)
+    tried = tuple(attempt.remedy for attempt in repair.tried)
+    said = repair.tried[-1].message if repair.tried else ""
+    return RepairProgress(repair.remedy, stage, repair.manual, tried, said)
 
 
 def _merged(reported: Sequence[Check], judged: Sequence[Check]) -> tuple[Check, ...]:
@@ -168,9 +200,11 @@ def _judged(pools: list[Pool], evidence: Evidence) -> Iterator[Check]:
     if evidence.report is None:
         return
     for pool in pools:
-        if isinstance(case := judge(pool, evidence), Case):
-            yield from (case.results[name] for name in pool.spec.check_names)
-            yield from case.failures.values() or filter(None, (case.unknown, case.unread_fact))
+        if isinstance(member := judge(pool, evidence), Membership):
+            yield from (member.results[name] for name in pool.spec.check_names)
+            yield from member.failures.values() or filter(
+                None, (member.unknown, member.unread_fact)
+            )
 
 
 def _place(
@@ -180,35 +214,35 @@ def _place(
     if isinstance(pool, UnreadablePool):
         why = f"the pool cannot be read, so its marks stay as they are: {pool.problem}"
         return PlaceInPool(pool.name, "Frozen", "", None, "InvalidSpec", why)
-    standing, spec = decision.standings[pool.name], pool.spec
-    troubles = (standing.message, standing.conflict, standing.repair_blocked)
+    status, spec = decision.pools[pool.name], pool.spec
+    troubles = (status.message, status.conflict, status.repair_blocked)
     return PlaceInPool(
         pool.name,
-        standing.state or NOT_MEMBER,
+        status.state or NOT_MEMBER,
         spec.mode,
-        format_time(entry.since) if entry and entry.state is standing.state else None,
-        standing.reason,
-        _why(spec, standing, evidence),
+        format_time(entry.since) if entry and entry.state is status.state else None,
+        status.reason,
+        _why(spec, status, evidence),
         tuple(filter(None, troubles)),
     )
 
 
-def _why(spec: Spec, standing: Standing, evidence: Evidence) -> str:
+def _why(spec: Spec, status: MemberStatus, evidence: Evidence) -> str:
     """Says which tests put the node in the pool, or keep it out."""
     selector, labels = spec.node_selector.expressions, evidence.labels
     terms = [term.match for term in spec.match_any]
-    if standing.reason == Reason.CONTROL_PLANE:
+    if status.reason == Reason.CONTROL_PLANE:
         return "it is a control-plane node, and the pool does not set includeControlPlane"
-    if standing.reason == Reason.NOT_SELECTED:
+    if status.reason == Reason.NOT_SELECTED:
         missed = (_label_test(each, labels) for each in selector if not selects([each], labels))
         return f"nodeSelector wants {'; '.join(missed)}"
-    if standing.reason == Reason.NO_MATCH:
+    if status.reason == Reason.NO_MATCH:
         wants = [f"match wants {text}" for text in _fact_tests(spec.match, evidence.facts, False)]
         failed = [_fact_tests(term, evidence.facts, False) for term in terms]
         if failed and all(failed):
             wants.append(f"matchAny wants {', or '.join(' and '.join(each) for each in failed)}")
         return "; ".join(wants)
-    if not standing.member:
+    if not status.member:
         return "it is not known yet whether it matches"
     met = [_label_test(each, labels) for each in selector]
     if evidence.report:

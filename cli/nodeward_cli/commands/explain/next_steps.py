@@ -1,13 +1,11 @@
 """Puts what happens next to a node into sentences."""
 
-from collections.abc import Iterator
-from math import inf
+from collections.abc import Iterator, Sequence
 
 from nodeward_api.status import State
 from nodeward_api.units import format_time
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.forecast.drift import NodeOutcome
 from nodeward_operator.policy import STALE_AFTER, Decision, Evidence, Node
 
 
@@ -15,7 +13,7 @@ def next_steps(
     snapshot: Snapshot,
     evidence: Evidence,
     decision: Decision,
-    outcome: NodeOutcome | None,
+    outlook: Sequence[str],
     hold_reason: str,
 ) -> Iterator[str]:
     node = evidence.node
@@ -25,35 +23,27 @@ def next_steps(
         yield f"the operator is failing to act, so this may be late: {snapshot.leader.trouble}"
     for pool in sorted(snapshot.world.deleted & evidence.record.pools.keys()):
         yield f"pool {pool} is deleted, so the node is released after a short grace"
-    if not snapshot.unread and (change := decision.marking.describe(node)):
+    if not snapshot.unread and (change := decision.patch.describe(node)):
         yield f"the operator's next patch: {change}"
-    yield from _in_pools(decision, outcome)
+    yield from outlook
+    yield from _in_pools(decision)
     yield from _hold_and_cordon(node, snapshot.now, hold_reason)
     if evidence.report and snapshot.now - evidence.written > STALE_AFTER / 2:
         stale = format_time(evidence.written + STALE_AFTER)
         yield f"its agent is overdue; without a new report, its state freezes at {stale}"
 
 
-def _in_pools(decision: Decision, outcome: NodeOutcome | None) -> Iterator[str]:
-    """A failing node has one outcome, which stands for all the pools that it is closed in."""
-    if outcome:
-        yield from (f"pool {outcome.pool}: {sentence}" for sentence in outcome.sentences)
-    for pool, standing in decision.standings.items():
-        if standing.next_step:
-            if (outcome is None or standing.retired) and not standing.outlook.startswith("pool "):
-                yield f"pool {pool}: {standing.next_step}"
-        elif standing.change:
-            yield f"pool {pool} is in Preview; Enforce would do this: {standing.change}"
-        elif standing.state in (State.PENDING, State.REFUSED):
+def _in_pools(decision: Decision) -> Iterator[str]:
+    for pool, status in decision.pools.items():
+        if status.change:
+            yield f"pool {pool} is in Preview; Enforce would do this: {status.change}"
+        elif status.state in (State.PENDING, State.REFUSED) and not status.wait:
             yield f"pool {pool}: it is admitted as soon as a report shows that it passes"
 
 
 def _hold_and_cordon(node: Node, now: float, reason: str) -> Iterator[str]:
-    if node.held_until > now:
-        forever = node.held_until == inf
-        end = f'"nodeward release {node.name}"' if forever else format_time(node.held_until)
-        because = f"; reason: {reason}" if reason else ""
-        yield f"it is held, and closed to new pods, until {end}{because}"
+    if node.held_until > now and reason:
+        yield f"the reason for its hold: {reason}"
     if node.cordoned_by_others:
         yield f'it is cordoned until "kubectl uncordon {node.name}"'
     elif node.cordoned:

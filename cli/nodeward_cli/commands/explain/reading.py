@@ -14,8 +14,8 @@ from nodeward_cli.commands.explain.account import (
 )
 from nodeward_cli.commands.explain.history import HistoryEntry
 from nodeward_cli.forecast.node import is_failing
-from nodeward_cli.forecast.node_pods import PodReader
 from nodeward_cli.terminal.progress import Advance, counted
+from nodeward_operator.cache.pods import PodReader
 from nodeward_operator.policy import Decision
 
 
@@ -29,7 +29,7 @@ async def read_explanation(cluster: Cluster, name: str, advance: Advance) -> Nod
         snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
         fleet = _decided(snapshot, name, advance)
     details = await read_details(cluster, bodies[0], fleet.decisions[name])
-    return explain_node(snapshot, name, fleet.ledger_without(name), details)
+    return explain_node(snapshot, name, fleet.ledger, details)
 
 
 def _decided(snapshot: Snapshot, name: str, advance: Advance) -> FleetDecisions:
@@ -43,7 +43,9 @@ def _decided(snapshot: Snapshot, name: str, advance: Advance) -> FleetDecisions:
 async def read_details(cluster: Cluster, node: Json, decision: Decision) -> NodeDetails:
     """Reads the node's Events and incidents and, if it is failing, its pods and their budgets."""
     metadata, reader = node["metadata"], PodReader(cluster)
-    pods = await reader.pods_on(metadata["name"]) if is_failing(decision) else None
+    pods = None
+    with noting_forbidden("pods", reader.unread):
+        pods = await reader.pods_on(metadata["name"]) if is_failing(decision) else None
     unread, events, incidents = reader.unread, list[HistoryEntry](), list[Incident]()
     about_it = f"involvedObject.uid={metadata['uid']},reportingComponent={EVENT_SOURCE}"
     with noting_forbidden("Events", unread):

@@ -6,9 +6,8 @@ from nodeward_api.checks import Status
 from nodeward_api.units import parse_time
 from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
 from nodeward_cli.commands.explain.ownership import OwnedMark
-from nodeward_cli.forecast.drift import Fate
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
-from nodeward_operator.policy import as_text
+from nodeward_operator.policy import Fate, as_text
 
 _IN = "  "
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
@@ -17,7 +16,9 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 def print_explanation(account: NodeExplanation, now: float) -> None:
     report = account.report
     age = f"last report {_distance(parse_time(report.written), now)}" if report.written else ""
-    print_line(f"Node {account.node}: {'; '.join(filter(None, (age, report.problem)))}")
+    print_line(
+        f"Node {account.node}: {'; '.join(filter(None, (account.phase, age, report.problem)))}"
+    )
 
     print_heading("Pools")
     rows = []

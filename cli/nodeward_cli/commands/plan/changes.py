@@ -30,9 +30,9 @@ from nodeward_cli.forecast.fleet import (
 from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_cli.terminal.output import count_of
 from nodeward_cli.terminal.progress import Advance, unseen
-from nodeward_operator.policy import Node, Standing, World, summarise
+from nodeward_operator.policy import MemberStatus, Node, World, summarise
 
-_NOWHERE = Standing(None)
+_NOWHERE = MemberStatus(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +185,14 @@ def make_plan(
         conflicts=remarks("conflict"),
         repair_blocked=remarks("repair_blocked"),
         if_enforced=remarks("change"),
-        notes=(*proposal.notes, *_notes(snapshot, proposal, without, then)),
+        notes=(
+            *proposal.notes,
+            *_notes(snapshot, proposal, without, then),
+            *(
+                f"not taken into account: the {what} ({why})"
+                for what, why in workloads.unread.items()
+            ),
+        ),
         reopened=tuple(
             Reopening(node, tuple(dict.fromkeys(map(_check_name, keys))))
             for node, keys in sorted(then.reopened.items())
@@ -211,8 +218,8 @@ def _overridden(
         pools = [pool for pool in world.pools.values() if isinstance(pool, Pool)]
         for strong, gentle in permutations(pools, 2):
             if message := override(strong, gentle):
-                for node, standings in outcome.standings.items():
-                    if standings[strong.name].member and standings[gentle.name].member:
+                for node, statuses in outcome.statuses.items():
+                    if statuses[strong.name].member and statuses[gentle.name].member:
                         yield node, strong.name, gentle.name, message
 
     known = set(overrides(before, without))
@@ -252,12 +259,14 @@ def _taints(node: Node) -> list[str]:
     return [*taints, str(CORDON_TAINT)] if node.cordoned else taints
 
 
-def _troubles(without: Forecast, then: Forecast) -> Iterator[tuple[str, str, Standing, Standing]]:
+def _troubles(
+    without: Forecast, then: Forecast
+) -> Iterator[tuple[str, str, MemberStatus, MemberStatus]]:
     """Yields each node and pool with something to report, without the change and with it."""
-    for node, standings in then.standings.items():
-        for pool, new in standings.items():
+    for node, statuses in then.statuses.items():
+        for pool, new in statuses.items():
             if new.message or new.conflict or new.repair_blocked or new.change:
-                yield node, pool, without.standings[node].get(pool, _NOWHERE), new
+                yield node, pool, without.statuses[node].get(pool, _NOWHERE), new
 
 
 def _evictions(without: Forecast, then: Forecast) -> Iterator[PodEviction]:
@@ -267,15 +276,15 @@ def _evictions(without: Forecast, then: Forecast) -> Iterator[PodEviction]:
         yield replace(each, anyway=expected.get(each.pod, len(order)) <= order.index(each.when))
 
 
-def _in_pool(outlook: Forecast, pool: str) -> dict[str, Standing]:
-    return {node: each[pool] for node, each in outlook.standings.items() if pool in each}
+def _in_pool(outlook: Forecast, pool: str) -> dict[str, MemberStatus]:
+    return {node: each[pool] for node, each in outlook.statuses.items() if pool in each}
 
 
 def _pool_changes(
     world: World, proposal: Proposal, without: Forecast, then: Forecast
 ) -> Iterator[PoolChange]:
     def members(name: str) -> int:
-        return sum(standing.member for standing in _in_pool(without, name).values())
+        return sum(status.member for status in _in_pool(without, name).values())
 
     for name, pool in proposal.pools.items():
         live = world.pools.get(name)

@@ -7,7 +7,6 @@ from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import REPAIR_ANNOTATION, REPORTS_PATH
 from nodeward_api.record import Record
-from nodeward_api.repair import RepairPhase
 from nodeward_api.report import Report, report_from_json
 from nodeward_cli.cluster.node_annotations import annotate_nodes, select_nodes
 from nodeward_cli.terminal.output import some_of
@@ -41,7 +40,7 @@ def _obstacle(node: Node, report: Report | None, remedy: str) -> str:
         return "not a member of an enforcing pool, whose budget a repair needs"
     if record.retired:
         return 'retired, so run "nodeward release" first'
-    if record.repair and record.repair.phase is not RepairPhase.WAITING:
+    if record.repair and (record.repair.slot or record.repair.request or record.repair.tried):
         return "a repair is already under way"
     if report is None or not node.boot_id:
         return 'no report from an agent, so run "nodeward doctor"'

@@ -29,8 +29,8 @@ def node_rows(
     """Every node, or the nodes of the pools in `only`."""
     rows = []
     for name in snapshot.nodes:
-        standings = decisions[name].standings
-        states = {pool: each.state for pool, each in standings.items() if each.state}
+        statuses = decisions[name].pools
+        states = {pool: each.state for pool, each in statuses.items() if each.state}
         if only and states.keys().isdisjoint(only):
             continue
         worst = min(states, key=lambda pool: WORST_FIRST.index(states[pool]), default="")
@@ -39,9 +39,9 @@ def node_rows(
                 name,
                 states,
                 states.get(worst),
-                bool(states) and all(standings[pool].available for pool in states),
+                bool(states) and all(statuses[pool].available for pool in states),
                 caveat(snapshot, name, decisions[name]),
-                (standings[worst].message if worst else "") or _unwatched_failure(snapshot, name),
+                (statuses[worst].message if worst else "") or _unwatched_failure(snapshot, name),
             )
         )
     return rows

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.status import Reason, State
 from nodeward_cli.cluster.decisions import FleetDecisions
+from nodeward_cli.cluster.forbidden import noting_forbidden
 from nodeward_cli.cluster.snapshot import Snapshot
-from nodeward_cli.forecast.node import is_failing, outcome_of
-from nodeward_cli.forecast.node_pods import PodReader
+from nodeward_cli.forecast.node import is_failing, outlook_of
+from nodeward_operator.cache.pods import PodReader
 
 
 def failing_problems(overview: Json) -> Iterator[tuple[str, Json]]:
@@ -28,13 +29,12 @@ async def add_outlooks(
         name = problem["node"]
         if snapshot.unread or name not in fleet.decisions or not is_failing(fleet.decisions[name]):
             continue
-        standing = fleet.decisions[name].standings.get(pool)
-        if standing is None or standing.reason != problem["reason"] or standing.retired:
+        status = fleet.decisions[name].pools.get(pool)
+        if status is None or status.reason != problem["reason"] or status.retired:
             continue  # the operator knows more, such as that its patch is denied
-        pods = await reader.pods_on(name)
-        if pods is None or reader.unread:
+        with noting_forbidden("pods", reader.unread):
+            pods = await reader.pods_on(name)
+        if reader.unread:
             return
-        if outcome := outcome_of(snapshot, name, fleet.ledger_without(name), pods):
-            lead = "" if outcome.pool == pool else f"pool {outcome.pool} decides: "
-            first, *rest = outcome.sentences
-            problem |= {"cause": standing.message, "next": [lead + first, *rest]}
+        if sentences := outlook_of(snapshot, name, fleet.ledger, pods).sentences:
+            problem |= {"cause": status.message, "next": list(sentences)}

@@ -56,7 +56,7 @@ def pool_summary(pool: Json) -> str:
 
 def pool_headline(pool: Json) -> str:
     """The summary, or Degraded or Paused where the operator says so."""
-    return str(pool["headline"]) if _is_seen(pool) and pool.get("headline") else pool_summary(pool)
+    return str(pool.get("headline", "")) if _is_seen(pool) else pool_summary(pool)
 
 
 def _is_seen(pool: Json) -> bool:
@@ -168,7 +168,7 @@ def pool_notes(pool: Json) -> list[str]:
         for each in _alarms(pool)
         if not _repeats_the_counts(each, pool)
     ]
-    if (unavailable := pool.get("ready", 0) - pool.get("available", pool.get("ready", 0))) > 0:
+    if (unavailable := pool.get("ready", 0) - pool.get("available", 0)) > 0:
         notes.append(
             f"{count_of(unavailable, 'Ready member')} cannot take a pod; "
             '"nodeward status --nodes" says why'

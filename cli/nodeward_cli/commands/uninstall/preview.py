@@ -51,13 +51,13 @@ async def preview_removal(cluster: Cluster, *, keep_labels: bool) -> RemovalPrev
     relabelled: dict[str, tuple[_Labels, _Labels]] = {}
     async for body in cluster.items(names.NODES_PATH):
         node = node_from_json(body)
-        marking = plan_node(node, body, preview.removal, keep_labels)
-        if marking.changes(node):
+        patch = plan_node(node, body, preview.removal, keep_labels)
+        if patch.changes(node):
             preview.removal.restored.add(node.name)
         if node.own_cordon or any(taint.key in names.UNREADY_TAINTS for taint in node.taints):
             preview.closed_nodes.append(node.name)
-        if marking.labels != node.labels:
-            relabelled[node.name] = node.labels, marking.labels
+        if patch.labels != node.labels:
+            relabelled[node.name] = node.labels, patch.labels
     try:
         preview.pods_at_risk = await _pods_at_risk(cluster, relabelled) if relabelled else []
     except ApiError as error:

@@ -12,7 +12,7 @@ from nodeward_api.retry import retrying
 from nodeward_cli.cluster.manifests import WORKLOADS, object_path, shipped_objects
 from nodeward_cli.cluster.waiting import until
 from nodeward_operator.cache.parse import node_from_json
-from nodeward_operator.policy import Marking, Node, restore
+from nodeward_operator.policy import Node, NodePatch, restore
 from nodeward_operator.reconcile.patch import node_patch
 from nodeward_operator.status.node_condition import REMOVAL
 
@@ -68,7 +68,7 @@ async def delete_remains(cluster: Cluster) -> None:
             await cluster.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}/{name}")
 
 
-def plan_node(node: Node, body: Json, removal: Removal, keep_labels: bool) -> Marking:
+def plan_node(node: Node, body: Json, removal: Removal, keep_labels: bool) -> NodePatch:
     """How to put one node back. Notes in `removal` if that cannot be done in full."""
     removal.left.pop(node.name, None)
     if isinstance(node.record, UnreadableRecord):
@@ -76,7 +76,8 @@ def plan_node(node: Node, body: Json, removal: Removal, keep_labels: bool) -> Ma
             f"its annotation {names.STATE_ANNOTATION} cannot be read, so its labels and "
             "dedicated taints stay; remove them and the annotation by hand"
         )
-    annotations = _ANNOTATIONS & body["metadata"].get("annotations", {}).keys()
+    present = body["metadata"].get("annotations", {})
+    annotations = {k for k in present if k in _ANNOTATIONS or k.startswith(names.WAIVER_PREFIX)}
     return restore(node, annotations, keep_labels=keep_labels, now=time.time())
 
 
@@ -138,11 +139,11 @@ async def _restore_node(
 ) -> bool:
     while body is not None:
         node, path = node_from_json(body), f"{names.NODES_PATH}/{body['metadata']['name']}"
-        marking = plan_node(node, body, removal, keep_labels)
-        if not marking.changes(node):
+        patch = plan_node(node, body, removal, keep_labels)
+        if not patch.changes(node):
             return False
         try:
-            await retrying()(cluster.merge, path, node_patch(node, marking))
+            await retrying()(cluster.merge, path, node_patch(node, patch))
         except ApiError as error:
             if error.status not in (404, 409):
                 raise

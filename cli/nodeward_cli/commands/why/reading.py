@@ -9,7 +9,7 @@ from nodeward_api.names import NAMESPACES_PATH, PODS_PATH
 from nodeward_cli.cluster.decisions import decide_all
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.cluster.pod_history import history_from_json
-from nodeward_cli.cluster.pool_standings import pools_of
+from nodeward_cli.cluster.pool_states import pools_of
 from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, read_snapshot, together, visit_all
 from nodeward_cli.commands.why.answer import NODES, Answer
 from nodeward_cli.commands.why.evictions import eviction_event
@@ -66,7 +66,7 @@ class _Surroundings:
         self.unread |= snapshot.unread
         self.pools = pools_of(snapshot, decide_all(snapshot, advance=self._advance))
         if "reports" in snapshot.unread:  # every node would seem to have lost its agent
-            self.pools = replace(self.pools, standings={})
+            self.pools = replace(self.pools, statuses={})
 
     async def read_pods(self, namespace: str) -> None:
         for path, what in (

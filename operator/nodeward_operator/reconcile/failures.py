@@ -9,7 +9,7 @@ from nodeward_api.clock import Clock
 from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.retry import is_transient
 from nodeward_api.status import Reason, State
-from nodeward_operator.policy.decision import Decision, Standing
+from nodeward_operator.policy import Decision, MemberStatus
 from nodeward_operator.policy.world import Node
 from nodeward_operator.work.backoff import Backoff
 
@@ -19,28 +19,28 @@ _MAY_STILL_LAND = 120.0  # well beyond the API server's own limit on a request
 
 
 @dataclass(slots=True)
-class Setback:
+class Failure:
     since: float
     message: str = ""
     change: str = ""  # what the failed attempt set out to do
     backoff: Backoff = field(default_factory=lambda: Backoff(1.0, 60.0))
 
 
-class Setbacks:
+class Failures:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.by_node: dict[str, Setback] = {}  # the oldest first
+        self.by_node: dict[str, Failure] = {}  # the oldest first
         self._unanswered: dict[str, float] = {}  # until when such a patch may still be applied
 
     def record(self, node: str, error: Exception, change: str) -> float:
         """Returns how long to wait before the next attempt."""
         now = self._clock.monotonic()
-        setback = self.by_node.setdefault(node, Setback(now))
-        setback.message, setback.change = _describe(error), change
+        failure = self.by_node.setdefault(node, Failure(now))
+        failure.message, failure.change = _describe(error), change
         wait = error.retry_after if isinstance(error, ApiError) else 0.0
         if _is_refusal(error):
             wait = max(wait, _AFTER_A_REFUSAL)
-        return setback.backoff.fail(now, at_least=wait)
+        return failure.backoff.fail(now, at_least=wait)
 
     def record_patch(self, node: str, error: Exception) -> None:
         """Notes a patch that failed in a way that leaves open whether it will be applied."""
@@ -79,26 +79,27 @@ def _describe(error: Exception) -> str:
     return f"the operator failed on this node ({error!r}); see its log"
 
 
-def unwritten(node: Node, decision: Decision, message: str) -> Mapping[str, Standing]:
-    """The standings of a node that could not be updated, which claim only what is on the Node."""
+def unwritten(node: Node, decision: Decision, message: str) -> Mapping[str, MemberStatus]:
+    """The statuses of a node that could not be updated, which claim only what is on the Node."""
     recorded = node.record.pools if isinstance(node.record, Record) else {}
-    standings = dict(decision.standings)
-    members = {pool for pool, standing in standings.items() if standing.member}
-    for pool in (_pools_that_change(node, decision) & standings.keys()) or members:
-        standings[pool] = replace(
-            standings[pool],
+    statuses = dict(decision.pools)
+    members = {pool for pool, status in statuses.items() if status.member}
+    for pool in (_pools_that_change(node, decision) & statuses.keys()) or members:
+        statuses[pool] = replace(
+            statuses[pool],
             state=recorded[pool].state if pool in recorded else State.PENDING,
             reason=Reason.PATCH_FAILED,
             message=message,
-            outlook="",
+            wait=None,
+            next_step="",
             available=False,
         )
-    return standings
+    return statuses
 
 
 def _pools_that_change(node: Node, decision: Decision) -> set[str]:
     old = node.record if isinstance(node.record, Record) else NO_RECORD
-    new = decision.marking.record or old
+    new = decision.patch.record or old
     pools = {name for name in old.pools | new.pools if old.pools.get(name) != new.pools.get(name)}
     for before, after in ((old.labels, new.labels), (old.taints, new.taints)):
         for key, mark in (before | after).items():

@@ -11,6 +11,6 @@ from nodeward_operator.policy import Decision
 def pools_of(snapshot: Snapshot, decisions: Mapping[str, Decision]) -> PoolStates:
     return PoolStates(
         tuple(pool for pool in snapshot.world.pools.values() if isinstance(pool, Pool)),
-        {name: decision.standings for name, decision in decisions.items()},
+        {name: decision.pools for name, decision in decisions.items()},
         {name: filed.report.facts for name, filed in snapshot.reports.items()},
     )

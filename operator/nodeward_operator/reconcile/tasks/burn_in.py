@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster, Json
-from nodeward_api.record import Errand
+from nodeward_api.record import NodeTask
 from nodeward_api.units import parse_time
-from nodeward_operator.policy import ErrandState, Node
-from nodeward_operator.reconcile.errands.kind import BlockedError
+from nodeward_operator.cache.informer import Informer
+from nodeward_operator.policy import Node, TaskState
+from nodeward_operator.reconcile.tasks.kind import BlockedError
 
 _TRY_AGAIN_AFTER = 30  # a kubelet rejects a GPU pod until the device plugin is back
 # The kubelet's reasons for a container that waits, and for one that ended without having run.
 _STARTING = ("ContainerCreating", "PodInitializing")
+_NO_ROOM = ("OutOf", "UnexpectedAdmissionError")  # its reasons for rejecting a pod
 _NEVER_RAN = ("StartError", "ContainerCannotRun", "ContainerStatusUnknown", "Unknown")
 
 
@@ -19,18 +21,22 @@ _NEVER_RAN = ("StartError", "ContainerCannotRun", "ContainerStatusUnknown", "Unk
 class BurnInPods:
     cluster: Cluster
     clock: Clock
+    informer: Informer[Json]
 
-    async def path(self, errand: Errand) -> str:
-        return f"/api/v1/namespaces/{errand.namespace}/pods"
+    async def path(self, task: NodeTask) -> str:
+        return f"/api/v1/namespaces/{task.namespace}/pods"
 
-    async def find(self, node: Node, errand: Errand) -> Json | None:
-        return await self.cluster.find(f"{await self.path(errand)}/{errand.name}")
+    async def find(self, node: Node, task: NodeTask) -> Json | None:
+        """From the watch. Only the API server can tell that a pod does not exist."""
+        watching = self.informer.current and not self.informer.forbidden
+        seen = self.informer.store.items.get(f"{task.namespace}/{task.name}") if watching else None
+        return seen or await self.cluster.find(f"{await self.path(task)}/{task.name}")
 
-    async def build(self, node: Node, errand: Errand) -> Json:
-        path = f"/api/v1/namespaces/{errand.namespace}/podtemplates/{errand.template}"
+    async def build(self, node: Node, task: NodeTask) -> Json:
+        path = f"/api/v1/namespaces/{task.namespace}/podtemplates/{task.template}"
         if (found := await self.cluster.find(path)) is None:
             raise BlockedError(
-                f"there is no PodTemplate {errand.template} in the namespace {errand.namespace}; "
+                f"there is no PodTemplate {task.template} in the namespace {task.namespace}; "
                 "create it, or correct burnIn.template"
             )
         template = found["template"]
@@ -41,20 +47,21 @@ class BurnInPods:
             "restartPolicy": "Never",
             "tolerations": [{"operator": "Exists"}],
         }
-        return {"metadata": {**metadata, "name": errand.name}, "spec": template["spec"] | pinned}
+        return {"metadata": {**metadata, "name": task.name}, "spec": template["spec"] | pinned}
 
-    def state_of(self, body: Json) -> tuple[ErrandState, str]:
+    def state_of(self, body: Json) -> tuple[TaskState, str]:
         status = body.get("status", {})
         phase = status.get("phase")
         ends = [state["terminated"] for state in _states(body) if "terminated" in state]
         if phase == "Succeeded":
-            return ErrandState.SUCCEEDED, _last_words(ends)
+            return TaskState.SUCCEEDED, _last_words(ends)
         if obstacle := _why_it_has_no_result(body):
-            return ErrandState.BLOCKED, obstacle
+            crowded = status.get("reason", "").startswith(_NO_ROOM)
+            return TaskState.CROWDED if crowded else TaskState.BLOCKED, obstacle
         if phase == "Failed":
             failed = [end for end in ends if end["exitCode"]]
-            return ErrandState.FAILED, _last_words(failed) or f"exit code {failed[0]['exitCode']}"
-        return ErrandState.RUNNING if phase == "Running" else ErrandState.PENDING, ""
+            return TaskState.FAILED, _last_words(failed) or f"exit code {failed[0]['exitCode']}"
+        return TaskState.RUNNING if phase == "Running" else TaskState.PENDING, ""
 
     def is_spent(self, body: Json) -> bool:
         age = self.clock.now() - parse_time(body["metadata"]["creationTimestamp"])

@@ -7,9 +7,9 @@ from nodeward_api.api_errors import ApiError
 from nodeward_api.names import PODS_PATH, REPORTS_PATH
 from nodeward_api.units import format_time
 from nodeward_operator.cache.slices import SLICES_PATH
-from nodeward_operator.policy import ErrandState
-from nodeward_operator.reconcile.errands.burn_in import BurnInPods
+from nodeward_operator.policy import TaskState
 from nodeward_operator.reconcile.evictions import pods_on
+from nodeward_operator.reconcile.tasks.burn_in import BurnInPods
 from tests.support.builders import gpu_pool
 from tests.support.dra import DRA, gpu_slice
 
@@ -103,7 +103,7 @@ def test_only_a_burn_in_that_ran_has_a_result(rig, phase, status, state, words, 
 
     found, message = pods.state_of(body)
 
-    assert (found, pods.is_spent(body)) == (ErrandState[state], replaced)
+    assert (found, pods.is_spent(body)) == (TaskState[state], replaced)
     assert words in message
     assert bool(words) == bool(message)
 

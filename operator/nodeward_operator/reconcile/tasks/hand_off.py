@@ -2,11 +2,11 @@
 
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import GROUP
-from nodeward_api.record import Errand
-from nodeward_operator.policy import ErrandState, Node
-from nodeward_operator.reconcile.errands.kind import BlockedError
+from nodeward_api.record import NodeTask
+from nodeward_operator.policy import Node, TaskState
+from nodeward_operator.reconcile.tasks.kind import BlockedError
 
-ERRAND_ANNOTATION = f"{GROUP}/errand"  # tells nodeward's request from anyone else's
+TASK_ANNOTATION = f"{GROUP}/errand"  # tells nodeward's request from anyone else's
 _MEDIK8S = "remediation.medik8s.io"
 
 
@@ -15,25 +15,25 @@ class HandOffs:
         self._cluster = cluster
         self._resources: dict[tuple[str, str], Json] = {}  # by apiVersion and kind
 
-    async def path(self, errand: Errand) -> str:
-        return await self._collection(errand, errand.kind.removesuffix("Template"))
+    async def path(self, task: NodeTask) -> str:
+        return await self._collection(task, task.kind.removesuffix("Template"))
 
-    async def find(self, node: Node, errand: Errand) -> Json | None:
-        for name in (node.name, errand.name):
-            body = await self._cluster.find(f"{await self.path(errand)}/{name}")
+    async def find(self, node: Node, task: NodeTask) -> Json | None:
+        for name in (node.name, task.name):
+            body = await self._cluster.find(f"{await self.path(task)}/{name}")
             annotations = body["metadata"].get("annotations", {}) if body else {}
-            if annotations.get(ERRAND_ANNOTATION) == errand.name:
+            if annotations.get(TASK_ANNOTATION) == task.name:
                 return body
         return None
 
-    async def build(self, node: Node, errand: Errand) -> Json:
+    async def build(self, node: Node, task: NodeTask) -> Json:
         if node.labels.get(f"{_MEDIK8S}/exclude-from-remediation") == "true":
             raise BlockedError(f"the node has the label {_MEDIK8S}/exclude-from-remediation")
-        templates = await self._collection(errand, errand.kind)
-        template = await self._cluster.find(f"{templates}/{errand.template}")
+        templates = await self._collection(task, task.kind)
+        template = await self._cluster.find(f"{templates}/{task.template}")
         if template is None:
             raise BlockedError(
-                f"there is no {errand.kind} {errand.template} in the namespace {errand.namespace}; "
+                f"there is no {task.kind} {task.template} in the namespace {task.namespace}; "
                 "create it, or correct repair.handOff"
             )
         # Other remediators find their node by the request's name.
@@ -42,41 +42,41 @@ class HandOffs:
         )
         annotations = {
             f"{_MEDIK8S}/node-name": node.name,
-            f"{_MEDIK8S}/template-name": errand.template,
-            ERRAND_ANNOTATION: errand.name,
+            f"{_MEDIK8S}/template-name": task.template,
+            TASK_ANNOTATION: task.name,
         }
         return {
-            "apiVersion": errand.api_version,
-            "kind": errand.kind.removesuffix("Template"),
+            "apiVersion": task.api_version,
+            "kind": task.kind.removesuffix("Template"),
             "metadata": {
-                "name": errand.name if any_name else node.name,
+                "name": task.name if any_name else node.name,
                 "annotations": annotations,
             },
             "spec": template.get("spec", {}).get("template", {}).get("spec", {}),
         }
 
-    def state_of(self, body: Json) -> tuple[ErrandState, str]:
+    def state_of(self, body: Json) -> tuple[TaskState, str]:
         conditions = {each["type"]: each for each in body.get("status", {}).get("conditions", ())}
         succeeded = conditions.get("Succeeded", {})
         message = succeeded.get("message") or succeeded.get("reason", "")
-        states = {"True": ErrandState.SUCCEEDED, "False": ErrandState.FAILED}
-        return states.get(succeeded.get("status", ""), ErrandState.RUNNING), message
+        states = {"True": TaskState.SUCCEEDED, "False": TaskState.FAILED}
+        return states.get(succeeded.get("status", ""), TaskState.RUNNING), message
 
     def is_spent(self, body: Json) -> bool:
         return False  # a second request might reboot the node a second time
 
-    async def _collection(self, errand: Errand, kind: str) -> str:
-        key = (errand.api_version, kind)
+    async def _collection(self, task: NodeTask, kind: str) -> str:
+        key = (task.api_version, kind)
         if key not in self._resources:
-            served = await self._cluster.find(f"/apis/{errand.api_version}") or {}
+            served = await self._cluster.find(f"/apis/{task.api_version}") or {}
             for resource in served.get("resources", ()):
                 if "/" not in resource["name"]:
-                    self._resources[errand.api_version, resource["kind"]] = resource
+                    self._resources[task.api_version, resource["kind"]] = resource
         if key not in self._resources:
             raise BlockedError(
-                f"the cluster has no kind {kind} in {errand.api_version}; "
+                f"the cluster has no kind {kind} in {task.api_version}; "
                 "install that remediator, or correct repair.handOff"
             )
         resource = self._resources[key]
-        scope = f"/namespaces/{errand.namespace}" if resource["namespaced"] else ""
-        return f"/apis/{errand.api_version}{scope}/{resource['name']}"
+        scope = f"/namespaces/{task.namespace}" if resource["namespaced"] else ""
+        return f"/apis/{task.api_version}{scope}/{resource['name']}"

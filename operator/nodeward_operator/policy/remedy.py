@@ -1,0 +1,187 @@
+"""One attempt at a remedy: the admin's wish for it, its request, and how it ended."""
+
+from dataclasses import replace
+from math import ceil
+
+from nodeward_api.checks import Remedy
+from nodeward_api.pool import Spec
+from nodeward_api.record import Attempt, NodeTask, Record, Repair, Request
+from nodeward_api.repair import HAND_OFF, RepairResult
+from nodeward_api.status import Phase
+from nodeward_api.wait import Wait, WaitReason
+from nodeward_operator.policy.burn_in import due_again
+from nodeward_operator.policy.events import Event, RemedyEnded
+from nodeward_operator.policy.evidence import Evidence
+from nodeward_operator.policy.faults import stop_timer
+from nodeward_operator.policy.membership import NodePools
+from nodeward_operator.policy.repair import REMEDIES, Work, gpus_to_reset
+from nodeward_operator.policy.world import Node, TaskState, TaskStatus
+
+RETURN_SLACK = 1800  # beyond afterRestart, for a node to come back; bare metal boots slowly
+RETRY_AFTER = 60  # before a request that could not be made, or was turned down, is made again
+_MAX_MESSAGE = 400
+_NO_POOL = Spec()
+_HAND_OFF_RESULTS = {
+    TaskState.SUCCEEDED: RepairResult.SUCCEEDED,
+    TaskState.FAILED: RepairResult.FAILED,
+    TaskState.BLOCKED: RepairResult.WITHDRAWN,
+}
+
+
+def take_commands(record: Record, node: Node, now: float) -> Record:
+    """Takes `nodeward release` and `nodeward repair` from their annotations into the record."""
+    repair = record.repair
+    if node.release:
+        test = record.burn_in
+        if test and test.state.failed:
+            test = due_again(test, test.template, now)
+        if repair and repair.request:
+            withdrawn = repair.request.withdrawn or repair.manual
+            request = replace(repair.request, withdrawn=withdrawn)
+            repair = replace(repair, manual=False, tried=(), request=request)
+        else:
+            repair = None
+        record = replace(record, retired="", attempts=(), repair=repair, burn_in=test)
+    remedy, _, boot = (node.repair_request or "").partition(" ")
+    busy = record.retired or (repair and (repair.request or repair.tried))
+    if remedy in REMEDIES and boot == node.boot_id and record.pools and not busy:
+        asked = Repair("", int(now) + 1, boot, remedy, manual=True, known=tuple(record.faults))
+        record = replace(record, repair=asked)
+    return record
+
+
+def request(
+    record: Record, repair: Repair, work: Work, evidence: Evidence, now: float
+) -> tuple[Record, Request]:
+    """The record with a new request, which names the faults that it is for."""
+    assert evidence.report
+    faults = {key: check.reason for key, check in work.failures.items()}
+    name, task = evidence.unique_name("repair", now), record.task
+    made = Request(name, int(now), faults, gpus_to_reset(work, evidence.report))
+    if work.remedy == HAND_OFF and work.settings.spec and (to := work.settings.spec.hand_off):
+        task = NodeTask(name, to.api_version, to.kind, to.namespace, to.name)
+    others = tuple(key for key in record.faults if key not in work.settings.asking)
+    known = repair.known if repair.tried or repair.manual else others
+    repair = replace(repair, slot=repair.slot or work.slot, request=made, known=known, retry=None)
+    return replace(record, repair=repair, task=task), made
+
+
+def is_for(made: Request, repair: Repair, work: Work, evidence: Evidence) -> bool:
+    """True if this is the request that would be made now."""
+    faults = {key: check.reason for key, check in work.failures.items()}
+    devices = gpus_to_reset(work, evidence.report) if evidence.report else ()
+    return (repair.remedy, made.faults, made.devices) == (work.remedy, faults, devices)
+
+
+def follow(
+    record: Record,
+    evidence: Evidence,
+    pools: NodePools,
+    task: TaskStatus | None,
+    watching_since: float,
+    now: float,
+) -> tuple[Record, list[Event]]:
+    """Ends the attempt, if it is over. The node is then tested, and has time to pass."""
+    repair, boot = record.repair, evidence.node.boot_id
+    if repair is None:
+        return record, []
+    made, attempt = repair.request, None
+    if made:
+        if repair.remedy == HAND_OFF:
+            ended = _hand_off_result(made, record, evidence, pools, task)
+        else:
+            ended = _agents_result(made, repair, evidence)
+        overdue = now >= max(
+            answer_by(made, repair, pools, watching_since), evidence.node.held_until
+        )
+        if ended := ended or ((RepairResult.NO_ANSWER, "") if overdue else None):
+            attempt = Attempt(repair.remedy, ended[0], ended[1][:_MAX_MESSAGE])
+    elif repair.boot != boot:
+        if repair.manual and not repair.tried and repair.remedy == Remedy.REBOOT:
+            attempt = Attempt(repair.remedy, RepairResult.SUCCEEDED, "it was rebooted meanwhile")
+        record = replace(record, repair=(repair := replace(repair, boot=boot)))
+    if attempt is None:
+        return record, []
+    news: list[Event] = [RemedyEnded(made, attempt)] if made else []
+    repair = replace(repair, request=None, paused_since=0, boot=boot)
+    if made and attempt.result is RepairResult.WITHDRAWN:
+        blocked = (
+            WaitReason.HAND_OFF_BLOCKED if repair.remedy == HAND_OFF else WaitReason.RETRY_TIMER
+        )
+        retry = Wait(blocked, int(now) + RETRY_AFTER, then=repair.remedy, detail=attempt.message)
+        return replace(
+            record, repair=replace(repair, retry=None if made.withdrawn else retry)
+        ), news
+    return _after(attempt, made, replace(record, repair=repair), repair, pools, now), news
+
+
+def _agents_result(
+    made: Request, repair: Repair, evidence: Evidence
+) -> tuple[RepairResult, str] | None:
+    if repair.boot != evidence.node.boot_id:
+        return RepairResult.SUCCEEDED, "the node has rebooted"
+    answer = evidence.report.repair if evidence.report else None
+    if answer and answer.id == made.id and answer.result is not RepairResult.RUNNING:
+        return answer.result, answer.message
+    return None
+
+
+def _hand_off_result(
+    made: Request, record: Record, evidence: Evidence, pools: NodePools, task: TaskStatus | None
+) -> tuple[RepairResult, str] | None:
+    if task and task.state in _HAND_OFF_RESULTS:
+        return _HAND_OFF_RESULTS[task.state], task.message
+    if made.withdrawn:
+        return None if record.task else (RepairResult.WITHDRAWN, "")
+    member = pools.members.get(record.repair.pool) if record.repair else None
+    failed_test = record.burn_in and record.burn_in.state.failed
+    if evidence.report and member and not (member.failures or member.unknown or failed_test):
+        return RepairResult.SUCCEEDED, "the node passes again"
+    return None
+
+
+def _after(
+    attempt: Attempt,
+    made: Request | None,
+    record: Record,
+    repair: Repair,
+    pools: NodePools,
+    now: float,
+) -> Record:
+    by_hand = repair.manual and not repair.tried
+    if not by_hand and attempt.result is not RepairResult.REFUSED:
+        record = replace(record, attempts=(*record.attempts, int(now))[-32:])
+    if attempt.result is RepairResult.SUCCEEDED:
+        treated = made.faults if made and made.faults else record.faults
+        faults = {k: stop_timer(f) if k in treated else f for k, f in record.faults.items()}
+        restarted = record.restarted or attempt.remedy == HAND_OFF
+        record = replace(record, faults=faults, restarted=restarted)
+    if tests := [each.spec.burn_in for each in pools.members.values() if each.spec.burn_in]:
+        record = replace(record, burn_in=due_again(record.burn_in, tests[0].template, now))
+    return replace(record, repair=replace(repair, since=int(now), tried=(*repair.tried, attempt)))
+
+
+def answer_by(made: Request, repair: Repair, pools: NodePools, watching_since: float) -> int:
+    member = pools.members.get(repair.pool)
+    return back_by(made.since, member.spec if member else _NO_POOL, watching_since)
+
+
+def back_by(since: int, spec: Spec, watching_since: float) -> int:
+    """When a node that has not come back is given up. No timer runs across an outage."""
+    return ceil(max(since, watching_since)) + spec.on_drift.after_restart + RETURN_SLACK
+
+
+def went_wrong(repair: Repair) -> bool:
+    """True if it needs a person even where the node passes."""
+    last = repair.tried[-1].result if repair.tried else RepairResult.SUCCEEDED
+    by_hand = repair.manual and len(repair.tried) == 1
+    return last is RepairResult.NO_ANSWER or (by_hand and last is not RepairResult.SUCCEEDED)
+
+
+def repair_stage(record: Record, repair: Repair) -> str:
+    """How far the current attempt has got, in the words of the metrics and of `explain`."""
+    if record.phase is Phase.REPAIRING:
+        return "Requested" if repair.request else "Pausing"
+    if record.phase is Phase.DRAINING and repair.slot:
+        return "Emptying"
+    return "Checking" if repair.tried and record.phase is Phase.TESTING else "Waiting"

@@ -1,0 +1,139 @@
+"""Chooses the next step of a repair: a remedy, the hand-off, retirement, or a wait."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from nodeward_api.checks import BURN_IN, Check, Device, Harm, Remedy
+from nodeward_api.pool import RepairSpec
+from nodeward_api.record import Record, Repair
+from nodeward_api.repair import HAND_OFF, RepairResult, Slot
+from nodeward_api.report import Report
+from nodeward_api.wait import Wait, WaitReason
+from nodeward_operator.policy.checks import GONE
+from nodeward_operator.policy.holders import blamed_gpus
+from nodeward_operator.policy.messages import Retirement, retirement
+from nodeward_operator.policy.settings import RepairSettings
+
+REMEDIES = (Remedy.RESTART_RUNTIME, Remedy.RESET_GPU, Remedy.REBOOT)  # the mildest first
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What the node is to be made ready for."""
+
+    remedy: str  # a Remedy, HAND_OFF, or BURN_IN for a test that needs the GPUs
+    settings: RepairSettings
+    slot: Slot
+    failures: Mapping[str, Check] = field(default_factory=dict)  # none for a repair by hand
+    devices: tuple[Device, ...] = ()  # the GPUs that it needs free; none means all
+
+
+@dataclass(frozen=True, slots=True)
+class Retire:
+    why: str
+
+
+NextStep = Work | Retire | Wait | None
+
+
+def next_step(
+    record: Record, settings: RepairSettings, report: Report | None, now: float, *, tested: bool
+) -> NextStep:
+    """`tested` is False for a failed burn-in that has passed nowhere, which condemns no node."""
+    repair = record.repair
+    tried = repair.tried if repair else ()
+    if tried and tried[-1].result is RepairResult.NO_ANSWER:
+        return Retire(retirement(Retirement.NO_ANSWER, tried))
+    if repair and repair.retry and now < repair.retry.until:
+        return repair.retry
+    if repair and repair.manual and not tried:
+        return _by_hand(record, repair, settings, report)
+    if settings.spec is None or report is None:
+        return None
+
+    slot = Slot.PLANNED if repair and repair.slot is Slot.PLANNED else Slot.REPAIR
+    asking = settings.asking
+    if BURN_IN in settings.failures and tried and tested:
+        asking[BURN_IN] = settings.failures[BURN_IN]
+    lasted = {key: check for key, check in asking.items() if key not in settings.waits}
+    if not asking:
+        return _test(record, settings, slot) if tried else None
+    step = _mildest(settings.spec, lasted or asking, report, record, now)
+    if isinstance(step, Wait):
+        return replace(step, pool=settings.pool.name)
+    if not lasted:
+        first = min((settings.waits[key] for key in asking), key=lambda wait: wait.until)
+        return replace(first, then="" if isinstance(step, Retire) else step)
+    if isinstance(step, Retire):
+        return step
+    return Work(step, settings, slot, lasted, _to_reset(lasted) if step == Remedy.RESET_GPU else ())
+
+
+def with_step(
+    repair: Repair | None, step: NextStep, pool: str, boot: str, now: float
+) -> Repair | None:
+    """The repair as the record keeps it. It begins with its first step, or the wait for that."""
+    remedy = step.remedy if isinstance(step, Work) else step.then if isinstance(step, Wait) else ""
+    if repair is None:
+        return Repair(pool, int(now), boot, remedy) if remedy else None
+    if repair.request:
+        return repair
+    if step is None and not (repair.tried or repair.manual):
+        return None
+    return replace(repair, pool=pool, remedy=repair.remedy if remedy in ("", BURN_IN) else remedy)
+
+
+def _by_hand(
+    record: Record, repair: Repair, settings: RepairSettings, report: Report | None
+) -> NextStep:
+    if report is None:
+        return Wait(WaitReason.FRESH_REPORT, then=repair.remedy)
+    if repair.remedy not in report.remedies:
+        return Wait(WaitReason.NOT_ALLOWED, then=repair.remedy)
+    faults = record.faults.values()
+    urgent = any(each.proven and not each.passes and each.harm is not Harm.RISK for each in faults)
+    slot = repair.slot or (Slot.REPAIR if urgent else Slot.PLANNED)
+    return Work(repair.remedy, settings, slot)
+
+
+def _test(record: Record, settings: RepairSettings, slot: Slot) -> Work | None:
+    crowded = record.burn_in is not None and record.burn_in.crowded and not settings.failures
+    return Work(BURN_IN, settings, slot) if crowded else None
+
+
+def _mildest(
+    spec: RepairSpec, failures: Mapping[str, Check], report: Report, record: Record, now: float
+) -> str | Retire | Wait:
+    """The mildest step that is left, of those that both the pool and the agent allow."""
+    attempts = record.repair.tried if record.repair else ()
+    tried = [attempt.remedy for attempt in attempts]
+    recent = sum(now - moment < spec.window for moment in record.attempts)
+    if lost := next((each for each in failures.values() if each.remedy is Remedy.REPLACE), None):
+        return Retire(retirement(Retirement.NEW_HARDWARE, check=lost))
+    if recent >= spec.max_attempts and not tried:
+        return Retire(retirement(Retirement.TOO_OFTEN, count=recent))
+    asked = [REMEDIES.index(check.remedy) for check in failures.values() if check.remedy]
+    done = [rank + 1 for rank, remedy in enumerate(REMEDIES) if remedy in tried]
+    named = [
+        remedy
+        for remedy in REMEDIES[max([*asked, *done], default=0) :]
+        if remedy in spec.remedies and (remedy is not Remedy.RESET_GPU or _to_reset(failures))
+    ]
+    allowed = [remedy for remedy in named if remedy in report.remedies]
+    if allowed and recent < spec.max_attempts and HAND_OFF not in tried:
+        return allowed[0].value
+    if spec.hand_off and HAND_OFF not in tried:
+        return HAND_OFF
+    if tried:
+        return Retire(retirement(Retirement.NO_STEP_LEFT, attempts))
+    return Wait(WaitReason.NOT_ALLOWED, then=named[0]) if named else Wait(WaitReason.NO_REMEDY)
+
+
+def _to_reset(failures: Mapping[str, Check]) -> tuple[Device, ...]:
+    return tuple(d for d in blamed_gpus(c for c in failures.values() if c.remedy) if d != GONE)
+
+
+def gpus_to_reset(work: Work, report: Report) -> tuple[str, ...]:
+    """By UUID, or by address for one that has never told its UUID."""
+    devices: Collection[Device] = work.devices or [Device(g.uuid, g.address) for g in report.gpus]
+    return tuple(d.uuid or d.address for d in devices) if work.remedy == Remedy.RESET_GPU else ()

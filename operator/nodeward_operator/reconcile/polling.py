@@ -1,0 +1,25 @@
+"""How soon to look at a node again for what no watch reports: its pods, and its task."""
+
+from math import inf
+
+from nodeward_api.wait import WaitFor, WaitReason
+from nodeward_operator.policy import Decision, Pod
+
+_WHILE_REQUESTED = 2.0  # a pod that lands now must withdraw the request
+_WITH_A_SLOT = 10.0
+_SLOWEST = 30.0
+
+
+def poll_after(decision: Decision, pods: tuple[Pod, ...] | None, now: float) -> float:
+    """Seconds. The longer a wait has lasted, the less it is polled."""
+    record, wait = decision.record, decision.wait
+    if wait and wait.reason is WaitReason.REQUESTED:
+        return _WHILE_REQUESTED
+    for_pods = wait is not None and wait.reason.kind in (WaitFor.PODS, WaitFor.BUDGET)
+    if not (
+        record.task or for_pods or (decision.needs_pods and any(not p.daemon for p in pods or ()))
+    ):
+        return inf
+    has_slot = (record.drain and record.drain.slots) or (record.repair and record.repair.slot)
+    age = now - (wait.since if wait else record.since)
+    return min(1 + age / 20, _WITH_A_SLOT if has_slot else _SLOWEST)
