@@ -12,6 +12,7 @@ GPU_OPERATOR = [
 NEW_DRIVER = [{"fact": "gpu.driverVersion", "operator": "Gte", "values": ["550"]}]
 UNREADY = "nodeward.io/unready:NoSchedule"
 DRIFT = "nodeward.io/drift:NoExecute"
+MOVE = {"nodeward.io/drain": "Move"}  # the annotations of a bare pod that need not finish first
 
 
 def pool(name, **spec):
@@ -102,6 +103,31 @@ def owned_by(kind, name="owner"):
     version = {"Job": "batch/v1", "PyTorchJob": "kubeflow.org/v1"}.get(kind, "apps/v1")
     owner = {"apiVersion": version, "kind": kind, "name": name, "uid": f"uid-{name}"}
     return {"ownerReferences": [owner | {"controller": True}]}
+
+
+def deployment(name, *, replicas=1, **spec):
+    """A service on the GPU pool. Its pods have the label `app`, as those of `job` do."""
+    template = gpu_pod(name, labels={"app": name}, **spec)
+    selector = {"matchLabels": {"app": name}}
+    return {
+        "metadata": {"name": name},
+        "spec": {"replicas": replicas, "selector": selector, "template": template},
+    }
+
+
+def job(name, **spec):
+    """It fails with its first pod, unless that pod has the condition DisruptionTarget."""
+    template = gpu_pod(name, labels={"app": name}, restartPolicy="Never", **spec)
+    rules = [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]
+    return {
+        "metadata": {"name": name},
+        "spec": {"backoffLimit": 0, "podFailurePolicy": {"rules": rules}, "template": template},
+    }
+
+
+def disruption_budget(app, *, keeps):
+    selector = {"matchLabels": {"app": app}}
+    return {"metadata": {"name": app}, "spec": {"selector": selector, "minAvailable": keeps}}
 
 
 def installer(name, **spec):

@@ -31,6 +31,7 @@ from tests.support import builders
 
 PODS = "/api/v1/namespaces/default/pods"
 DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"
+DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 JOBS = "/apis/batch/v1/namespaces/default/jobs"
 STATEFUL_SETS = "/apis/apps/v1/namespaces/default/statefulsets"
 CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
@@ -250,6 +251,12 @@ class Lab:
     def pod(self, name):
         return self.api.find(f"{PODS}/{name}")
 
+    def running(self, app):
+        """The node of each pod with this `app` label that runs and is not being deleted."""
+        pods = self.list(PODS, labelSelector=f"app={app}", fieldSelector="status.phase=Running")
+        staying = (each for each in pods if "deletionTimestamp" not in each["metadata"])
+        return {each["metadata"]["name"]: each["spec"]["nodeName"] for each in staying}
+
     def status(self, pool="gpu"):
         """Empty until the operator has acted on the pool's current generation."""
         body = self.api.get(f"{names.POOLS_PATH}/{pool}")
@@ -295,6 +302,15 @@ class Lab:
     def wait_for_state(self, node, state, pool="gpu"):
         wait(lambda: self.state(node, pool) == state, f"{node} is {state}")
 
+    def wait_until_it_waits(self, node, reason):
+        """Returns the node's wait, once that has this reason."""
+
+        def found():
+            current = self.node(node).record.wait
+            return current if current and current.reason == reason else None
+
+        return wait(found, f"{node} waits for {reason}")
+
     def wait_for_words(self, node, words, pool="gpu"):
         wait(lambda: words in self.problem(node, pool)["message"], f"{node} says {words!r}")
 
@@ -310,13 +326,12 @@ class Lab:
         self.api.delete(LEASE)
         self.api.merge(CONFIGURATION_PATH, {"webhooks": None})
         self.api.replace(LIMITS, {"metadata": {"name": names.LIMITS_CONFIG_MAP}, "data": {}})
-        apps = "/apis/apps/v1/namespaces/default"
         self.api.delete(JOBS, {"propagationPolicy": "Background"})  # or their pods are orphaned
         for path in (
             DAEMON_SETS,
             STATEFUL_SETS,
-            f"{apps}/deployments",
-            f"{apps}/replicasets",
+            DEPLOYMENTS,
+            "/apis/apps/v1/namespaces/default/replicasets",
             BUDGETS,
             names.POOLS_PATH,
             names.REPORTS_PATH,

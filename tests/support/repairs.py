@@ -11,11 +11,11 @@ _SYSTEM_DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
 
 
 def repairing_pool(*, burn_in=True, **repair):
-    """It drains the failing GPU's pods, and waits for nothing."""
-    waits = {"after": "0s", "afterRestart": "20s", "recoverAfter": "0s"}
+    """Its timers are short, and all of a test's few nodes may fail at once."""
+    timers = {"after": "0s", "afterRestart": "20s", "recoverAfter": "0s"}
     return gpu_pool(
-        onDrift={"action": "Drain", "drainPods": "Affected", "haltAbove": "100%", **waits},
-        repair={"remedies": ["ResetGPU", "Reboot"], "waitForPods": "0s", **repair},
+        onDrift={**timers, "haltAbove": "100%"},
+        repair={"remedies": ["ResetGPU", "Reboot"], **repair},
         **{"burnIn": {"template": "stress"}} if burn_in else {},
     )
 
