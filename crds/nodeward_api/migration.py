@@ -6,15 +6,19 @@ The Node is not written for this: its record is stored anew with the next change
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from nodeward_api.checks import CHECKS, Status
 from nodeward_api.pool import Spec
 from nodeward_api.report import Report
 
+if TYPE_CHECKING:
+    from nodeward_api.record import Record
+
 _Json = dict[str, Any]
 
-_SPEC = "spec:"  # in a proof: the hash of a spec that the node passed, until `passed_checks` runs
+_SPEC = "spec:"  # and a spec's hash. It stands for that spec's checks until `with_checks` runs
 _UNCHANGED = ("node", "labels", "taints", "cordon", "upgrading", "upgradedAt", "episode")
 _CLOSED = ("Suspect", "Drifted")
 
@@ -22,17 +26,19 @@ _CLOSED = ("Suspect", "Drifted")
 def from_version_1(old: _Json) -> _Json:
     entries: dict[str, _Json] = old.get("pools", {})
     kept = ("state", "since", "retain", "exclusive", "joined")
+    proof, repair = old.get("proof") or _proof(entries.values()), old.get("repair", {})
+    handed_off = _has_just_worked(repair) and repair["remedy"] == "HandOff"
     new = {
         **{key: old[key] for key in (*_UNCHANGED, "attempts", "retired") if key in old},
         "version": 2,
         "since": max((entry["since"] for entry in entries.values()), default=0),
         "pools": {name: {k: e[k] for k in kept if k in e} for name, e in entries.items()},
-        "proof": old.get("proof") or _proof(entries.values()),
-        "faults": {key: _fault(old, key, run) for key, run in old.get("failing", {}).items()},
+        "proof": proof,
+        "faults": _faults(old, proof),
         "flaps": max((entry.get("failures", 0) for entry in entries.values()), default=0),
-        "restarted": any(entry.get("restart") for entry in entries.values()),
+        "restarted": handed_off or any(entry.get("restart") for entry in entries.values()),
         "drain": _drain(entries),
-        "repair": old.get("repair") and _repair(old["repair"]),
+        "repair": _repair(repair, old.get("failing", {})) if repair else None,
         "burnIn": old.get("burnIn") and _burn_in(old["burnIn"]),
         "task": old.get("errand"),
     }
@@ -49,19 +55,40 @@ def _proof(entries: Iterable[_Json]) -> _Json:
     }
 
 
-def _fault(old: _Json, key: str, run: str) -> _Json:
-    """The timers were each pool's, and the next report gives the reason and the true harm."""
-    failing = [entry for entry in old.get("pools", {}).values() if entry.get("fault")]
-    timers = [entry["failingSince"] for entry in failing if "failingSince" in entry]
+def _faults(old: _Json, proof: _Json) -> _Json:
+    """The timers were each pool's. The next report gives each fault's reason and its true harm."""
+    entries = [entry for entry in old.get("pools", {}).values() if entry.get("fault")]
+    if "proof" not in old and "failing" not in old:  # 0.1.0 did not say which check fails
+        return {_SPEC + entry["spec"]: _fault([entry]) for entry in entries if "spec" in entry}
+    if entries and "failing" not in old:  # 0.2.0 forgot a check as soon as it passed again
+        return dict.fromkeys(proof.get("passed", ()), _fault(entries) | {"passes": True})
+    fault = _fault(entries)
+    # Only another pool's check may have passed, and a remedy has yet to get its time to help.
+    if fault["passes"] or _has_just_worked(old.get("repair", {})):
+        fault |= {"passes": False, "since": None, "lasted": False}
+    # A GPU that had left the bus had no remedy, and an upgrade starts no repair.
+    repaired = "repair" in old or "retired" in old
     return {
-        "harm": "Risk" if failing and all(e.get("harmless") for e in failing) else "Starts",
-        "run": run,
-        "proven": bool(failing),
-        "since": max(timers, default=None),
-        "lasted": bool(timers) and any("action" in entry for entry in failing),
-        # A lost GPU had no remedy, and an upgrade starts no repair.
-        "repairable": key != "gpu.devices" or "repair" in old,
+        key: fault | {"run": run, "repairable": key != "gpu.devices" or repaired}
+        for key, run in old.get("failing", {}).items()
     }
+
+
+def _fault(entries: list[_Json]) -> _Json:
+    failing = [entry["failingSince"] for entry in entries if "failingSince" in entry]
+    passing = [entry["passingSince"] for entry in entries if "passingSince" in entry]
+    return {
+        # A worse harm than this one starts the timer again, as it should for a dead disk.
+        "harm": "Risk" if entries and all(e.get("harmless") for e in entries) else "GPUs",
+        "proven": bool(entries),
+        "passes": bool(passing) and not failing,
+        "since": max(failing or passing, default=None),
+        "lasted": bool(failing) and any("action" in entry for entry in entries),
+    }
+
+
+def _has_just_worked(repair: _Json) -> bool:
+    return (repair.get("phase"), repair.get("result")) == ("Checking", "Succeeded")
 
 
 def _drain(entries: dict[str, _Json]) -> _Json | None:
@@ -79,12 +106,16 @@ def _drain(entries: dict[str, _Json]) -> _Json | None:
     return {"since": 0, "slots": slots} if slots else None
 
 
-def _repair(old: _Json) -> _Json:
+def _repair(old: _Json, failing: Iterable[str]) -> _Json:
     tried = [{"remedy": remedy, "result": "Succeeded"} for remedy in old.get("tried", ())]
     if tried and old.get("result") not in (None, "Withdrawn"):
-        tried[-1] |= {"result": old["result"], "message": old.get("message", "")}
+        # NoAnswer meant that the agent had not taken it up, and the next remedy followed.
+        result = "Failed" if old["result"] == "NoAnswer" else old["result"]
+        tried[-1] |= {"result": result, "message": old.get("message", "")}
     kept = ("pool", "since", "boot", "remedy", "manual")
     new: _Json = {key: old[key] for key in kept if key in old}
+    if old.get("manual") and not tried:
+        new["known"] = list(failing)
     if old.get("slot"):
         new["slot"] = "Planned" if old.get("manual") else "Repair"
     if old["phase"] == "Pausing" or (old["phase"], old.get("remedy")) == ("Requested", "ResetGPU"):
@@ -113,14 +144,21 @@ def _phase(new: _Json) -> str:
     return next((phase for phase, applies in phases.items() if applies), "InService")
 
 
-def has_spec_hashes(passed: tuple[str, ...]) -> bool:
-    return bool(passed) and passed[0].startswith(_SPEC)
+def with_checks(record: "Record", specs: Iterable[Spec], report: Report | None) -> "Record":
+    """The record with the checks behind 0.1.0's hashes, which only the pools can tell."""
+    if not (record.proof.passed and record.proof.passed[0].startswith(_SPEC)):
+        return record
+    known = list(specs)
+    faults = {
+        key: fault
+        for spec_hash, fault in record.faults.items()
+        for key in _checks((spec_hash,), known, report)
+    }
+    passed = _checks(record.proof.passed, known, report)
+    return replace(record, proof=replace(record.proof, passed=passed), faults=faults)
 
 
-def passed_checks(
-    hashes: tuple[str, ...], specs: Iterable[Spec], report: Report | None
-) -> tuple[str, ...]:
-    """The checks behind 0.1.0's hashes, which only the pools can tell."""
+def _checks(hashes: tuple[str, ...], specs: list[Spec], report: Report | None) -> tuple[str, ...]:
     passed = {key for spec in specs if _SPEC + _hash(spec) in hashes for key in spec.proof_keys}
     if report:
         if report.facts.get("gpu.vendor") not in (None, "nvidia"):

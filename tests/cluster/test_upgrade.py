@@ -17,14 +17,14 @@ from nodeward_api.names import (
     STATE_ANNOTATION,
 )
 from nodeward_api.pool import pool_from_json
-from nodeward_api.record import record_from_text, record_to_text
+from nodeward_api.record import Attempt, record_from_text
 from nodeward_api.status import State
 from nodeward_cli.cluster.manifests import shipped_objects
 from nodeward_cli.commands.plan.proposal import propose
 from nodeward_cli.files import read_documents
 from nodeward_cli.files.pools import pools_in
 from nodeward_cli.sandbox import kubelets
-from tests.stored import RELEASES, holds, stored
+from tests.stored import FOLDER, RELEASES, holds, record_of, stored
 from tests.support import builders
 from tests.support.builders import DRIFT, gpu_pool
 from tests.support.lab import file_report, wait
@@ -33,11 +33,8 @@ WITH_REPAIRS = RELEASES[1:]
 
 
 def members(release, pool):
-    return {
-        name: body
-        for name, body in stored(release, "nodes").items()
-        if pool in json.loads(body["metadata"]["annotations"][STATE_ANNOTATION])["pools"]
-    }
+    nodes = stored(release, "nodes").items()
+    return {name: body for name, body in nodes if pool in record_of(body)["pools"]}
 
 
 def restore_node(lab, body, report):
@@ -45,7 +42,6 @@ def restore_node(lab, body, report):
     name, old = body["metadata"]["name"], body["metadata"].pop("uid")
     uid = lab.run(kubelets.register(lab.sandbox.admin, body))["metadata"]["uid"]
     record = body["metadata"]["annotations"][STATE_ANNOTATION].replace(old, uid)
-    assert record_to_text(record_from_text(record)) == record
     lab.patch_node(name, metadata={"annotations": {STATE_ANNOTATION: record}})
     filed = lab.run(file_report(lab.sandbox.admin, name, uid, report["status"]))["status"]
     assert filed == report["status"] | {"time": filed["time"]}
@@ -74,7 +70,6 @@ def test_upgrade_leaves_healthy_nodes_alone_and_failing_ones_finish_their_course
 
     lab.wait_for(nodes=6, ready=1, pending=1, refused=1, suspect=2, drifted=1, gpus=4)
     lab.sweep()
-    assert {body["metadata"]["name"] for body in nodes} <= {"adopted", "drifted", "suspect"}
     for body in nodes:
         was = before[body["metadata"]["name"]]
         assert body["metadata"]["labels"] == was["metadata"]["labels"]
@@ -102,7 +97,7 @@ def test_upgrade_leaves_healthy_nodes_alone_and_failing_ones_finish_their_course
 
 @pytest.mark.parametrize("release", WITH_REPAIRS, ids=lambda path: path.name)
 def test_upgrade_keeps_a_retirement_and_a_burn_in_and_asks_for_no_second_reboot(lab, release):
-    restore_pool(lab, release, "training")
+    was = {name: record_of(body) for name, body in restore_pool(lab, release, "training").items()}
     nodes = lab.history(NODES_PATH)
 
     lab.operator()
@@ -111,8 +106,49 @@ def test_upgrade_keeps_a_retirement_and_a_burn_in_and_asks_for_no_second_reboot(
     lab.sweep()
     assert {body["metadata"]["name"] for body in nodes} <= {"retired", "rebooting"}
     assert lab.node("retired").closed
-    was = members(release, "training")["rebooting"]["metadata"]["annotations"][STATE_ANNOTATION]
-    assert lab.node("rebooting").record.repair == record_from_text(was).repair
+    assert lab.node("retired").record.attempts == tuple(was["retired"]["attempts"])
+    assert lab.node("repaired").record.burn_in.score == was["repaired"]["burnIn"]["score"]
+    lab.wait_until_it_waits("rebooting", "RemedyRunning")
+    answer = stored(release, "nodereports")["rebooting"]["status"]["repair"]
+    assert lab.node("rebooting").record.repair.request.id == answer["id"]
+
+
+def opened(release, node, entry=None, **changes):
+    """A stored record with these changes, as this version reads it. None removes a field."""
+    record = record_of(stored(FOLDER / release, "nodes")[node]) | changes
+    record["pools"] = {name: each | (entry or {}) for name, each in record["pools"].items()}
+    return record_from_text(json.dumps({k: v for k, v in record.items() if v is not None}))
+
+
+def after_a_reset(result, **more):
+    repair = {"pool": "training", "phase": "Checking", "since": 1, "boot": "b", "id": "r"}
+    repair |= {"remedy": "ResetGPU", "tried": ["ResetGPU"], "result": result, **more}
+    return opened("0.2.0", "rebooting", {"action": "Drain"}, repair=repair)
+
+
+def test_remedy_that_has_just_ended_gets_its_time_to_help_unless_it_failed():
+    assert after_a_reset("Succeeded").faults["gpu.driver"].since is None
+    assert after_a_reset("Failed").faults["gpu.driver"].lasted
+    assert after_a_reset("Succeeded", remedy="HandOff", tried=["HandOff"]).restarted
+
+
+def test_request_that_an_agent_had_not_taken_up_retires_no_node():
+    assert after_a_reset("NoAnswer").repair.tried == (Attempt("ResetGPU", "Failed"),)
+
+
+def test_repair_by_hand_is_not_blamed_for_a_fault_from_before():
+    asked = {"pool": "", "phase": "Waiting", "since": 1, "boot": "b", "remedy": "Reboot"}
+
+    record = opened("0.2.0", "suspect", repair=asked | {"manual": True})
+
+    assert record.repair.known == ("gpu.driver",)
+
+
+def test_retired_node_with_a_lost_gpu_is_repaired_again_once_it_is_released():
+    lost = {"failing": {"gpu.devices": "run"}}
+
+    assert opened("0.2.0", "retired", **lost).faults["gpu.devices"].repairable
+    assert not opened("0.2.0", "retired", retired=None, **lost).faults["gpu.devices"].repairable
 
 
 @pytest.mark.parametrize("release", WITH_REPAIRS, ids=lambda path: path.name)

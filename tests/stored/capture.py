@@ -2,6 +2,8 @@
 
 python -m tests.stored.capture
 
+Then add the release's commit to COMMITS, for the upgrade of a live cluster.
+
 The pool `gpu` has a node in each state. The pool `training` has a repaired node, a retired one,
 and one whose reboot is under way.
 """
@@ -43,7 +45,7 @@ def play_the_five_states(lab):
     lab.wait_for(ready=3)
     break_host(lab.sandbox.folder.host("drifted"), "driver-mismatch")
     lab.wait_for_state("drifted", "Drifted")
-    wait(lambda: not lab.node("drifted").record.pools["gpu"].slot)
+    lab.wait_until_it_waits("drifted", "Fix")
 
 
 def play_the_repairs(lab):
