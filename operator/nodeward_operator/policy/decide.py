@@ -15,7 +15,7 @@ from nodeward_operator.policy.budget import CLUSTER, Budget, Ledger, Tallies, Ta
 from nodeward_operator.policy.burn_in import is_untested
 from nodeward_operator.policy.decision import Decision
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
-from nodeward_operator.policy.installers import installers_of, lockout_advice
+from nodeward_operator.policy.installers import Advice, installers_of, lockout_advice
 from nodeward_operator.policy.lifecycle import Lifecycle, wants_task
 from nodeward_operator.policy.marks import CORDON, Settlement, taint_list
 from nodeward_operator.policy.member_status import (
@@ -182,7 +182,7 @@ class _Decider:
                     life,
                     taint_problem=problem,
                     conflict=marker.conflicts.get(name, ""),
-                    repair_blocked=self._lockout(member, held=life.held),
+                    lockout=self._lockout(member, held=life.held),
                 )
             elif name not in previews and (why_not := each.unread_fact or each.unknown):
                 statuses[name] = undecided(each, why_not, evidence, now)
@@ -234,11 +234,11 @@ class _Decider:
         pools.frozen_may_test = any(not isinstance(p, Pool) or p.spec.burn_in for p in others)
         return pools
 
-    def _lockout(self, member: Membership, *, held: bool) -> str:
+    def _lockout(self, member: Membership, *, held: bool) -> Advice | None:
         if not (self.installers or self.world.unread):
-            return ""
+            return None
         node = self.evidence.node
-        return next(lockout_advice(member.spec, node, self.installers, self.world, held=held), "")
+        return next(lockout_advice(member.spec, node, self.installers, self.world, held=held), None)
 
     def _startup_taints(
         self, pools: NodePools, entries: Mapping[str, Entry], previews: Set[str]

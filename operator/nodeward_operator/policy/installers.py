@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from nodeward_api.limits import Limits
 from nodeward_api.pool import Action, Pool, Spec
@@ -30,6 +31,14 @@ from nodeward_operator.policy.world import (
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 
 _INSTALLERS = tuple(pattern for vendor in VENDORS for pattern in vendor.installers)
+
+
+class Advice(NamedTuple):
+    problem: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.problem}; {self.fix}"
 
 
 def privileged_namespaces(daemon_sets: Iterable[DaemonSet]) -> set[str]:
@@ -143,11 +152,13 @@ def dedicated_taints(spec: Spec) -> list[Taint]:
 
 def lockout_advice(
     spec: Spec, node: Node, installers: Iterable[DaemonSet], world: World, *, held: bool
-) -> Iterator[str]:
+) -> Iterator[Advice]:
     """What keeps each installer from this pool's nodes, now or when they fail, and the fix."""
     taints, limits = dedicated_taints(spec), world.limits
     if DAEMON_SETS in world.unread and (taints or spec.can_fail):
-        yield "the operator may not list DaemonSets, so it sets no new taint; give it that right"
+        yield Advice(
+            "the operator may not list DaemonSets, so it sets no new taint", "give it that right"
+        )
     if spec.can_fail or held:
         taints.append(unready_taint(limits))
     if spec.can_fail and spec.on_drift.action is Action.EVICT:
@@ -156,9 +167,9 @@ def lockout_advice(
     for installer in installers:
         if missing := [taint for taint in taints if _is_hurt(installer, taint)]:
             tolerations = json.dumps([{"key": t.key, "operator": "Exists"} for t in missing])
-            yield (
-                f"DaemonSet {installer} does not tolerate {', '.join(map(str, missing))}; "
-                f"add {tolerations} to its tolerations ({_note_on(installer)})"
+            yield Advice(
+                f"DaemonSet {installer} does not tolerate {', '.join(map(str, missing))}",
+                f"add {tolerations} to its tolerations ({_note_on(installer)})",
             )
         selected = {expression.key for term in installer.needs for expression in term}
         for key in spec.labels:
@@ -167,9 +178,10 @@ def lockout_advice(
                 and not is_installer_label(key)
                 and installer.role is not Role.STORAGE
             ):
-                yield (
+                yield Advice(
                     f"DaemonSet {installer} selects on {key}, which a node gets only once it "
-                    "passes; move that label from labels to memberLabels"
+                    "passes",
+                    "move that label from labels to memberLabels",
                 )
 
 

@@ -164,7 +164,8 @@ class Lifecycle:
         self.needs_budget = True
         if not (admitted and self.tracked.failures and self.budget.complete):
             self.closed = record.phase is not Phase.IN_SERVICE
-            return None if self.closed else record.wait
+            undecided = admitted and self.tracked.failures and record.wait and not self.closed
+            return _UNDECIDED if undecided else None
         wait = self.budget.risk_limit(admitted, fixable=self.fixable)
         self.closed = wait is None
         return wait
@@ -354,25 +355,26 @@ class Lifecycle:
         """Withdraws a request that would no longer be made. The node stays closed either way."""
         due = remedy.answer_by(request, repair, self.pools, self.world.watching_since)
         answer = self.evidence.report.repair if self.evidence.report else None
+        running = answer is not None and answer.id == request.id
         if repair.remedy == HAND_OFF:
             # The remediator cordons and reboots the node, so neither is a cause to withdraw.
-            pools = self._repair_pools()
-            obstacle = self._gate(pools, cordon_stops=False)
-            wanted = bool(pools) and obstacle in (None, _UNDECIDED)
-        elif answer and answer.id == request.id:
-            return Wait(WaitReason.RUNNING, due, then=repair.remedy)
+            pools, reason = self._repair_pools(), WaitReason.HAND_OFF
+            wanted, obstacle = bool(pools), self._gate(pools, cordon_stops=False)
         else:
-            lapses = request.since + ANSWER_TIMEOUT
-            self._wake(lapses)
+            lapses, reason = request.since + ANSWER_TIMEOUT, WaitReason.REQUESTED
             same = work is not None and remedy.is_for(request, repair, work, self.evidence)
-            wanted = same and obstacle in (None, _UNDECIDED) and self.now < lapses
-        if not (wanted or request.withdrawn):
+            wanted = same and (running or self.now < lapses)
+            self._wake(lapses)
+        if not (wanted and obstacle in (None, _UNDECIDED)):
             request = replace(request, withdrawn=True)
             self.record = replace(self.record, repair=replace(repair, request=request))
+        if running:  # the agent looks at the Node once more before it acts
+            return Wait(WaitReason.RUNNING, due, then=repair.remedy)
         if repair.remedy != HAND_OFF and (request.withdrawn or obstacle is None):
             self.notice = request.notice
-        waits = WaitReason.HAND_OFF if repair.remedy == HAND_OFF else WaitReason.REQUESTED
-        return Wait(WaitReason.WITHDRAWING if request.withdrawn else waits, due, then=repair.remedy)
+        return Wait(
+            WaitReason.WITHDRAWING if request.withdrawn else reason, due, then=repair.remedy
+        )
 
     def _retire(self, why: str) -> tuple[Phase, Wait]:
         repair = self.record.repair

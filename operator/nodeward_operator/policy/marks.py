@@ -111,6 +111,9 @@ def settle(
     result = Settlement(dict(current))
     for key in sorted({*marks, *by_key}):
         mark = marks.get(key)
+        if mark and key not in retained and _is_settled(mark, current.get(key), by_key.get(key)):
+            result.marks[key] = mark
+            continue
         if mark and key in retained:
             mark = replace(mark, before=mark.expected)
         if key in by_key:
@@ -118,6 +121,14 @@ def settle(
         elif mark and current.get(key) == mark.expected:  # someone else's edit outlives us
             result.put(key, mark.before)
     return result
+
+
+def _is_settled(mark: Mark, found: str | None, claims: list[Claim] | None) -> bool:
+    """True for nearly every mark: its one pool still wants what is in place."""
+    if claims is None or len(claims) != 1 or mark.withdrawn or mark.rounds:
+        return False
+    pool, _, value, intent, _, _ = claims[0]
+    return found == value == mark.value and intent is Intent.SET and mark.pools == (pool,)
 
 
 def _winners(result: Settlement, mark: Mark | None, claims: list[Claim]) -> list[Claim]:

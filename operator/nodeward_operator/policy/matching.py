@@ -14,6 +14,8 @@ _SIGNS = {Operator.GT: (1,), Operator.GTE: (0, 1), Operator.LT: (-1,), Operator.
 
 # Facts that a healthy host may lack. Any other built-in fact is absent only if reading it failed.
 _OPTIONAL = (CUSTOM_PREFIX, "cpu.model", "disk.", "net.", "system.")
+# Those that say whether another fact is absent, or only could not be read.
+WITNESSES = ("gpu.count", "gpu.product", "runtime.version")
 
 
 def matches(spec: Spec, facts: Facts, failed_probes: Set[str] = frozenset()) -> bool | None:

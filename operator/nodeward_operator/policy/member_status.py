@@ -13,7 +13,7 @@ from nodeward_api.wait import Wait, WaitReason
 from nodeward_operator.policy.burn_in import is_untested
 from nodeward_operator.policy.checks import waiver_of
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence
-from nodeward_operator.policy.installers import dedicated_taints
+from nodeward_operator.policy.installers import Advice, dedicated_taints
 from nodeward_operator.policy.lifecycle import Lifecycle
 from nodeward_operator.policy.marks import Settlement
 from nodeward_operator.policy.membership import Membership
@@ -36,7 +36,8 @@ class MemberStatus:
     member: bool = False
     gpus: int = 0
     conflict: str = ""
-    repair_blocked: str = ""
+    lockout: Advice | None = None  # an installer cannot reach the node
+    leftover: Advice | None = None  # another pool's taint; the fix has NODE for its name
     change: str = ""  # in Preview: what Enforce would do
     available: bool = False  # Ready, and able to take a pod
     held: bool = False
@@ -48,6 +49,12 @@ class MemberStatus:
     @property
     def explanation(self) -> str:
         return "; ".join(part for part in (self.message, self.next_step) if part)
+
+    @property
+    def repair_blocked(self) -> str:
+        if self.wait and self.wait.reason in _BLOCKS_REPAIR:
+            return self.next_step
+        return str(self.lockout or "")
 
     @property
     def troubled(self) -> bool:
@@ -90,21 +97,24 @@ def describe(
     state: State,
     life: Lifecycle,
     *,
-    taint_problem: tuple[str, str] | None,
+    taint_problem: tuple[Reason, Advice] | None,
     conflict: str,
-    repair_blocked: str,
+    lockout: Advice | None,
 ) -> MemberStatus:
     evidence, record = life.evidence, life.record
     node, wait = evidence.node, record.wait
     gpus = record.proof.gpus if evidence.gpus is None else evidence.gpus
-    troubles = (wait, taint_problem, conflict, repair_blocked, member.finding, evidence.waivers)
+    troubles = (wait, taint_problem, conflict, lockout, member.finding, evidence.waivers)
     if state is State.READY and not (
         any(troubles) or life.closed or node.cordoned or node.not_ready
     ):
         return _in_service(gpus)
     reason, message = _why(member, state, life)
     if state is State.READY and taint_problem and not reason:
-        reason, message = taint_problem
+        reason, message = (
+            taint_problem[0],
+            str(taint_problem[1]).replace(" NODE ", f" {node.name} "),
+        )
     if not reason or (record.phase is Phase.IN_SERVICE and not member.admitted):
         wait = None
     next_step = wait_message(wait, node.name) if wait else ""
@@ -119,7 +129,8 @@ def describe(
         member=True,
         gpus=gpus,
         conflict=conflict,
-        repair_blocked=next_step if wait and wait.reason in _BLOCKS_REPAIR else repair_blocked,
+        lockout=lockout,
+        leftover=taint_problem[1] if taint_problem and reason == Reason.LEFTOVER_TAINT else None,
         available=state is State.READY
         and not (life.closed or node.cordoned_by_others or node.not_ready or taint_problem),
         held=life.held,
@@ -148,26 +159,24 @@ def as_preview(status: MemberStatus, change: str) -> MemberStatus:
 
 def taint_problems(
     world: World, evidence: Evidence, taints: Settlement, startup_keys: set[str]
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[Reason, Advice]]:
     """Taints that keep pods off a Ready node, though none of its pools wants them."""
     node = evidence.node
     for taint in node.taints:
         if taint.id in taints.marks or taint.id not in taints.values:
             continue
         if taint.key in startup_keys:
-            yield (
-                Reason.STARTUP_TAINT,
-                f"it keeps the startup taint {taint.key} until every pool that lists it admits it",
-            )
+            keeps = f"it keeps the startup taint {taint.key}"
+            yield Reason.STARTUP_TAINT, Advice(keeps, "every pool that lists it has to admit it")
         elif taint.effect == "NoSchedule":
             for name, pool in world.pools.items():
                 if isinstance(pool, Pool) and taint in dedicated_taints(pool.spec):
-                    yield (
-                        Reason.LEFTOVER_TAINT,
+                    problem = (
                         f"it has the taint {taint} of pool {name}, which it is no member of, and "
-                        "nodeward removes only taints that it set; if that is left over, run "
-                        f'"kubectl taint node {node.name} {taint}-"',
+                        "nodeward removes only taints that it set"
                     )
+                    fix = f'if that is left over, run "kubectl taint node NODE {taint}-"'
+                    yield Reason.LEFTOVER_TAINT, Advice(problem, fix)
 
 
 def _in_words(check: Check) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """Which pools a node is in, and which of their checks it passes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from nodeward_api.checks import Check, Status, gravity
@@ -8,12 +8,14 @@ from nodeward_api.pool import Pool, Spec
 from nodeward_api.status import Reason
 from nodeward_operator.policy.checks import DEVICES, check_result, requirement_result, unknown_fact
 from nodeward_operator.policy.evidence import Evidence
-from nodeward_operator.policy.matching import holds, matches
+from nodeward_operator.policy.matching import WITNESSES, holds, matches
 from nodeward_operator.policy.selectors import selects
 from nodeward_operator.policy.templates import gaps, render
 from nodeward_operator.policy.world import World
 
-_MOST_KINDS = 1024  # of nodes, by the labels that pools select on
+# The pools that may have the node as a member, each with its doubt; and why the others do not.
+_Choice = tuple[list[tuple[Pool, Check | None]], dict[str, Reason]]
+_MOST_KINDS = 1024
 
 
 @dataclass(slots=True)
@@ -59,32 +61,40 @@ class NodePools:
 
 def judge_all(world: World, evidence: Evidence) -> tuple[dict[str, Membership], dict[str, Reason]]:
     """The node's memberships, and why it is no member of the other readable pools."""
-    selected, not_selected = _selected(world, evidence)
-    candidates, outside = {}, dict(not_selected)
-    for pool in selected:
-        if isinstance(result := _judge_facts(pool, evidence), Membership):
-            candidates[pool.name] = result
-        else:
-            outside[pool.name] = result
-    return candidates, outside
-
-
-def _selected(world: World, evidence: Evidence) -> tuple[list[Pool], dict[str, Reason]]:
-    """Which pools select the node. Nodes that agree in the labels that count share the answer."""
-    known = world.selections
-    kind = (evidence.control_plane, *map(evidence.labels.get, world.selector_keys))
-    if kind not in known:
-        if len(known) > _MOST_KINDS:
-            known.clear()
-        pools = [pool for pool in world.pools.values() if isinstance(pool, Pool)]
-        outside = {pool.name: why for pool in pools if (why := _why_not_selected(pool, evidence))}
-        known[kind] = [pool for pool in pools if pool.name not in outside], outside
-    return known[kind]
+    matching, outside = _shared_choice(world, evidence)
+    return {pool.name: _membership(pool, doubt, evidence) for pool, doubt in matching}, outside
 
 
 def judge(pool: Pool, evidence: Evidence) -> Membership | Reason:
     """The node's membership of this pool, or the reason why it has none."""
-    return _why_not_selected(pool, evidence) or _judge_facts(pool, evidence)
+    matching, outside = _choose([pool], evidence)
+    return _membership(*matching[0], evidence) if matching else outside[pool.name]
+
+
+def _shared_choice(world: World, evidence: Evidence) -> _Choice:
+    """A fleet has few kinds of node, and those that agree in all that pools test share one answer."""
+    if evidence.lost_gpus or evidence.failed_probes or evidence.missing:
+        return _choose(world.pools.values(), evidence)
+    (labels, facts), known, found = world.tested, world.choices, evidence.facts
+    values = (*map(evidence.labels.get, labels), *((type(v), v) for v in map(found.get, facts)))
+    if (kind := (evidence.control_plane, values, *map(found.get, WITNESSES))) not in known:
+        if len(known) > _MOST_KINDS:
+            known.clear()
+        known[kind] = _choose(world.pools.values(), evidence)
+    choice: _Choice = known[kind]
+    return choice
+
+
+def _choose(pools: Iterable[object], evidence: Evidence) -> _Choice:
+    matching, outside = [], {}
+    for pool in (each for each in pools if isinstance(each, Pool)):
+        if why := _why_not_selected(pool, evidence):
+            outside[pool.name] = why
+        elif (matched := _match(pool, evidence)) is False:
+            outside[pool.name] = Reason.NO_MATCH
+        else:
+            matching.append((pool, None if matched is True else matched))
+    return matching, outside
 
 
 def _why_not_selected(pool: Pool, evidence: Evidence) -> Reason | None:
@@ -94,14 +104,8 @@ def _why_not_selected(pool: Pool, evidence: Evidence) -> Reason | None:
     return None if selected else Reason.NOT_SELECTED
 
 
-def _judge_facts(pool: Pool, evidence: Evidence) -> Membership | Reason:
-    spec = pool.spec
-    recorded = pool.name in evidence.record.pools
-    matched = _match(spec, evidence, recorded=recorded)
-    if matched is False:
-        return Reason.NO_MATCH
-    doubt = None if matched is True else matched
-
+def _membership(pool: Pool, doubt: Check | None, evidence: Evidence) -> Membership:
+    spec, recorded = pool.spec, pool.name in evidence.record.pools
     unknown = evidence.missing if spec.needs_report else None
     if not (spec.can_fail or spec.templated_facts):
         return Membership(pool, spec, recorded or doubt is None, {}, {}, unknown, doubt)
@@ -121,8 +125,9 @@ def _judge_facts(pool: Pool, evidence: Evidence) -> Membership | Reason:
     )
 
 
-def _match(spec: Spec, evidence: Evidence, *, recorded: bool) -> bool | Check:
+def _match(pool: Pool, evidence: Evidence) -> bool | Check:
     """Whether the node's facts match, or why that is unknown."""
+    spec = pool.spec
     if not (spec.match or spec.match_any):
         return True
     if evidence.missing:
@@ -130,7 +135,7 @@ def _match(spec: Spec, evidence: Evidence, *, recorded: bool) -> bool | Check:
     facts, failed_probes = evidence.facts, evidence.failed_probes
     if DEVICES in spec.check_names and evidence.lost_gpus:
         # Losing a card is a fault, not a way out of the pool: judge the node as it was admitted.
-        if recorded:
+        if pool.name in evidence.record.pools:
             facts = {name: value for name, value in facts.items() if not name.startswith("gpu.")}
         facts = {**facts, "gpu.count": evidence.record.proof.gpus}
     matched = matches(spec, facts, failed_probes)

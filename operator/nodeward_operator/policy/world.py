@@ -4,13 +4,13 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any
 
 from nodeward_api.limits import Limits
 from nodeward_api.names import NAMESPACE, UNREADY_TAINTS
 from nodeward_api.pool import Expression, Pool, UnreadablePool
 from nodeward_api.record import NO_RECORD, Record, UnreadableRecord
 from nodeward_api.report import Report
-from nodeward_api.status import Reason
 from nodeward_api.waivers import Waiver
 
 # Required node affinity: a node fits when all expressions of any one term hold. `matchFields` is
@@ -222,11 +222,13 @@ class World:
         return frozenset(pool.name for pool in pools if pool.spec.mode == "Preview")
 
     @cached_property
-    def selector_keys(self) -> tuple[str, ...]:
-        pools = (pool for pool in self.pools.values() if isinstance(pool, Pool))
-        return tuple({each.key for pool in pools for each in pool.spec.node_selector.expressions})
+    def tested(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The labels and the facts by which pools choose their members."""
+        specs = [pool.spec for pool in self.pools.values() if isinstance(pool, Pool)]
+        labels = {each.key for spec in specs for each in spec.node_selector.expressions}
+        return tuple(labels), tuple({each.fact for spec in specs for each in spec.requirements})
 
     @cached_property
-    def selections(self) -> dict[object, tuple[list[Pool], dict[str, Reason]]]:
+    def choices(self) -> dict[object, Any]:
         """What `membership` has worked out for this world. Any change makes a new world."""
         return {}

@@ -269,6 +269,9 @@ class Model:
 
     # Reading
 
+    def timestamp(self, later=0):
+        return format_time(self.now + later)
+
     def node(self, name):
         return self._nodes[name]
 

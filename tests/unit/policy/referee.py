@@ -1,10 +1,11 @@
 """Judges the policy by what the hosts really reported. It uses none of the policy's helpers."""
 
 from collections import defaultdict
+from math import inf
 
 from nodeward_api.names import ACCEPT_ANNOTATION
 from nodeward_api.pool import Pool
-from nodeward_api.record import Record
+from nodeward_api.record import NO_RECORD, Record
 from tests.support.builders import DRIFT, STARTUP, UNREADY
 from tests.unit.policy.model import Model
 
@@ -25,15 +26,27 @@ class Refereed(Model):
         self.closed_for, self.faults = defaultdict(set), defaultdict(set)
         self.failing_since, self.runs = {}, defaultdict(set)
         self.accepted = {}  # the GPU counts that the admin has accepted
-        self.contested = defaultdict(float)  # until when another writer may keep a node open
         self.requests, self.remedies, self.asked_by_hand = set(), defaultdict(list), set()
+        self.jobs = set()  # the uids of the pods that would lose work
+        self.has_held = defaultdict(set)  # the GPUs that each pod was ever reported to hold
+        self.forgotten = set()  # the requests that were in a record when someone destroyed it
+        self.closed_at, self.left_closed = {}, set()
+        self.waived = {}  # until when gpu.health does not count on each node
         super().__init__()
 
     def accept_gpus(self, name):
         self.accepted[name] = self.gpus(name)
         self.annotate(name, ACCEPT_ANNOTATION, str(self.gpus(name)))
 
+    def run_job(self, node, name, **spec):
+        super().run_job(node, name, **spec)
+        self.jobs.add(self.pods[node][-1].uid)
+
     # What is true
+
+    def record(self, name):
+        record = self.node(name).record
+        return record if isinstance(record, Record) else NO_RECORD
 
     def results(self, name):
         """Each check's status, or nothing if the node has no report that counts."""
@@ -47,6 +60,8 @@ class Refereed(Model):
         results[REQUIRE] = "Unknown" if version is None else "Pass" if version > "55" else "Fail"
         if self.gpus(name) < self.admitted_gpus[name]:
             results["gpu.devices"] = "Fail"
+        if self.now < self.waived.get(name, 0) and results["gpu.health"] != "Pass":
+            results["gpu.health"] = "Skipped"
         return results
 
     def gpus(self, name):
@@ -75,8 +90,33 @@ class Refereed(Model):
         ]
 
     def entries(self, name):
-        record = self.node(name).record
-        return record.pools if isinstance(record, Record) else {}
+        return self.record(name).pools
+
+    def is_harmed(self, name, pod):
+        report = self.filed[name].report
+        if pod.gpus and not pod.running:
+            return True
+        if pod.gpus and self.gpus(name) == 0:
+            return True
+        for check in (each for each in report.checks if each.name in self.failing(name)):
+            blamed = {each.uuid for each in check.devices}
+            holds = any(str(pod) in (gpu.pods or ()) for gpu in report.gpus if gpu.uuid in blamed)
+            holds = holds or not blamed.isdisjoint(self.has_held[pod.uid])
+            if check.harm == "Node" or (
+                check.harm == "GPUs" and (holds or (pod.gpus and not blamed))
+            ):
+                return True
+        return False
+
+    def shortest(self, name, *limits):
+        """The least of these limits in any of the node's pools."""
+        settings = [
+            vars(part)
+            for pool in self.pools_of(name)
+            for part in (pool.spec.on_drift, pool.spec.repair)
+            if part
+        ]
+        return min((s[n] for s in settings for n in limits if s.get(n) is not None), default=inf)
 
     def admitted_to(self, name):
         entries = self.entries(name)
@@ -94,19 +134,18 @@ class Refereed(Model):
     def settle(self):
         for name in self.bodies:
             self.before_deciding(name)
-        self.repair_drains = set()
-        pods = {name: [p for p in self.pods[name] if p.deadline is None] for name in self.bodies}
         super().settle()
         for name in self.bodies:
-            for pod in pods[name]:
-                if pod.name not in self.running(name):
-                    self.check_deletion(name, pod)
             self.after_deciding(name)
             self.check_closed(name)
+        self.check_risk_limit()
 
     def before_deciding(self, name):
         results = self.results(name)
         if results:
+            for gpu in self.filed[name].report.gpus:
+                for pod in (pod for pod in self.pods[name] if str(pod) in (gpu.pods or ())):
+                    self.has_held[pod.uid].add(gpu.uuid)
             if self.gpus(name) > self.accepted.get(name, 99):
                 del self.accepted[name]
             if self.gpus(name) == self.accepted.get(name):
@@ -119,8 +158,9 @@ class Refereed(Model):
         named = {c for pool in self.pools_of(name, "Enforce", "Preview") for c in asks(pool)}
         if results and not (self.gpus(name) or self.admitted_gpus[name]):
             named = set()  # it may have left the pools, which all ask for a GPU
-        self.closed_for[name] = (self.closed_for[name] - passing) & named
-        self.faults[name] -= passing | (self.failing(name) - self.harmful(name))
+        risks = self.failing(name) - self.harmful(name)
+        self.closed_for[name] = (self.closed_for[name] - passing - risks) & named
+        self.faults[name] -= passing | risks
         if self.possibly_harmful(name):
             self.failing_since.setdefault(name, self.now)
             report = self.filed[name].report
@@ -144,28 +184,35 @@ class Refereed(Model):
             self.has_passed[name] |= {c for c in asks(pool) if results.get(c) == "Pass"}
             if results and "gpu.devices" in asks(pool):
                 self.admitted_gpus[name] = max(self.admitted_gpus[name], self.gpus(name))
-            self.closed_for[name] |= asks(pool) & self.failing(name)
+            self.closed_for[name] |= asks(pool) & self.harmful(name)
             self.faults[name] |= asks(pool) & self.harmful(name) & self.has_passed[name]
         # A fault stops counting when an edit that is in force takes its check away.
         in_force = {pool.name for pool in self.pools_of(name)}
-        if not any(e.fault and not e.harmless for e in self.entries(name).values()):
+        if not self.counts(name):
             assert not any(
                 self.faults[name] & self.harmful(name) & asks(p) for p in self.admitted_to(name)
             )
             self.faults[name].clear()
         elif self.entries(name).keys() <= in_force:
             self.faults[name] &= {c for pool in self.admitted_to(name) for c in asks(pool)}
+        if not (self.closed(name) and self.failing(name)) or self.node(name).held_until:
+            self.left_closed.discard(name)
+
+    def counts(self, name):
+        faults = self.record(name).faults.values()
+        return any(each.proven and not each.passes and each.harm != "Risk" for each in faults)
 
     # The rules
 
     def check_closed(self, name):
-        if self.closed_for[name] and self.now >= self.contested[name]:
+        record = self.record(name)
+        if self.closed_for[name]:
             assert self.closed(name), "a failing node is open"
-        record = self.node(name).record
-        if getattr(record, "retired", "") and self.now >= self.contested[name]:
+        if record.retired:
             assert self.closed(name), "a retired node is open"
-        repair = getattr(record, "repair", None)
-        if not (repair and repair.phase in ("Pausing", "Requested")):
+        if record.phase != "InService" and not record.empty:
+            assert record.wait, "it waits for nothing"
+        if record.phase != "Repairing":
             assert self.labels(name).get(OPERAND, "true") == "true", "an operand was left paused"
         if DRIFT in self.taints(name):
             self.check_reason_to_evict(name)
@@ -176,20 +223,45 @@ class Refereed(Model):
     def gpus_seen(self, name):
         return name in self.filed and self.gpus(name)
 
-    def check_deletion(self, name, pod):
-        if name in self.repair_drains and DRIFT not in self.taints(name):
+    def check_risk_limit(self):
+        for pool in self.world.pools.values():
+            members = [name for name in self.bodies if pool in self.admitted_to(name)]
+            at_risk = [
+                n for n in members if self.has_only_a_risk(n) and self.failing(n) & asks(pool)
+            ]
+            if at_risk and not any(len(self.entries(name)) > 1 for name in members):
+                closed = sum(self.record(name).phase != "InService" for name in at_risk)
+                assert closed <= most(pool.spec.on_drift.halt_above, members), (
+                    "a Risk closed too many"
+                )
+
+    def has_only_a_risk(self, name):
+        record, results = self.record(name), self.results(name)
+        answered = results and "Unknown" not in results.values()
+        idle = not (record.repair or record.retired or record.burn_in or self.node(name).held_until)
+        risks = record.faults and all(each.harm == "Risk" for each in record.faults.values())
+        return answered and idle and risks and self.failing(name) and not self.harmful(name)
+
+    def on_removal(self, name, pod, fate):
+        repair, waited = self.record(name).repair, self.now - self.closed_at.get(name, self.now)
+        if fate != "Evicted" and repair and repair.slot:
             self.check_may_repair(name)
-            return
-        self.check_reason_to_evict(name)
-        exclusive = [
-            p
-            for p in self.pools_of(name)
-            if p.spec.on_drift.exclusive and p.name in self.entries(name)
-        ]
-        for on_drift in (pool.spec.on_drift for pool in exclusive):
-            assert on_drift.action != "Quarantine", "an exclusive pool was overridden"
-            if pod.name in self.stubborn and on_drift.action == "Drain":
-                assert on_drift.deadline is not None, "an exclusive pool was overridden"
+        else:
+            self.check_reason_to_evict(name)
+            for pool in self.pools_of(name):
+                if pool.spec.on_drift.exclusive and pool.name in self.entries(name):
+                    assert pool.spec.on_drift.action != "Quarantine", (
+                        "an exclusive pool was overridden"
+                    )
+        assert not pod.protected, "a do-not-evict pod was removed"
+        if pod.uid in self.jobs and not self.is_harmed(name, pod):
+            limit = self.shortest(name, "wait_for_jobs", "deadline", "wait_for_pods")
+            assert waited >= limit, "an unharmed job was ended before its wait ran out"
+        covered = pod.name in self.stubborn | self.guarded
+        if covered and fate != "Drained":
+            assert waited >= self.shortest(name, "deadline"), (
+                "a budget was broken before a deadline"
+            )
 
     def check_reason_to_evict(self, name):
         node = self.node(name)
@@ -206,53 +278,87 @@ class Refereed(Model):
             for check in asks(pool) & self.possibly_harmful(name)
         ), "evicted for no check that it had passed"
 
-    def _reconcile(self, name, *, counted):
-        changed = super()._reconcile(name, counted=counted)
-        if self.decisions[name].repair_slot and self.decisions[name].drain:
-            self.repair_drains.add(name)
-        return changed
-
     def check_may_repair(self, name):
         node = self.node(name)
         assert self.closed(name), "an open node was repaired"
         assert not self.world.limits.paused, "repaired in a pause"
         assert not node.held_until, "a held node was repaired"
         if name not in self.asked_by_hand:
-            tested = node.record.burn_in and node.record.burn_in.state == "Failed"
+            tested = node.record.burn_in and node.record.burn_in.state != "Passed"
             assert tested or self.failing(name) or self.possibly_harmful(name), (
                 "a healthy node was repaired"
             )
             assert any(pool.spec.repair for pool in self.pools_of(name)), "no pool asked for it"
 
-    def on_remedy(self, name, repair):
-        assert repair.id not in self.requests, "one request was carried out twice"
+    def on_remedy(self, name, taken):
+        repair, request = taken.repair, taken.request
+        assert request.id not in self.requests, "one request was carried out twice"
         assert repair.boot == self.node(name).boot_id
         assert repair.remedy in self.allowed, "the agent does not allow it"
-        self.requests.add(repair.id)
+        self.requests.add(request.id)
+        self.check_may_repair(name)
+        pods = [pod for pod in self.pods[name] if pod.deadline is None and not pod.daemon]
+        assert not any(pod.protected for pod in pods), "a remedy ran under a protected pod"
         if repair.remedy == "Reboot":
-            assert not self.running(name), "rebooted under a pod"
-        if not repair.manual:
+            for pod in pods:
+                assert pod.name.startswith("late"), "a remedy ran under a protected pod"
+                assert pod.uid not in self.jobs or self.now >= pod.created + 3600, (
+                    "under a late job"
+                )
+        if request.faults:
             self.remedies[name].append(self.now)
             assert sum(self.now - t < REPAIR_WINDOW for t in self.remedies[name]) <= 3, (
                 "too many repairs"
             )
 
+    def on_effect(self, name, taken):
+        assert self.closed(name) or taken.request.id in self.forgotten, (
+            "a remedy ran on an open node"
+        )
+        if taken.request.faults:
+            self.left_closed.add(name)
+
     def check_repair(self, before, after):
-        old, new = before.record.repair, after.record.repair
-        if new and new.phase == "Requested":
-            self.check_may_repair(after.name)
+        name, old, new = after.name, before.record.repair, self.record(after.name).repair
+        requests = new and new.request and not (old and old.request)
+        if requests or (after.record.retired and not before.record.retired):
+            self.check_within_the_halt(name, by_hand=bool(requests and not new.request.faults))
+        if requests:
+            self.check_may_repair(name)
         if new and new.slot and not (old and old.slot):
-            records = [self.node(each).record for each in self.bodies]
-            repairs = [r.repair for r in records if isinstance(r, Record) and r.repair]
-            assert sum(each.slot and each.pool == new.pool for each in repairs) <= 1, (
+            repairs = filter(None, (self.record(each).repair for each in self.bodies))
+            assert sum((r.slot, r.pool) == (new.slot, new.pool) for r in repairs) <= 1, (
                 "too many at once"
             )
         if before.record.retired and not after.record.retired:
             assert before.release, "a retired node came back by itself"
 
+    def check_within_the_halt(self, name, *, by_hand):
+        assert not self.world.limits.paused, "repaired or retired in a pause"
+        assert not self.node(name).held_until, "a held node was repaired or retired"
+        others = [
+            other
+            for other in self.bodies
+            if other != name and self.admitted_to(other) and not self.node(other).held_until
+            if self.record(other).retired
+            or (other in self.left_closed and self.was_repaired(other))
+            if self.record(other).proof.passed
+        ]
+        limit = most(self.world.limits.halt_above, self.bodies)
+        assert len(others) + (not by_hand) <= limit, "repairs left nodes closed beyond the halt"
+
+    def was_repaired(self, name):
+        record = self.record(name)
+        tried = record.repair and record.repair.tried
+        return tried and self.failing(name) & record.faults.keys() - set(record.repair.known)
+
     def on_patch(self, before, after):
         name = after.name
         assert name != "control-plane"
+        if self.record(name).phase == "InService":
+            self.closed_at.pop(name, None)
+        else:
+            self.closed_at.setdefault(name, self.now)
         if not isinstance(before.record, Record):
             assert before.labels.keys() == after.labels.keys()
             assert set(map(str, after.taints)) - set(map(str, before.taints)) <= {UNREADY}
@@ -263,10 +369,11 @@ class Refereed(Model):
             assert before.own_cordon, "someone else's cordon was lifted"
         if any(t.key == STARTUP["key"] for t in set(before.taints) - set(after.taints)):
             self.check_startup(name)
-        for pool, entry in after.record.pools.items():
-            old = before.record.pools.get(pool)
-            if entry.action in ("Evict", "Drain") and not (old and old.action is entry.action):
-                self.check_start(before, self.world.pools[pool])
+        old, new = before.record.drain, after.record.drain
+        if new and new.pool and new.since and not (old and old.since):
+            self.check_start(before, self.world.pools[new.pool])
+        if new and new.slots and not (old and old.slots):
+            self.check_slots(new.slots)
 
     def check_labels(self, before, after):
         name = after.name
@@ -297,26 +404,32 @@ class Refereed(Model):
                 )
 
     def check_start(self, before, pool):
-        name, on_drift, limits = before.name, pool.spec.on_drift, self.world.limits
-        assert not before.cordoned or before.own_cordon
+        name = before.name
+        assert not before.cordoned or before.own_cordon or name in self.asked_by_hand
         checks = [check for check, _ in self.runs[name]]
         assert len(checks) > len(set(checks)), "evicted on one run of a check"
-        entries = [self.entries(each) for each in self.bodies]
-        assert (
-            sum(pool.name in e and e[pool.name].slot for e in entries)
-            <= on_drift.max_concurrent.amount
-        )
-        assert sum(any(x.slot for x in e.values()) for e in entries) <= limits.max_concurrent.amount
         failing = {n for n in self.bodies if self.surely_counts(n)} | {name}
-        assert len(failing) <= limits.halt_above.amount, "evicted in a cluster-wide halt"
-        in_pool = {
-            n for n in failing if pool in self.admitted_to(n) and self.faults[n] & asks(pool)
-        }
-        assert len(in_pool) <= on_drift.halt_above.amount, "evicted in a halt"
+        limit = most(self.world.limits.halt_above, self.bodies)
+        assert len(failing) <= limit, "evicted in a cluster-wide halt"
+        members = [n for n in self.bodies if pool in self.admitted_to(n)]
+        in_pool = [n for n in failing if n in members and self.faults[n] & asks(pool)]
+        assert len(in_pool) <= most(pool.spec.on_drift.halt_above, self.bodies), "evicted in a halt"
+
+    def check_slots(self, pools):
+        slots = [drain.slots for name in self.bodies if (drain := self.record(name).drain)]
+        for pool in pools:
+            limit = self.world.pools[pool].spec.on_drift.max_concurrent
+            assert sum(pool in each for each in slots) <= most(limit, self.bodies)
+        assert sum(map(bool, slots)) <= most(self.world.limits.max_concurrent, self.bodies)
 
     def surely_counts(self, name):
-        has_a_pool = any(e.fault and not e.harmless for e in self.entries(name).values())
-        return self.faults[name] and has_a_pool and not self.node(name).held_until
+        counted = self.counts(name) and any(e.state.admitted for e in self.entries(name).values())
+        return self.faults[name] and counted and not self.node(name).held_until
+
+
+def most(limit, nodes):
+    """At least one."""
+    return max(1, -(-limit.amount * len(nodes) // 100) if limit.percent else limit.amount)
 
 
 def asks(pool):

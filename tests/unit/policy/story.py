@@ -4,11 +4,14 @@ import random
 
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
+    DO_NOT_EVICT_ANNOTATION,
     HOLD_ANNOTATION,
     RELEASE_ANNOTATION,
     REPAIR_ANNOTATION,
     STATE_ANNOTATION,
+    WAIVER_PREFIX,
 )
+from nodeward_operator.policy import simulate
 from tests.support.builders import (
     DEDICATED,
     GPU_OPERATOR,
@@ -19,6 +22,7 @@ from tests.support.builders import (
     pod,
     pool,
 )
+from tests.unit.policy.model import GRACE
 from tests.unit.policy.referee import AFTER, INSTALLER, OPERAND, Refereed, asks
 
 WORKERS = [f"n{number}" for number in range(4)]
@@ -27,16 +31,20 @@ NEW = {"gpu.driverVersion": "550.90.07"}
 HEALTHY = {"facts": NEW, "checks": {"gpu.compute": {}}}
 REMEDIES = ["RestartRuntime", "ResetGPU", "Reboot"]
 NEEDS_A_RESET = {"remedy": "ResetGPU", "devices": [{"uuid": "GPU-0"}]}
+HOLDERS = {number: [f"default/pod-{number}"] for number in range(4)}
 HOSTS = [
     {"failing": ["gpu.driver"]},
     {"failing": ["gpu.health"]},
-    {"failing": ["gpu.health"], "checks": {"gpu.health": NEEDS_A_RESET}, "holders": {}},
+    {"failing": ["gpu.health"], "checks": {"gpu.health": NEEDS_A_RESET}, "holders": HOLDERS},
     {"failing": ["runtime.live"], "checks": {"runtime.live": {"remedy": "RestartRuntime"}}},
     {"failing": ["gpu.driver"], "checks": {"gpu.driver": {"remedy": "Reboot"}}},
     {"failing": ["gpu.health"], "unknown": ["gpu.compute"]},
     {"failing": ["gpu.health"], "checks": {"gpu.health": {"closeOnly": True}}},
     {"failing": ["gpu.compute"], "checks": {"gpu.compute": {"run": "cached"}}},
     {"failing": ["gpu.compute"]},
+    {"failing": ["gpu.health"], "checks": {"gpu.health": {"harm": "GPUs"}}},
+    {"failing": ["gpu.health"], "checks": {"gpu.health": {"harm": "Node"}}},
+    {"failing": ["gpu.health"], "checks": {"gpu.health": NEEDS_A_RESET}},
     {"unknown": ["gpu.driver"]},
     {"unknown": ["gpu.compute"]},
     {"facts": {}},
@@ -75,7 +83,13 @@ _WEIGHTS = {
     "accept_and_join": 1,
     "fault_with_a_remedy": 3,
     "keep_coming_back": 0.5,
-    "repair_by_hand": 0.5,
+    "race_the_agent": 2,
+    "condemn_the_fleet": 0.7,
+    "land_a_pod": 1,
+    "end_a_pod": 3,
+    "waive": 0.7,
+    "foretell": 2,
+    "repair_by_hand": 1,
     "release": 0.5,
     "finish_burn_ins": 3,
     "repair": 4,
@@ -100,7 +114,8 @@ class Story:
         self.foreign = {name: set() for name in WORKERS}
         self.by_hand, self.damaged, self.cordoned = set(), {}, set()
         self.limits = {"haltAbove": "4", "maxConcurrent": "4"}
-        self.model.stubborn = {"job-0", "job-3"}
+        self.model.stubborn, self.model.guarded = {"pod-3"}, {"pod-1"}
+        self.tuned = self.maybe(0.4)  # most stories leave onDrift at its defaults
         self.model.add_node("control-plane", labels={"node-role.kubernetes.io/control-plane": ""})
         for name in WORKERS:
             self.model.add_node(name, labels=self.own_labels(name), **HEALTHY)
@@ -127,15 +142,15 @@ class Story:
 
     def random_spec(self):
         choice = self.dice.choice
-        on_drift = {
-            "action": choice(["Evict", "Evict", "Drain", "Quarantine"]),
-            "maxConcurrent": choice([1, 2]),
-            "haltAbove": choice([1, 2, 4, 4]),
-            "after": f"{AFTER}s",
-        }
+        on_drift, tuned = {"after": f"{AFTER}s"}, float(self.tuned)
+        action = choice(["Evict", "Evict", "Drain", "Quarantine"])
         optional = [
-            (on_drift, 0.15, {"evictFor": ["gpu.health"]}),
-            (on_drift, 0.2 if on_drift["action"] == "Drain" else 0, {"deadline": "5m"}),
+            (on_drift, tuned, {"action": action, "maxConcurrent": choice([1, 2])}),
+            (on_drift, tuned or 0.3, {"haltAbove": choice([1, 2, 4, 4])}),
+            (on_drift, tuned * 0.15, {"evictFor": ["gpu.health"]}),
+            (on_drift, tuned * 0.2, {"drainPods": choice(["Affected", "Dependent"])}),
+            (on_drift, tuned * 0.2, {"deadline": "5m"}),
+            (on_drift, tuned * 0.3, {"waitForJobs": choice(["0s", "10m"])}),
             (spec := {"onDrift": on_drift}, 0.3, {"checks": ["gpu", "gpu.compute"]}),
             (spec, 0.25, {"require": NEW_DRIVER}),
             (spec, 0.2, {"closeRefused": True}),
@@ -143,7 +158,7 @@ class Story:
             (
                 spec,
                 self.repairs,
-                {"repair": {"remedies": REMEDIES, **choice([{}, {"waitForPods": "1m"}])}},
+                {"repair": {"remedies": REMEDIES, **choice([{}, {}, {"waitForPods": "1m"}])}},
             ),
             (spec, self.repairs / 3, {"burnIn": {"template": "test"}}),
             (spec, 0.04, {"fromTheFuture": 1}),
@@ -189,7 +204,7 @@ class Story:
         self.apply(self.main, self.specs.pop(old))
         model.delete(old)
         for name in failing:
-            assert model.status(name, self.main).closed, "a rename ended a failure"
+            assert model.status(name, self.main).troubled, "a rename ended a failure"
 
     def delete_pool(self):
         name = self.dice.choice([self.main, "training", "team"])
@@ -252,13 +267,12 @@ class Story:
         for _ in range(3):
             model.report(name, **HEALTHY, failing=["gpu.health"])
             model.wait(AFTER // 2)
-            statuses = {pool.name: model.status(name, pool.name) for pool in model.pools_of(name)}
-            began = {pool: each.failure.since for pool, each in statuses.items() if each.failure}
+            fault = model.record(name).faults.get("gpu.health")
             model.report(name, **HEALTHY, unknown=["gpu.health"])
             model.now += 5
         model.report(name, **HEALTHY, failing=["gpu.health"])
-        for pool_name, since in began.items():
-            assert since in (None, model.status(name, pool_name).failure.since), "timer restarted"
+        if fault and fault.since:
+            assert model.record(name).faults["gpu.health"].since == fault.since, "timer restarted"
 
     def lose_a_card_twice(self):
         name, model = self.worker(), self.model
@@ -269,15 +283,13 @@ class Story:
         model.report(name, **HEALTHY, gpus=3)
 
     def fight_over_the_taint(self):
-        """Another controller keeps opening a failing node, until nodeward gives up for a while."""
+        """Another controller keeps opening a failing node."""
         name, model = self.worker(), self.model
         model.report(name, **HEALTHY, failing=["gpu.health"])
-        model.contested[name] = model.now + 600
         for _ in range(4):
             taints = model.bodies[name]["spec"].get("taints", [])
             model.edit(name, spec={"taints": [t for t in taints if "unready" not in t["key"]]})
         model.wait(AFTER + 5)
-        model.wait(600)
 
     def accept_and_join(self):
         self.accept_pool()
@@ -303,6 +315,116 @@ class Story:
             for seconds in (*[AFTER + 5] * 3, 1600, 4000):
                 if model.closed(name):
                     model.wait(seconds)
+
+    def race_the_agent(self):
+        """Something else happens between each two of an agent's steps."""
+        name, model, host = self.worker(), self.model, self.dice.choice(HOSTS[2:5])
+        if not self.repairs:
+            return
+        model.pods[name], model.cures[name] = [], (REMEDIES, HEALTHY)
+        model.slow_agents.add(name)
+        model.report(name, **HEALTHY | host | {"checks": HEALTHY["checks"] | host["checks"]})
+        for _ in range(3):
+            if not (model.record(name).repair and model.record(name).repair.request):
+                model.wait(AFTER + 5)
+        meanwhile = [
+            lambda: model.report(name, **HEALTHY),
+            lambda: model.report(name, **HEALTHY),
+            lambda: model.hosts.update({name: HEALTHY | {"failing": ["gpu.health"]}}),
+            lambda: self.land_a_pod(name),
+            self.edit_pool,
+            self.maintain,
+            self.restart_operator,
+            lambda: None,
+        ]
+        for _ in range(3):
+            self.dice.choice(meanwhile)()
+            model.now += self.dice.choice([1, 70])
+            if self.maybe(0.7):
+                model.settle()
+            model.agent_step(name)
+            if self.maybe(0.5):
+                model.settle()
+        model.slow_agents.discard(name)
+        model.settle()
+
+    def condemn_the_fleet(self):
+        """One verdict reaches node after node, and no remedy helps."""
+        verdict = self.dice.choice([{"remedy": "Replace"}, {"remedy": "Reboot", "closeOnly": True}])
+        host = {"failing": ["gpu.health"], "checks": HEALTHY["checks"] | {"gpu.health": verdict}}
+        for name in WORKERS:
+            self.model.pods[name], self.model.cures[name] = [], ((), {})
+            self.model.report(name, **HEALTHY | host)
+            for seconds in (AFTER + 5, 5, 5, 1600)[: self.dice.choice([0, 4, 4])]:
+                self.model.wait(seconds)
+
+    def land_a_pod(self, name=None):
+        """It tolerates everything, so it lands on a closed node too."""
+        name, model = name or self.worker(), self.model
+        model.now += 2
+        late, now = f"late-{len(model.pods[name])}", {"creationTimestamp": model.timestamp()}
+        spec = {"tolerations": [{"operator": "Exists"}]}
+        if self.maybe(0.4):
+            model.run_job(name, late, metadata=now, **spec)
+        else:
+            protect = {DO_NOT_EVICT_ANNOTATION: "true"} if self.maybe(0.5) else {}
+            model.run_pod(name, pod(late, annotations=protect, **spec), **now)
+        model.settle()
+
+    def end_a_pod(self):
+        if pods := self.model.pods[name := self.worker()]:
+            self.model.end_pod(name, self.dice.choice(pods).name)
+
+    def waive(self):
+        name, model = self.worker(), self.model
+        model.waived[name] = model.now + 300
+        model.annotate(name, WAIVER_PREFIX + "gpu.health", model.timestamp(300))
+
+    def foretell(self):
+        """What `simulate` forecasts is what then happens, while nothing else changes."""
+        model = self.model
+        model.wait(GRACE + 1)
+        model.wait(GRACE + 1)
+        steady = all(n in model.hosts and "run" not in str(model.hosts[n]) for n in WORKERS)
+        records = [model.record(name) for name in WORKERS]
+        if not steady or any(r.task or (r.repair and r.repair.request) for r in records):
+            return None
+        if any(each.deadline for pods in model.pods.values() for each in pods):
+            return None
+        future = simulate(model.fleet())
+        if any(
+            each.record.repair and each.record.repair.request for each in future.decisions.values()
+        ):
+            return self.foretell_the_request(future)
+        for moment in sorted({change.time for change in future.changes} | {model.now + 7200}):
+            model.wait(max(moment - model.now, 1))
+            for _ in WORKERS:  # real pods take time to leave, and hold a slot meanwhile
+                model.wait(GRACE + 1)
+        for name in WORKERS:
+            foretold, happened = future.fleet.nodes[name], model.node(name)
+            assert {each.name for each in future.fleet.pods[name]} == model.running(name), "pods"
+            assert foretold.labels == happened.labels, "the forecast's labels"
+            assert set(map(str, foretold.taints)) == model.taints(name), "the forecast's taints"
+            assert future.decisions[name].phase == model.decisions[name].phase, "its phase"
+        return None
+
+    def foretell_the_request(self, future):
+        """The forecast ends there, so only the first is compared."""
+        model = self.model
+        change = next(c for c in future.changes if c.decision.phase == "Repairing")
+        expected = {
+            (each.after.name, each.decision.record.repair.remedy)
+            for each in future.changes
+            if each.decision.phase == "Repairing"
+        }
+        for moment in sorted({each.time for each in future.changes if each.time <= change.time}):
+            for seconds in (max(moment - model.now, 1), *[GRACE + 1] * 4):
+                model.wait(seconds)
+                repairing = [n for n in WORKERS if model.record(n).phase == "Repairing"]
+                if repairing:
+                    assert {(n, model.record(n).repair.remedy) for n in repairing} <= expected
+                    return
+        raise AssertionError("the forecast's repair did not begin")
 
     def repair_by_hand(self):
         if self.repairs:
@@ -341,7 +463,8 @@ class Story:
         self.as_a_new_node(name)
         model.closed_for.pop(name, None)
         model.most_gpus.pop(name, None)
-        model.accepted.pop(name, None)
+        for known in (model.accepted, model.waived, model.closed_at):
+            known.pop(name, None)
         model.add_node(name, labels=self.own_labels(name), taints=[STARTUP], silent=True)
 
     def restore(self):
@@ -361,7 +484,12 @@ class Story:
             if host is not None:
                 model.report(name, **host)
 
+    def lose_the_request(self, name):
+        if (repair := self.model.record(name).repair) and repair.request:
+            self.model.forgotten.add(repair.request.id)
+
     def as_a_new_node(self, name):
+        self.lose_the_request(name)
         self.model.forget(name)
         self.model.remedies.pop(name, None)
         self.model.may_have_passed.pop(name, None)
@@ -381,14 +509,12 @@ class Story:
                 and len(model.pods[name]) < 4
             ):
                 selector = {"training": "ready"} if "training" in model.labels(name) else {}
-                job = f"job-{max((int(p.name[4:]) for p in model.pods[name]), default=-1) + 1}"
-                plain = self.maybe(0.2)
-                model.run_pod(
-                    name,
-                    pod(job)
-                    if plain
-                    else gpu_pod(job, nodeSelector={"hardware": "gpu"} | selector),
-                )
+                free = min({f"pod-{n}" for n in range(4)} - {p.name for p in model.pods[name]})
+                spec = {"nodeSelector": {"hardware": "gpu"} | selector}
+                if self.maybe(0.5):
+                    model.run_job(name, free, gpus=int(self.maybe(0.8)), **spec)
+                else:
+                    model.run_pod(name, pod(free) if self.maybe(0.4) else gpu_pod(free, **spec))
 
     def foreign_edit(self):
         name = self.worker()
@@ -403,6 +529,7 @@ class Story:
         if name not in self.damaged:
             annotations = model.bodies[name]["metadata"].get("annotations", {})
             self.damaged[name] = annotations.get(STATE_ANNOTATION)
+            self.lose_the_request(name)
             model.forget(name)
             model.closed_for.pop(name, None)
             model.annotate(name, STATE_ANNOTATION, "{")
@@ -422,9 +549,13 @@ class Story:
     def every_wait_is_named(self):
         self.let_time_pass()
         for name in WORKERS:
-            repair = getattr(self.model.node(name).record, "repair", None)
-            assert not (repair and repair.phase in ("Pausing", "Requested")), "a repair never ends"
             model = self.model
+            assert model.record(name).phase != "Repairing" or model.node(name).held_until, (
+                "it never ends"
+            )
+            drain, repair = model.record(name).drain, model.record(name).repair
+            assert not (drain and drain.slots), "a node that only waits holds a slot"
+            assert not (repair and repair.slot == "Repair") or model.node(name).held_until
             if model.closed(name) and name not in self.cordoned | self.damaged.keys():
                 frozen = model.entries(name).keys() - {pool.name for pool in model.pools_of(name)}
                 told = [each.reason for each in model.statuses[name].values() if each.state]
@@ -433,12 +564,10 @@ class Story:
                 if status.state not in (None, "Ready"):
                     assert status.reason
                     assert status.message
-                if status.closed and self.specs[pool_name].get("mode") != "Preview":
+                if status.troubled and self.specs[pool_name].get("mode") != "Preview":
                     assert status.next_step
-                    waits = ("it drifts", "about to", "Ready again", "is counted")
-                    cached = "next run" in status.next_step
-                    assert cached or not any(w in status.next_step for w in waits), (
-                        "a wait never ends"
+                    assert status.wait.reason.kind != "Timer" or name in model.tasks, (
+                        "it never ends"
                     )
 
     def lasting_faults_are_emptied(self):
@@ -447,6 +576,8 @@ class Story:
         model.allowed = []
         model.wait(1)
         model.stubborn = set()
+        for pods in model.pods.values():
+            pods[:] = [p for p in pods if p.uid not in model.jobs and not p.name.startswith("late")]
         model.set_limits(haltAbove="1", maxConcurrent="1")
         for name in self.cordoned:
             model.edit(name, spec={"unschedulable": False})
@@ -463,6 +594,7 @@ class Story:
                 check
                 for pool in model.admitted_to(name)
                 if pool.spec.on_drift.action != "Quarantine"
+                and pool.spec.on_drift.drain_pods == "All"
                 for check in model.faults[name] & model.harmful(name) & asks(pool)
                 if pool.spec.on_drift.evicts_for(check)
             ]
@@ -479,6 +611,7 @@ class Story:
         for name in WORKERS:
             model.annotate(name, HOLD_ANNOTATION, None)
         model.report(*WORKERS, **HEALTHY)
+        model.wait(1)
         for name, text in self.damaged.items():
             model.annotate(name, STATE_ANNOTATION, text)
         self.edit_team_pool()
