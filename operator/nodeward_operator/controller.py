@@ -98,7 +98,7 @@ class Controller:
             self.elector.run(self.health.lease_annotations),
             *(informer.run() for informer in self.cache.informers),
             self.cache.test_pod_informer.run(),
-            self._reconciler.make_way(),
+            self._reconciler.watchdog.run(),
             *(self._reconciler.work() for _ in range(self._workers)),
             self._line.run(),
             self._line.catch_up(),

@@ -94,7 +94,7 @@ def broken(host, *faults, **more):
 def test_restart_brings_the_runtime_back(host, fault):
     agent = broken(host, fault)
 
-    assert agent.repair("RestartRuntime", manual=True) == "Succeeded: restarted containerd.service"
+    assert agent.repair("RestartRuntime") == "Succeeded: restarted containerd.service"
 
     assert actions_on(host.root) == ["restart containerd.service"]
     assert agent.prober.settle().check("runtime.live").status == "Pass"
@@ -108,7 +108,7 @@ def test_restart_whose_job_fails_has_failed(host):
 def test_custom_probes_are_run_again_after_a_remedy(host, tmp_path):
     count = CustomProbe("n", ("sh", "-c", 'echo >> "$0"; wc -l < "$0"', f"{tmp_path}/n"), 60, 3600)
     agent = broken(host, probes=(count,))
-    agent.repair("RestartRuntime", manual=True)
+    agent.repair("RestartRuntime")
     assert agent.prober.settle().facts["custom.n"] == 2
 
 
@@ -169,10 +169,15 @@ def test_of_two_agents_on_one_host_only_one_acts(host):
     assert other.take("Reboot") is None
 
 
-def test_refusal_is_final_for_that_request(host):
-    assert broken(host).repair("Reboot") == "Refused: no check fails any more"
+def test_request_whose_fault_had_ended_is_not_taken_up_when_that_is_back(host):
+    faults, ended = (
+        {"gpu.health": "FatalXid"},
+        "Withdrawn: the fault that it was made for has ended",
+    )
+    assert broken(host).repair("Reboot", faults=faults) == ended
     break_host(host.root, "xid")
-    assert Agent(host).repair("Reboot") == "Refused: no check fails any more"
+    assert Agent(host).repair("Reboot", faults=faults) == ended
+    assert Agent(host).take("Reboot", faults=faults, id="r2")
 
 
 @pytest.mark.parametrize("state", [None, "a-file/state"])
@@ -288,7 +293,7 @@ def test_bus_outside_the_host_root_is_never_reached(bare, tmp_path, monkeypatch,
     bare.write(links.get(way, {}))
     assert (bare.root / BUS).is_socket() is (way in links)
 
-    answer = Agent(bare).repair("Reboot", manual=True)
+    answer = Agent(bare).repair("Reboot")
 
     assert answer.startswith("Failed: cannot reboot: the host has no /run/dbus/system_bus_socket")
     assert actions_on(outside) == []
@@ -301,7 +306,7 @@ def test_program_outside_the_host_root_is_never_run(bare, tmp_path, monkeypatch,
     if way == "link":
         bare.write({"usr/bin/nvidia-smi": Link(f"{tmp_path}/outside/nvidia-smi")})
 
-    assert "the host has no nvidia-smi" in Agent(bare).repair("ResetGPU", manual=True)
+    assert "the host has no nvidia-smi" in Agent(bare).repair("ResetGPU")
     assert not (tmp_path / "ran").exists()
 
 
@@ -309,5 +314,5 @@ def test_bus_that_never_answers_ends_the_attempt(bare, monkeypatch):
     monkeypatch.setattr(systemd, "_CALL_TIMEOUT", 0.05)
     with listening_socket(bare.root / BUS) as listener, listener:
         listener.listen(socket.SOMAXCONN)
-        answer = Agent(bare).repair("Reboot", manual=True)
+        answer = Agent(bare).repair("Reboot")
     assert answer == f"Failed: cannot reboot over {systemd.BUS_SOCKET}: no answer in time"

@@ -81,9 +81,9 @@ def why_not_wanted(found: RepairRequest, report: Report) -> str:
 
 
 def _stands(check: str, reason: str, found: RepairRequest, report: Report) -> bool:
-    proof = found.record.proof
     if reason == Reason.FEWER_GPUS:
-        return len(report.gpus) < proof.gpus
+        count = report.facts.get("gpu.count")
+        return isinstance(count, int) and count < found.record.proof.gpus
     if (result := report.check(check)) is None:
         return check == BURN_IN  # which only the operator can see
     failures = result.findings or (result,)

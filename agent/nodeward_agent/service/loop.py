@@ -235,18 +235,23 @@ class _Agent:
     async def _carry_out(self, repairer: "Repairer", act: "Act", notice: str) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._answer_written.wait(), _ANSWER_WAIT)
-        request = None
-        with suppress(NodewardError):
-            request = await self._read_request(notice)
-        if request is None or request.held:
-            repairer.finish(
-                RepairResult.WITHDRAWN, "it was no longer requested when it was to begin"
-            )
+        if cause := await self._last_look(notice):
+            repairer.finish(RepairResult.WITHDRAWN, cause)
             self._changed.set()
             return
         if outcome := await _in_thread(partial(repairer.carry_out, act)):
             await self._probe(self._prober.settle)
             repairer.finish(*outcome)
+
+    async def _last_look(self, notice: str) -> str:
+        """Why the remedy must not begin after all, or ""."""
+        from nodeward_agent.repair.request import why_not_wanted
+
+        try:
+            request = await self._read_request(notice)
+        except NodewardError as error:
+            return f"the agent could not read its Node: {error}"
+        return why_not_wanted(request, self._report) if request else "it is no longer requested"
 
     async def _keep_trying(self, what: str, call: Callable[[], Awaitable[None]]) -> None:
         """Retries the call until it succeeds, and logs each new error once."""

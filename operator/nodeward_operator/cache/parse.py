@@ -10,7 +10,7 @@ import msgspec
 
 from nodeward_api.cluster import Json
 from nodeward_api.holds import held_until
-from nodeward_api.migration import has_spec_hashes, passed_checks
+from nodeward_api.migration import with_checks
 from nodeward_api.names import (
     ACCEPT_ANNOTATION,
     ACCEPT_LINKS_ANNOTATION,
@@ -91,10 +91,10 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
 
 def completed(node: Node, world: World, filed: FiledReport | None, sliced_gpus: int) -> Node:
     """The node, with what only other objects can tell: its DRA GPUs, and an old record's proof."""
-    if isinstance(record := node.record, Record) and has_spec_hashes(record.proof.passed):
+    if isinstance(record := node.record, Record):
         specs = (pool.spec for pool in world.pools.values() if isinstance(pool, Pool))
-        passed = passed_checks(record.proof.passed, specs, filed.report if filed else None)
-        node = replace(node, record=replace(record, proof=replace(record.proof, passed=passed)))
+        if (whole := with_checks(record, specs, filed.report if filed else None)) is not record:
+            node = replace(node, record=whole)
     return replace(node, sliced_gpus=sliced_gpus) if sliced_gpus else node
 
 

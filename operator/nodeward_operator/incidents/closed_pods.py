@@ -76,4 +76,4 @@ class ClosedPods:
         self.on_use(name, in_use)
         if in_use:
             now = self.turns.clock.monotonic()
-            self._later[name] = now + min(_SOONEST + (now - watched.since) / 10, _SLOWEST)
+            self._later[name] = now + min(_SOONEST + (now - watched.since) / 2, _SLOWEST)

@@ -11,6 +11,8 @@ from nodeward_api.cluster import Cluster
 from nodeward_api.incident import MANUAL_REPAIR, IncidentEnding
 from nodeward_api.record import Record
 from nodeward_api.report import MAX_NAME, MAX_TEXT
+from nodeward_api.status import Phase
+from nodeward_api.wait import WaitFor
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.incidents.closed_pods import ClosedPods
 from nodeward_operator.incidents.hardware import KnownHardware, faulty_gpus, incident_spec, remember
@@ -32,7 +34,7 @@ from nodeward_operator.incidents.writer import IncidentWriter
 from nodeward_operator.leader.gate import Gate
 from nodeward_operator.leader.lease import Elector
 from nodeward_operator.policy import Decision, Node, PodFate
-from nodeward_operator.policy.events import Event, Reopened
+from nodeward_operator.policy.events import Event, Failed, Reopened
 from nodeward_operator.work.queue import WorkQueue
 from nodeward_operator.work.signal import Signal
 
@@ -44,7 +46,7 @@ _NOTHING_KNOWN = KnownHardware()
 @dataclass(slots=True)
 class _Episode:
     last: Update  # without its events
-    failures: tuple[Check, ...] | None = None
+    harms: list[object] | None = None  # all that decides which pods its failures harm
     why: str = ""  # that pods have to leave, for their owners
     gpus_in_use: int | None = None
     tolerating: tuple[PodRemoval, ...] = ()  # pods that NoExecute deletes later
@@ -138,7 +140,7 @@ class IncidentRecorder:
         update = Update(
             incident_spec(node, record, known),
             moment(self._clock.now()),
-            record.phase,
+            _phase(record),
             tuple(sorted(record.pools)),
             cause,
             faulty_gpus(failures, filed.report.gpus if filed else (), known.gpus),
@@ -146,13 +148,16 @@ class IncidentRecorder:
             record.retired,
         )
         episode = self._episodes.get(name)
+        if first:  # a Risk may have begun while the node was still open
+            news = (*map(Failed, failures), *(e for e in news if not isinstance(e, Failed)))
         if news or episode is None or update != episode.last:
             self._writer.post(replace(update, events=news), first=first and episode is None)
-        episode = self._episodes.setdefault(name, _Episode(update))
+        if episode is None:
+            episode = self._episodes[name] = _Episode(update, gpus_in_use=0 if first else None)
         episode.last, episode.why = update, why
-        unchanged = tuple(replace(check, run="") for check in failures)
-        if unchanged != episode.failures:
-            episode.failures = unchanged
+        harms: list[object] = [(check.harm, check.devices) for check in failures]
+        if harms != episode.harms:
+            episode.harms = harms
             self._pods.watch(name, failures)
         elif news:
             self._pods.look_soon(name)
@@ -190,6 +195,12 @@ class IncidentRecorder:
         if episode:
             self._writer.post(episode.last, pods)
             self._pods.look_soon(node)
+
+
+def _phase(record: Record) -> Phase:
+    """A node stays Draining once it is empty, and its incident is then no longer Emptying."""
+    emptied = record.wait is not None and record.wait.reason.kind is WaitFor.PERSON
+    return Phase.CLOSED if record.phase is Phase.DRAINING and emptied else record.phase
 
 
 def _cause(node: str, failures: tuple[Check, ...], record: Record) -> tuple[Cause | None, str]:

@@ -88,6 +88,9 @@ def _filled_in(old: IncidentSpec, new: IncidentSpec) -> IncidentSpec:
 def _after(event: events.Event, status: IncidentStatus, update: Update) -> IncidentStatus:
     def told(reason: str, message: str) -> IncidentStatus:
         entry = TimelineEntry(update.time, note(reason, MAX_NAME), note(message))
+        so_far = [each for each in status.timeline if each.time <= entry.time]
+        if so_far and replace(so_far[-1], time=entry.time) == entry:
+            return status  # only a brief wait lay between them
         return replace(status, timeline=_extended(status.timeline, entry))
 
     match event:
@@ -130,12 +133,18 @@ def _with_repair(
     message: str = "",
 ) -> IncidentStatus:
     attempts = {each.id: each for each in status.repairs}
+    if request.id not in attempts:  # so any that is still open has ended unseen
+        attempts = {key: _cut_short(each, moment(request.since)) for key, each in attempts.items()}
     if ended or request.id not in attempts:
         began = moment(request.since)
         attempts[request.id] = RepairAttempt(
             request.id, remedy, began, result.value, ended, message
         )
     return replace(status, repairs=tuple(attempts.values())[-MAX_ATTEMPTS:])
+
+
+def _cut_short(attempt: RepairAttempt, time: datetime) -> RepairAttempt:
+    return attempt if attempt.ended else replace(attempt, result=_UNSEEN, ended=time)
 
 
 def _with_run(status: IncidentStatus, run: BurnInAttempt) -> IncidentStatus:
@@ -148,10 +157,6 @@ def _with_run(status: IncidentStatus, run: BurnInAttempt) -> IncidentStatus:
 def _continued(status: IncidentStatus, update: Update) -> IncidentStatus:
     if update.cause and not status.reason:
         status = replace(status, **update.cause._asdict())
-    uses, in_use = status.gpus_in_use, update.gpus_in_use
-    if in_use is not None and in_use != (uses[-1].gpus if uses else 0):
-        use = GpuUse(update.time if uses else update.spec.started, in_use)
-        uses = (*uses[: MAX_USES - 1], use)
     lines = dict.fromkeys((*status.kernel_lines, *update.kernel_lines))
     return replace(
         status,
@@ -159,8 +164,18 @@ def _continued(status: IncidentStatus, update: Update) -> IncidentStatus:
         pools=tuple(dict.fromkeys((*status.pools, *update.pools)))[:MAX_POOLS],
         devices=_devices(status.devices, update.devices),
         kernel_lines=tuple(lines)[:MAX_KERNEL_LINES],
-        gpus_in_use=uses,
+        gpus_in_use=_uses(status.gpus_in_use, update),
     )
+
+
+def _uses(old: tuple[GpuUse, ...], update: Update) -> tuple[GpuUse, ...]:
+    """The first count holds from the closing on, since the pods were there by then."""
+    if update.gpus_in_use is None or (old and update.time < old[-1].time):
+        return old
+    earlier = tuple(use for use in old if use.time < update.time)[: MAX_USES - 1]
+    if update.gpus_in_use == (earlier[-1].gpus if earlier else 0):
+        return earlier
+    return (*earlier, GpuUse(update.time if old else update.spec.started, update.gpus_in_use))
 
 
 def _ended(incident: Incident, time: datetime, ending: IncidentEnding) -> IncidentStatus:
@@ -171,9 +186,7 @@ def _ended(incident: Incident, time: datetime, ending: IncidentEnding) -> Incide
         status,
         phase=IncidentPhase.RETIRED if scrapped else IncidentPhase.RESOLVED,
         timeline=_extended(status.timeline, TimelineEntry(time, ending.value, _ENDINGS[ending])),
-        repairs=tuple(
-            r if r.ended else replace(r, result=_UNSEEN, ended=time) for r in status.repairs
-        ),
+        repairs=tuple(_cut_short(each, time) for each in status.repairs),
         burn_ins=tuple(
             r if r.ended else replace(r, result=cut_short, ended=time) for r in status.burn_ins
         ),

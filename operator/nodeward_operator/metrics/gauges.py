@@ -11,7 +11,7 @@ from nodeward_api.checks import Status
 from nodeward_api.clock import Clock
 from nodeward_api.pool import Action, Pool
 from nodeward_api.record import Record
-from nodeward_api.status import Phase, State
+from nodeward_api.status import Phase, Reason, State
 from nodeward_api.text import printable
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.leader.lease import Elector
@@ -59,6 +59,7 @@ class Gauges(Collector):
         gpus: dict[tuple[str, ...], float] = {}
         available: dict[tuple[str, ...], float] = {}
         held: dict[tuple[str, ...], float] = {}
+        waived: dict[tuple[str, ...], float] = {}
         for pool, stored in self.cache.pools.items.items():
             available[pool,] = stored.status.get("available", 0)
             held[pool,] = stored.status.get("held", 0)
@@ -72,6 +73,8 @@ class Gauges(Collector):
                     gpus[pool, status.state] += status.gpus
                 if status.state not in (None, State.READY):
                     problems[pool, node, str(status.state), status.reason] = 1
+                elif status.reason == Reason.WAIVED:
+                    waived[node,] = 1
             for condition in stored.status.get("conditions", ()):
                 conditions[pool, condition["type"]] = condition["status"] == "True"
         yield _gauge("pool_nodes", "Nodes in each state.", ("pool", "state"), nodes)
@@ -81,6 +84,7 @@ class Gauges(Collector):
         yield _gauge("pool_condition", "1 where it is True.", ("pool", "type"), conditions)
         about_a_node = ("pool", "node", "state", "reason")
         yield _gauge("node_problem", "1 for each node that is not Ready.", about_a_node, problems)
+        yield _gauge("node_waived", "1 for each node that a waiver keeps open.", ("node",), waived)
 
     def _records(self) -> Iterator[GaugeMetricFamily]:
         retired: dict[tuple[str, ...], float] = {}

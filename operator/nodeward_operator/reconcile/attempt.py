@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from nodeward_api.clock import Clock
+from nodeward_api.cluster import Cluster
 from nodeward_api.record import Record
 from nodeward_api.status import State
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
+from nodeward_operator.cache.pods import PodReader
 from nodeward_operator.policy import Decision, Ledger, Node, Pod, TaskStatus, step
 from nodeward_operator.reconcile.budget_line import BudgetLine
+from nodeward_operator.reconcile.evictions import Evictions
 from nodeward_operator.reconcile.locks import Locks
 
 
@@ -49,12 +52,14 @@ class NodeAttempt:
 class Stepper:
     """Decides from the cache, and enters each result in the ledger."""
 
+    cluster: Cluster
     clock: Clock
     cache: Cache
     ledger: Ledger
     line: BudgetLine
     locks: Locks
     deletions: Deletions
+    evictions: Evictions
 
     def begin(self, name: str) -> NodeAttempt:
         first = node, decision = self._step(name, None, None)
@@ -67,6 +72,12 @@ class Stepper:
         if name not in self.cache.nodes.items:
             raise OutdatedError
         attempt.node, attempt.decision = self._step(name, attempt.pods, attempt.task)
+
+    async def read_pods(self, attempt: NodeAttempt, *, latest: bool = False) -> None:
+        name = attempt.node.name
+        pods = await PodReader(self.cluster).pods_on(name, latest=latest)
+        attempt.pods = self.evictions.with_answers(name, pods)
+        self.again(attempt)
 
     async def check_live(self, attempt: NodeAttempt) -> None:
         """Decides again from the API server's own answers, since a watch may be lagging."""

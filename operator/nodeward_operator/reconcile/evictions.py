@@ -1,7 +1,7 @@
-"""Evicts or deletes a pod, and remembers a refusal for the policy."""
+"""Evicts or deletes a pod, and remembers the answer for the policy."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from nodeward_api.api_errors import ApiError
@@ -17,9 +17,13 @@ from nodeward_operator.work.backoff import Backoff
 log = logging.getLogger(__name__)
 
 
+_LISTED_WITHIN = 30.0  # the API server's cache shows a deletion by then
+
+
 @dataclass(slots=True)
-class _Refused:
-    refusal: Refusal
+class _Answer:
+    refusal: Refusal | None = None
+    deadline: float | None = None  # it was removed
     backoff: Backoff = field(default_factory=lambda: Backoff(5.0, 60.0))
 
 
@@ -28,44 +32,47 @@ class Evictions:
 
     def __init__(self, cluster: Cluster, clock: Clock) -> None:
         self._cluster, self._clock = cluster, clock
-        self._refused: dict[str, dict[str, _Refused]] = {}  # by node, then by the pod's uid
+        self._answers: dict[str, dict[str, _Answer]] = {}  # by node, then by the pod's uid
 
-    def with_refusals(self, node: str, pods: Iterable[Pod]) -> tuple[Pod, ...]:
-        refused = self._refused.get(node, {})
+    def with_answers(self, node: str, pods: Sequence[Pod]) -> tuple[Pod, ...]:
+        """Takes all of a node's pods, from a list that may be older than the answers."""
+        known = self._answers.pop(node, {})
+        if kept := {p.uid: known[p.uid] for p in pods if p.uid in known and p.deadline is None}:
+            self._answers[node] = kept
         return tuple(
-            replace(pod, refusal=refused[pod.uid].refusal if pod.uid in refused else None)
+            replace(pod, refusal=answer.refusal, deadline=answer.deadline)
+            if (answer := kept.get(pod.uid))
+            else pod
             for pod in pods
         )
 
     def is_refused(self, node: str) -> bool:
-        return bool(self._refused.get(node))
+        return any(answer.refusal for answer in self._answers.get(node, {}).values())
 
     def is_worth_a_try(self, node: str, pod: Pod) -> bool:
-        refused = self._refused.get(node, {}).get(pod.uid)
-        return refused is not None and refused.backoff.due <= self._clock.monotonic()
+        answer = self._answers.get(node, {}).get(pod.uid)
+        return bool(answer and answer.refusal and answer.backoff.due <= self._clock.monotonic())
 
-    def keep_only(self, node: str, pods: Iterable[Pod]) -> None:
-        """Forgets the node's other pods."""
-        refused = self._refused.pop(node, {})
-        if kept := {pod.uid: refused[pod.uid] for pod in pods if pod.uid in refused}:
-            self._refused[node] = kept
+    def forget(self, node: str) -> None:
+        self._answers.pop(node, None)
 
     async def evict(self, node: str, pod: Pod, *, dry_run: bool = False) -> bool:
         """Returns True if this call removed it. A dry run only learns if it is still refused."""
-        options = _only_this(pod) | ({"dryRun": ["All"]} if dry_run else {})
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"namespace": pod.namespace, "name": pod.name},
-            "deleteOptions": options,
+            "deleteOptions": _only_this(pod),
         }
+        query = {"dryRun": "All"} if dry_run else {}  # a webhook is told only of this form
         try:
-            await self._cluster.create(f"{_path(pod)}/eviction", eviction)
+            await self._cluster.call("POST", f"{_path(pod)}/eviction", eviction, query=query)
         except NodewardError as error:
             self._note(node, pod, error, by_guard=_is_a_guards(error))
             return False
-        self._refused.get(node, {}).pop(pod.uid, None)
+        self._answer(node, pod).refusal = None
         if not dry_run:
+            self._note_removal(node, pod)
             POD_EVICTIONS.labels("evicted").inc()
             log.info("evicted pod %s", pod, extra={"fields": {"pod": str(pod)}})
         return not dry_run
@@ -87,22 +94,30 @@ class Evictions:
         except NodewardError as error:
             self._note(node, pod, error, by_guard=False)
             return False
+        self._note_removal(node, pod)
         POD_EVICTIONS.labels("deleted").inc()
         fields = {"pod": str(pod)}
         log.warning("deleted pod %s, past onDrift.deadline", pod, extra={"fields": fields})
         return True
 
+    def _answer(self, node: str, pod: Pod) -> _Answer:
+        return self._answers.setdefault(node, {}).setdefault(pod.uid, _Answer())
+
+    def _note_removal(self, node: str, pod: Pod) -> None:
+        answer = self._answer(node, pod)
+        answer.refusal, answer.deadline = None, self._clock.now() + _LISTED_WITHIN
+
     def _note(self, node: str, pod: Pod, error: NodewardError, *, by_guard: bool) -> None:
-        answer = error if isinstance(error, ApiError) else None
-        if answer and answer.overloaded:
+        said = error if isinstance(error, ApiError) else None
+        if said and said.overloaded:
             raise error
-        if answer and answer.outdated:
+        answer = self._answer(node, pod)
+        if said and said.outdated:
+            answer.refusal = None
             return
         POD_EVICTIONS.labels("blocked").inc()
-        refusal = Refusal(str(error)[:MAX_NOTE], by_guard)
-        refused = self._refused.setdefault(node, {}).setdefault(pod.uid, _Refused(refusal))
-        refused.refusal = refusal
-        refused.backoff.fail(self._clock.monotonic(), at_least=answer.retry_after if answer else 0)
+        answer.refusal = Refusal(str(error)[:MAX_NOTE], by_guard)
+        answer.backoff.fail(self._clock.monotonic(), at_least=said.retry_after if said else 0)
 
 
 def _path(pod: Pod) -> str:

@@ -22,11 +22,10 @@ class Evictor:
 
     async def run(self, attempt: NodeAttempt) -> bool:
         """Returns True if the node is to be decided again at once."""
-        if attempt.pods is None and attempt.decision.needs_pods:
-            return False
         name, fates = attempt.node.name, attempt.decision.fates
-        due = (each.pod for each in fates if each.goes or each.fate is Fate.BLOCKED)
-        self.evictions.keep_only(name, due)
+        if attempt.decision.record.drain is None:
+            self.evictions.forget(name)
+            return False
         if await self._remove(attempt):
             return True
         blocked = (each.pod for each in fates if each.fate is Fate.BLOCKED)

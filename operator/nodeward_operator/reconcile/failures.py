@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from math import inf
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
@@ -15,7 +14,6 @@ from nodeward_operator.work.backoff import Backoff
 
 _AFTER_A_REFUSAL = 10.0  # which, unlike an outage, seldom ends within seconds
 _LASTING = 10.0  # a failure that is older than this is the operator's trouble too
-_MAY_STILL_LAND = 120.0  # well beyond the API server's own limit on a request
 
 
 @dataclass(slots=True)
@@ -30,7 +28,6 @@ class Failures:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self.by_node: dict[str, Failure] = {}  # the oldest first
-        self._unanswered: dict[str, float] = {}  # until when such a patch may still be applied
 
     def record(self, node: str, error: Exception, change: str) -> float:
         """Returns how long to wait before the next attempt."""
@@ -38,20 +35,9 @@ class Failures:
         failure = self.by_node.setdefault(node, Failure(now))
         failure.message, failure.change = _describe(error), change
         wait = error.retry_after if isinstance(error, ApiError) else 0.0
-        if _is_refusal(error):
+        if is_refusal(error):
             wait = max(wait, _AFTER_A_REFUSAL)
         return failure.backoff.fail(now, at_least=wait)
-
-    def record_patch(self, node: str, error: Exception) -> None:
-        """Notes a patch that failed in a way that leaves open whether it will be applied."""
-        if not _is_refusal(error) and not (isinstance(error, ApiError) and error.overloaded):
-            self._unanswered[node] = self._clock.monotonic() + _MAY_STILL_LAND
-
-    def may_still_land(self, node: str) -> bool:
-        if self._unanswered.get(node, -inf) > self._clock.monotonic():
-            return True
-        self._unanswered.pop(node, None)
-        return False
 
     def clear(self, node: str) -> None:
         self.by_node.pop(node, None)
@@ -67,7 +53,7 @@ class Failures:
         return f"cannot update node {nodes[0]}{others}: {self.by_node[nodes[0]].message}"
 
 
-def _is_refusal(error: Exception) -> bool:
+def is_refusal(error: Exception) -> bool:
     return not is_transient(error) or (isinstance(error, ApiError) and error.from_webhook)
 
 

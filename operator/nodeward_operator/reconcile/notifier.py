@@ -7,6 +7,8 @@ from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import Cluster
 from nodeward_api.names import REPORTS_PATH, REQUEST_ANNOTATION
 from nodeward_operator.cache.cache import Cache
+from nodeward_operator.leader.gate import Gate
+from nodeward_operator.reconcile.attempt import NodeAttempt, OutdatedError, Stepper
 
 log = logging.getLogger(__name__)
 
@@ -17,12 +19,21 @@ class AgentNotifier:
 
     cluster: Cluster
     cache: Cache
+    gate: Gate
+    stepper: Stepper
 
-    def is_news(self, node: str, notice: str) -> bool:
-        filed = self.cache.reports.items.get(node)
-        return bool(notice) and filed is not None and filed.notice != notice
-
-    async def notify(self, node: str, notice: str) -> None:
+    async def run(self, attempt: NodeAttempt) -> None:
+        node, notice = attempt.node.name, attempt.decision.notice
+        filed, repair = self.cache.reports.items.get(node), attempt.decision.record.repair
+        if not notice or filed is None or filed.notice == notice:
+            return
+        if repair and repair.request and repair.request.id == notice:
+            # The agent can see neither a pod that has just landed, nor a pause or a halt.
+            await self.stepper.read_pods(attempt, latest=True)
+            await self.stepper.check_live(attempt)
+            if attempt.changes or attempt.decision.notice != notice:
+                raise OutdatedError
+        self.gate.check()
         patch = {"metadata": {"annotations": {REQUEST_ANNOTATION: notice}}}
         try:
             self.cache.reports.observe(await self.cluster.merge(f"{REPORTS_PATH}/{node}", patch))

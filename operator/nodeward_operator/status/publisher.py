@@ -23,21 +23,28 @@ class StatusPublisher:
     events: Events
     condition: ConditionWriter | None
 
+    def announce(self, node: Node, statuses: Mapping[str, MemberStatus]) -> None:
+        """Shows statuses that are now true, with their Events. `node` is from before the patch."""
+        before = self.statuses.put(node.name, statuses)
+        if isinstance(node.record, Record):
+            for event in node_events(node, before, self._enforced(statuses), self.clock.now()):
+                self.events.post(event)
+
     async def publish(self, node: Node, statuses: Mapping[str, MemberStatus]) -> None:
-        """Shows statuses that are now true of the Node. `node` is as it was before the patch."""
-        before, pools = self.statuses.put(node.name, statuses), self.cache.world.pools
-        enforced = {
+        """Like `announce`, and also writes the Node condition."""
+        self.announce(node, statuses)
+        if self.condition:
+            await self.condition.show(node.name, self._enforced(statuses))
+
+    def _enforced(self, statuses: Mapping[str, MemberStatus]) -> dict[str, MemberStatus]:
+        pools = self.cache.world.pools
+        return {
             name: status
             for name, status in statuses.items()
             if status.member
             and isinstance(pool := pools.get(name), Pool)
             and pool.spec.mode == "Enforce"
         }
-        if isinstance(node.record, Record):
-            for event in node_events(node, before, enforced, self.clock.now()):
-                self.events.post(event)
-        if self.condition:
-            await self.condition.show(node.name, enforced)
 
     def announce_reopening(self, node: Node, checks: Sequence[str]) -> None:
         failing = ", ".join(checks)

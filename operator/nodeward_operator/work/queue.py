@@ -73,6 +73,9 @@ class WorkQueue:
             self._lanes[urgency][name] = None
             self._wake_a_taker()
 
+    def reverse_faults(self) -> None:
+        self._lanes[Urgency.FAULT] = OrderedDict.fromkeys(reversed(self._lanes[Urgency.FAULT]))
+
     def add_all(self, names: Iterable[str], urgency: Urgency) -> None:
         for name in names:
             self.add(name, urgency)

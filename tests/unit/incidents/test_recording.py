@@ -21,6 +21,7 @@ FIRST_GPU = {"uuid": "GPU-0", "serial": "1650", "product": "T4"}
 BLAMED = FaultyGpu("0000:00:00.0", "GPU-0", "1650", "T4")
 BUDGET = ApiError(429, "Cannot evict pod as it would violate the pod's disruption budget.")
 QUICK = {"after": "0s", "recoverAfter": "0s", "haltAbove": "100%", "maxConcurrent": "100%"}
+DRIFT_STEPS = ["Closed", "Broken", "DriftTimer", "Drifted"]
 
 
 def incidents(rig):
@@ -42,21 +43,13 @@ def calls(rig, since=0):
     return [r for r in rig.server.requests if r.path.startswith(INCIDENTS_PATH) and r.at >= since]
 
 
-def pod_events(rig):
+def pod_events(rig, reason="EvictedByNodeward"):
     sent = rig.server.objects[names.EVENTS_PATH].values()
     return {
         "{kind}/{name}".format(**each["involvedObject"]): each["message"]
         for each in sent
-        if each["reason"] == "EvictedByNodeward"
+        if each["reason"] == reason
     }
-
-
-def refuse(rig, error, when):
-    def intercept(request):
-        if when(request):
-            raise error
-
-    rig.server.intercept = intercept
 
 
 def own(rig, pod, kind, name):
@@ -90,7 +83,7 @@ def test_each_episode_is_one_incident_from_closing_to_reopening(rig):
     assert len(calls(rig)) == written
     rig.report("a")
 
-    assert steps(rig) == ["Closed", "Broken", "Emptied", "Reopened"]
+    assert steps(rig) == [*DRIFT_STEPS, "Fix", "Reopened"]
     [first], [body] = incidents(rig), rig.server.objects[INCIDENTS_PATH].values()
     assert (first.spec.provider_id, first.spec.product) == ("aws:///i-1", "Tesla T4")
     assert (first.spec.gpus, first.status.pools, first.status.lasted) == (4, ("gpu",), "1m30s")
@@ -179,7 +172,68 @@ def test_write_whose_answer_is_lost_doubles_nothing(rig):
     rig.server._answer = lose_every_answer
     rig.break_node("a")
     rig.run(60)
-    assert (steps(rig), status(rig).evicted) == (["Closed", "Broken", "Emptying"], 1)
+    assert (steps(rig), status(rig).evicted) == ([*DRIFT_STEPS, "PodsLeaving"], 1)
+
+
+@pytest.mark.parametrize("late", [0, 5], ids=["at once", "after a retry was sent"])
+def test_patch_whose_answer_is_lost_loses_no_event(rig, late):
+    rig.running("a")
+    answer, lost = rig.server._answer, set()
+
+    def lose_each_answer(request):
+        if request.method != "PATCH" or not request.path.startswith(names.NODES_PATH):
+            return answer(request)
+        if (version := request.body["metadata"]["resourceVersion"]) not in lost:
+            lost.add(version)
+            rig.loop.call_later(late, answer, request)
+        raise UnreachableError("no answer in time")
+
+    rig.server._answer = lose_each_answer
+    rig.break_node("a")
+    rig.run(200)
+    rig.report("a")
+    rig.run(100)
+    assert steps(rig) == [*DRIFT_STEPS, "Fix", "Reopened"]
+    assert {"Suspect", "Drifted", "Recovered"} <= {
+        each["reason"] for each in rig.server.objects[names.EVENTS_PATH].values()
+    }
+
+
+def test_risk_that_began_on_an_open_node_is_in_its_incident(rig):
+    rig.running("a", "b", haltAbove=1)
+    for node in "ba":
+        rig.break_node(node, checks={"gpu.driver": {"closeOnly": True}})
+        rig.run(5)
+    assert [each.spec.node for each in incidents(rig)] == ["b"]
+    rig.report("b")
+    rig.run(5)
+    assert [entry.reason for entry in incidents(rig)[1].status.timeline][:2] == ["Closed", "Broken"]
+
+
+def test_reports_that_repeat_a_fault_cause_no_list_of_pods(rig):
+    rig.running("a", after="1h")
+    for run in range(20):
+        finding = {"name": "gpu.driver", "status": "Fail", "reason": "Broken", "run": str(run)}
+        said = {"message": f"{run} errors", "run": str(run), "findings": [finding]}
+        rig.report("a", failing=["gpu.driver"], checks={"gpu.driver": said})
+        rig.run(1)
+    assert len(rig.server.sent("GET", names.PODS_PATH)) == 1
+
+
+def test_harmed_pod_is_told_once_and_only_the_other_pods_gpus_count_as_in_use(rig):
+    operator = rig.running("a", after="1h")
+    for name, gpus in (("unlucky", 1), ("lucky", 2)):
+        rig.run_pod(name, "a", gpus=gpus)
+    holders = {0: ["default/unlucky"], 1: ["default/lucky"], 2: ["default/lucky"]}
+    rig.break_node("a", checks={"gpu.driver": {"devices": [{"uuid": "GPU-0"}]}}, holders=holders)
+    rig.run(30)
+    restart(rig, operator)
+    rig.run(30)
+    rig.server.remove(names.PODS_PATH, "lucky")
+    rig.run(60)
+
+    assert list(pod_events(rig, "HarmedByNodeFault")) == ["Pod/unlucky", "Job/owner"]
+    assert [each.gpus for each in status(rig).gpus_in_use] == [2, 0]
 
 
 @pytest.mark.parametrize("restarted", [False, True])
@@ -213,16 +267,16 @@ def test_end_that_was_never_written_is_dated_by_the_record(rig):
     operator = rig.running("a")
     rig.break_node("a")
     rig.run(60)
-    refuse(rig, ApiError(503, "busy"), lambda request: request.path.startswith(INCIDENTS_PATH))
+    rig.refuse(ApiError(503, "busy"), lambda request: request.path.startswith(INCIDENTS_PATH))
     rig.report("a")
     rig.run(100)
-    restart(rig, operator, lambda: refuse(rig, None, lambda request: False))
+    restart(rig, operator, rig.allow)
     assert (status(rig).ending, status(rig).lasted) == ("Reopened", "1m")
 
 
 @pytest.mark.parametrize("error", [NotInstalledError(404, "no CRD"), ApiError(403, "no right")])
 def test_missing_crd_or_right_costs_only_the_history_and_is_said_once(rig, caplog, error):
-    refuse(rig, error, lambda request: request.path.startswith(INCIDENTS_PATH))
+    rig.refuse(error, lambda request: request.path.startswith(INCIDENTS_PATH))
     operator = rig.running("a")
     rig.break_node("a")
     rig.run(10)
@@ -237,24 +291,16 @@ def test_missing_crd_or_right_costs_only_the_history_and_is_said_once(rig, caplo
     ] == [f"the incidents cannot be kept up to date: {error}"]
     assert len(calls(rig)) < 30
     assert not operator.health.trouble
-    refuse(rig, None, lambda request: False)
+    rig.allow()
     rig.run(300)
-    assert steps(rig) == ["Closed", "Broken", "Emptied", "Reopened"]
+    assert steps(rig) == [*DRIFT_STEPS, "Fix", "Reopened"]
 
 
 def test_ended_incidents_go_by_age_and_by_count_and_open_ones_never(rig):
-    answer = rig.server._answer
-
-    def also_delete(request):
-        if request.method == "DELETE" and request.path.startswith(INCIDENTS_PATH):
-            return rig.server.remove(INCIDENTS_PATH, request.name) or {}
-        return answer(request)
-
     def nodes():
         rig.run(5)
         return sorted(each.spec.node for each in incidents(rig))
 
-    rig.server._answer = also_delete
     operator = rig.running("a", "b")
     rig.break_node("a")
     rig.break_node("b")
@@ -275,7 +321,7 @@ def test_drained_and_deleted_pods_and_their_owners_are_told_why(rig):
         rig.add_pod(name, "a")
     own(rig, "web-1", "ReplicaSet", "../../secrets")
     own(rig, "db-0", "StatefulSet", "db")
-    refuse(rig, BUDGET, lambda request: request.path.endswith("db-0/eviction"))
+    rig.refuse(BUDGET, lambda request: request.path.endswith("db-0/eviction"))
     rig.break_node("a")
     rig.run(10)
     assert status(rig).phase == "Emptying"
@@ -309,7 +355,7 @@ def test_pod_that_tolerates_no_execute_for_a_while_is_told_only_after_that(rig, 
 
 
 def reboot(rig, boot, report):
-    rig.until(lambda: getattr(rig.node("a").record.repair, "phase", "") == "Requested", within=900)
+    rig.until(lambda: rig.wait("a") == "RemedyRequested")
     rig.run(2)
     rig.server.edit(names.NODES_PATH, "a", status={"nodeInfo": {"bootID": boot}})
     report("a", boot=boot, checks={"gpu.driver": {"remedy": "Reboot"}})
@@ -325,7 +371,7 @@ def test_repair_that_does_not_help_ends_retired_and_outlives_the_node(rig):
 
     [attempt] = status(rig).repairs
     assert (attempt.remedy, attempt.result) == ("Reboot", "Succeeded")
-    assert steps(rig)[-3:] == ["Repairing", "Checking", "Retired"]
+    assert steps(rig)[len(DRIFT_STEPS) :] == ["RemedyRequested", "DriftTimer", "Drifted", "Retired"]
     assert (status(rig).phase, status(rig).ended) == ("Retired", None)
     rig.report("a")
     rig.server.remove(names.NODES_PATH, "a")
@@ -336,8 +382,8 @@ def test_repair_by_hand_is_no_fault(rig):
     rig.remedies = ["Reboot"]
     rig.running("a")
     rig.add_pod("p", "a")
-    asked = {"annotations": {names.REPAIR_ANNOTATION: "Reboot boot-1"}}
-    rig.server.edit(names.NODES_PATH, "a", metadata=asked)
+    rig.annotate("a", names.REPAIR_ANNOTATION, "Reboot boot-1")
+    rig.break_node("a", failing=[])
     reboot(rig, "boot-2", rig.report)
     rig.run(10)
 

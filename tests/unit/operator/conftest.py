@@ -12,6 +12,8 @@ from nodeward_operator.controller import Controller, OperatorOptions
 from tests.support import builders
 from tests.unit.operator.simulated import SimulatedServer, SteppedClock, SteppedLoop
 
+BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
+
 
 class Rig:
     def __init__(self, loop):
@@ -92,8 +94,10 @@ class Rig:
     def report(self, name, *, dated=True, **report):
         self._failing.pop(name, None)
         now = format_time(self.clock.now())
+        old = self.server.objects[names.REPORTS_PATH].get(name, {"metadata": {}})
         metadata = {
             "name": name,
+            "annotations": old["metadata"].get("annotations", {}),
             "ownerReferences": [{"kind": "Node", "uid": f"uid-{name}"}],
             "managedFields": [{"subresource": "status", "time": now}] if dated else [],
         }
@@ -102,13 +106,36 @@ class Rig:
 
     def break_node(self, name, **more):
         """Its agent reports the failure now, and every 2 s until `report` is called."""
-        self.report(name, failing=["gpu.driver"], **more)
+        self.report(name, **{"failing": ["gpu.driver"]} | more)
         self._failing[name] = more
 
     def add_pod(self, name, node, **more):
+        """It has not started, so it has no work to lose."""
         pod = builders.gpu_pod(name, nodeName=node, **more)
         pod["metadata"]["namespace"] = "default"
         self.server.put(names.PODS_PATH, pod)
+
+    def run_pod(self, name, node, *, owner="Job", **more):
+        self.add_pod(name, node, restartPolicy="Never" if owner == "Job" else "Always", **more)
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        self.server.edit(names.PODS_PATH, name, metadata=builders.owned_by(owner), status=status)
+
+    def add_budget(self, app, *, allows):
+        budget = builders.disruption_budget(app, keeps=1)
+        self.server.put(BUDGETS, budget | {"status": {"disruptionsAllowed": allows}})
+
+    def annotate(self, node, key, value):
+        self.server.edit(names.NODES_PATH, node, metadata={"annotations": {key: value}})
+
+    def refuse(self, error, when):
+        def intercept(request):
+            if when(request):
+                raise error
+
+        self.server.intercept = intercept
+
+    def allow(self):
+        self.server.intercept = lambda request: None
 
     async def _report_failures(self):
         while True:
@@ -123,6 +150,10 @@ class Rig:
 
     def taints(self, name):
         return {str(taint) for taint in self.node(name).taints}
+
+    def wait(self, name):
+        """The reason that the node waits for."""
+        return (wait := self.node(name).record.wait) and wait.reason
 
     def pods(self):
         return set(self.server.objects[names.PODS_PATH])

@@ -20,6 +20,7 @@ from nodeward_api.names import PODS_PATH
 from nodeward_api.units import format_time
 
 EPOCH = 1_800_000_000
+POD = "/api/v1/namespaces/default/pods/"  # these are kept under PODS_PATH
 
 
 class _SkippingSelector(selectors.SelectSelector):
@@ -77,13 +78,17 @@ def merged(target, patch):
 
 
 class SimulatedServer(Cluster):
-    """`intercept(request)` may raise, and `delay(request)` gives the seconds until it does."""
+    """`intercept(request)` may raise, and `delay(request)` gives the seconds until it does.
+
+    `admit(kind, body)` is a mutating webhook for updates.
+    """
 
     def __init__(self, clock):
         self.clock = clock
         self.objects = defaultdict(dict)  # by the path of the kind, then by name
         self.requests = []
         self.intercept = lambda request: None
+        self.admit = lambda kind, body: body
         self.delay = lambda request: 0.002
         self.stalled = set()  # kinds whose watches deliver nothing
         self._version, self._oldest = 100, 0
@@ -181,27 +186,38 @@ class SimulatedServer(Cluster):
 
     def _answer(self, request):
         path, name = request.path, request.name
-        if "/pods/" in path:
-            if name not in self.objects[PODS_PATH]:
-                raise ApiError(404, "not found")
-            self.remove(PODS_PATH, name)
-            return {}
+        if path.startswith(POD) and request.method in ("POST", "DELETE"):
+            return self._remove(PODS_PATH, request)
+        if request.method == "DELETE":
+            return self._remove(path.rpartition("/")[0], request)
         if "limit" in request.query:
             return self._page(path, request.query)
         if request.method == "POST":
             if request.body["metadata"]["name"] in self.objects[path]:
                 raise ApiError(409, "already exists")
-            return self.put(path, request.body)
+            made = {"creationTimestamp": format_time(self.clock.now())}
+            if "/namespaces/" in path:
+                made["namespace"] = path.split("/")[-2]
+            return self.put(path, merged(request.body, {"metadata": made}))
         kind = path.removesuffix("/status").rpartition("/")[0]
+        kind = PODS_PATH if path.startswith(POD) else kind
         if (stored := self.objects[kind].get(name)) is None:
             raise ApiError(404, "not found")
         return stored if request.method == "GET" else self._write(kind, stored, request)
+
+    def _remove(self, kind, request):
+        if request.name not in self.objects[kind]:
+            raise ApiError(404, "not found")
+        if "dryRun" not in request.query:
+            self.remove(kind, request.name)
+        return {}
 
     def _write(self, kind, stored, request):
         version = stored["metadata"]["resourceVersion"]
         if request.body.get("metadata", {}).get("resourceVersion", version) != version:
             raise ApiError(409, "the object has been modified")
         body = request.body if request.method == "PUT" else merged(stored, request.body)
+        body = self.admit(kind, body)
         return body if "dryRun" in request.query or body == stored else self.put(kind, body)
 
     def _page(self, kind, query):

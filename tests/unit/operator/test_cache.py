@@ -223,7 +223,10 @@ def test_installer_counts_only_while_its_namespace_allows_privileged_pods(rig):
     rig.running("a")
     assert rig.taints("a") == {"dedicated=gpu:NoSchedule"}
     enforce("privileged")
-    rig.until(lambda: not rig.taints("a"))
+    rig.run(1)
+    rig.add_node("b")
+    rig.until(lambda: "hardware" in rig.node("b").labels)
+    assert not rig.taints("b")
 
 
 def test_echo_of_the_operators_own_patch_is_not_decoded(rig):

@@ -36,21 +36,17 @@ def test_node_follows_the_gpus_in_its_slices(rig):
     rig.until(lambda: "offer 3 of the node's 4" in rig.problem("a")["message"])
 
 
-@pytest.mark.parametrize(("status", "works"), [(404, True), (403, False)])
-def test_cluster_may_lack_slices_but_may_not_hide_them(rig, status, works):
-    def refuse(request):
-        if request.path == SLICES_PATH:
-            raise ApiError(status, "no")
-
-    rig.server.intercept = refuse
+@pytest.mark.parametrize(("status", "trouble"), [(404, False), (403, True)])
+def test_nodes_are_written_without_slices_and_only_a_missing_right_is_trouble(rig, status, trouble):
+    rig.refuse(ApiError(status, "no"), lambda request: request.path == SLICES_PATH)
     rig.add_node("a")
     rig.apply(gpu_pool())
     operator = rig.start()
     rig.run(60)
-    assert ("hardware" in rig.node("a").labels, not operator.health.trouble) == (works, works)
+    assert ("hardware" in rig.node("a").labels, bool(operator.health.trouble)) == (True, trouble)
 
 
-def test_amd_partitions_that_are_not_offered_close_the_node_and_evict_nothing(rig):
+def test_amd_partitions_that_are_not_offered_close_the_node_and_its_job_runs_on(rig):
     def offer(count):
         resources = {"amd.com/cpx_nps4": str(count)}
         rig.server.edit(NODES_PATH, "a", status={"allocatable": resources, "capacity": resources})
@@ -64,6 +60,7 @@ def test_amd_partitions_that_are_not_offered_close_the_node_and_evict_nothing(ri
     rig.apply(ADVERTISED)
     rig.start()
     rig.until(lambda: rig.status().get("ready"))
+    rig.run_pod("job", "a")
 
     offer(7)
 
@@ -72,3 +69,4 @@ def test_amd_partitions_that_are_not_offered_close_the_node_and_evict_nothing(ri
         report()
     assert "AMD device plugin" in rig.problem("a")["message"]
     assert rig.taints("a") & {UNREADY, DRIFT} == {UNREADY}
+    assert (rig.pods(), rig.wait("a")) == ({"job"}, "JobsFinishing")

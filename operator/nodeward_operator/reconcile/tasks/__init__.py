@@ -42,6 +42,9 @@ class Tasks:
         attempt.task = status
         self._stepper.again(attempt)
 
+    def forget(self, node: str) -> None:
+        self._seen.pop(node, None)
+
     def _kind(self, task: NodeTask) -> TaskKind:
         return self._burn_in if task.kind == "PodTemplate" else self._hand_off
 

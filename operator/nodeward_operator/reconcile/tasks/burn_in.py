@@ -1,5 +1,6 @@
 """The burn-in pod: made from a PodTemplate, and pinned to a node that is still closed."""
 
+import re
 from dataclasses import dataclass
 
 from nodeward_api.clock import Clock
@@ -13,8 +14,10 @@ from nodeward_operator.reconcile.tasks.kind import BlockedError
 _TRY_AGAIN_AFTER = 30  # a kubelet rejects a GPU pod until the device plugin is back
 # The kubelet's reasons for a container that waits, and for one that ended without having run.
 _STARTING = ("ContainerCreating", "PodInitializing")
-_NO_ROOM = ("OutOf", "UnexpectedAdmissionError")  # its reasons for rejecting a pod
 _NEVER_RAN = ("StartError", "ContainerCannotRun", "ContainerStatusUnknown", "Unknown")
+# Its words where other pods are in the way. Just after its start it rejects a pod for the same
+# reasons, OutOf… and UnexpectedAdmissionError, but because it has no devices at all.
+_NO_ROOM = re.compile(r"used: [1-9]\d*, capacity: [1-9]|requested number of devices unavailable")
 
 
 @dataclass
@@ -56,7 +59,7 @@ class BurnInPods:
         if phase == "Succeeded":
             return TaskState.SUCCEEDED, _last_words(ends)
         if obstacle := _why_it_has_no_result(body):
-            crowded = status.get("reason", "").startswith(_NO_ROOM)
+            crowded = _NO_ROOM.search(status.get("message", ""))
             return TaskState.CROWDED if crowded else TaskState.BLOCKED, obstacle
         if phase == "Failed":
             failed = [end for end in ends if end["exitCode"]]
