@@ -1,143 +1,71 @@
 """The property test at full size, and the proof that it fails when a rule is taken out."""
 
-import inspect
+import itertools
 import pkgutil
-import textwrap
+import sys
+from dataclasses import replace
 
 import pytest
 
+from nodeward_api.repair import RepairResult
 from tests.unit.policy.story import play
 
 SEEDS = range(300)
+_runs = itertools.count()
 
-# The function that holds the rule, a piece of its source, and what stands there instead.
+
+def always(value):
+    return lambda _old: lambda *_, **__: value
+
+
+def changed(change):
+    """The old function, with its result changed."""
+    return lambda old: lambda *args, **more: change(old(*args, **more))
+
+
+def without(reason):
+    return changed(lambda wait: None if wait and wait.reason == reason else wait)
+
+
+def takes_a_withdrawal_for_confirmed(old):
+    return lambda made, *more: (RepairResult.WITHDRAWN, "") if made.withdrawn else old(made, *more)
+
+
+# The name in the policy that holds the rule, and what makes its replacement from it.
 WITHOUT = {
-    "4: two runs of a check": ("proof.failed_twice", "return evidence", "return True or evidence"),
-    "4: a lone Unknown keeps the timer": (
-        "states._nothing_to_evict_for",
-        "if lone and failure.since",
-        "if False",
+    "two runs of a check": ("evidence.Evidence.run_of", changed(lambda _: f"{next(_runs)}")),
+    "a lone Unknown keeps the timer": ("faults.LONE_UNKNOWN", lambda _: 0),
+    "a fault must last": ("faults.wait_to_last", always(None)),
+    "only a passed check evicts": ("proof.is_proven", always(True)),
+    "a rename ends no failure": ("membership._takes_over", always(None)),
+    "exclusive": ("settings.Merger._binding", changed(lambda members: members[:1])),
+    "the hold": ("lifecycle.Lifecycle._gate", without("Held")),
+    "the pause": (
+        "lifecycle.Lifecycle._gate",
+        lambda old: (
+            lambda life, *args, **more: (
+                None if life.world.limits.paused else old(life, *args, **more)
+            )
+        ),
     ),
-    "5: only a passed check evicts": ("proof.can_evict", "if key in", "if True or key in"),
-    "5: proof outlasts a pool edit, as it did not in 0.1.0": (
-        "proof.can_evict",
-        "key in evidence.record.proof.passed",
-        "case.results.keys() == set(evidence.record.proof.passed)",
-    ),
-    "5: accept covers the members of that moment": (
-        "proof.can_evict",
-        "    return (\n",
-        "    return pool.accepted or (\n",
-    ),
-    "5: accept ends when a card returns": (
-        "proof.spent_requests",
-        "spent.append(ACCEPT_ANNOTATION)",
-        "pass",
-    ),
-    "closeOnly never evicts": ("states.harmful", "not check.close_only and ", ""),
-    "exclusive": ("drift.Drift._action", "action = min(actions,", "action = min(actions[:1],"),
-    "deadline": ("drift.longest_deadline", "inf if deadline is None", "0 if deadline is None"),
-    "6: Preview loosens no limit, as it did in 0.1.0": (
-        "decision.Decision.share",
-        "share.update(self.frozen)",
-        "pass",
-    ),
-    "6: a held node does not count": ("status.tally", " and not held", ""),
-    "7: cordon for an installer, as 0.1.0 did not": (
-        "patch.Marker.cordon",
-        "wanted = closers and",
-        "wanted = False and",
-    ),
-    "7: only its own cordon is lifted": (
-        "patch.Marker.cordon",
-        "node.cordoned_by_others or ",
-        "",
-    ),
-    "7: a tenant's DaemonSet is no installer": (
-        "installers.installers_among",
-        "if _named_with_its_namespace(each, limits)",
-        "if True",
-    ),
-    "10: closed while a pool names the check": (
-        "decide._Decider._closing",
-        "for key, run in failing.items()",
-        "for key, run in {}.items()",
-    ),
-    "10: a rename carries the failure on, as it did not in 0.1.0": (
-        "states.take_over",
-        "if failing.keys()",
-        "if True or failing.keys()",
-    ),
-    "10: a restored Node is frozen": (
-        "decide.decide",
-        "if evidence.report and stored.node",
-        "if stored.node",
-    ),
-    "10: Preview keeps a startup taint": (
-        "decide._Decider._startup_taints",
-        "name not in previews or case.finding",
-        "name not in previews",
-    ),
-    "10: nothing is evicted from an open node": (
-        "decide._Decider._obstacle",
-        " and not closed",
-        " and False",
-    ),
-    "11: a spared pod keeps its label": (
-        "patch.Marker._needed_labels",
-        "for pod in pods",
-        "for pod in ()",
-    ),
-    "13: the agent allows the remedy": (
-        "recovery.remedies.next_step",
-        "if remedy in report.remedies",
-        "",
-    ),
-    "13: attempts are bounded": (
-        "recovery.repair.RepairStep._finish",
-        "if not repair.manual and",
-        "if False and",
-    ),
-    "13: repairs take a slot": (
-        "budget.repair_refusal",
-        "if repairs >=",
-        "if False and repairs >=",
-    ),
-    "13: no pod that it would harm": (
-        "recovery.remedies.harmed_pods",
-        "        return ours\n",
-        "        return []\n",
-    ),
-    "13: a hold stops it": (
-        "recovery.repair.RepairStep._stopped",
-        "if self.now < node.held_until",
-        "if False",
-    ),
-    "13: a pause stops it": (
-        "recovery.repair.RepairStep._stopped",
-        "if halt :=",
-        "if halt := None and",
-    ),
-    "13: a request is withdrawn": (
-        "recovery.repair.RepairStep._await_the_answer",
-        "elif case is None or passes or self._stopped(case, repair)",
-        "elif False",
-    ),
-    "13: a retired node stays closed": (
-        "recovery.Recovery.mend",
-        "self.attempts, self.retired = evidence.record.attempts, evidence.record.retired",
-        "self.attempts = evidence.record.attempts",
-    ),
-    "13: operands are resumed": (
-        "operands.resumed",
-        '_with_value(labels, PAUSED, "true")',
-        "labels",
-    ),
-    "12: a slot is freed": (
-        "drift.Drift._with_slot",
-        "if not remaining and not leaving",
-        "if False",
-    ),
+    "the halt": ("budget.Budget.halt", always(None)),
+    "someone else's cordon": ("lifecycle.Lifecycle._gate", without("Cordoned")),
+    "slots for drains": ("budget.Budget.drain_slot", always(None)),
+    "slots for repairs": ("budget.Budget.repair_slot", always(None)),
+    "the limit on Risk": ("budget.Budget.risk_limit", always(None)),
+    "what a repair left closed counts": ("decide._is_left_closed", always(False)),
+    "jobs finish first": ("drain.would_lose_work", always(None)),
+    "only holders are harmed": ("holders.Holders.holds", always(True)),
+    "NoExecute waits": ("drain.Drainer._is_protected", always(False)),
+    "budgets hold": ("drain.Drainer.deadline", lambda _: 0),
+    "a remedy waits for its pods": ("drain.Drainer._is_in_the_way", always(False)),
+    "a withdrawal is confirmed": ("remedy._agents_result", takes_a_withdrawal_for_confirmed),
+    "attempts are counted": ("remedy._after", changed(lambda record: replace(record, attempts=()))),
+    "installers": ("installers.locks_out", always(False)),
+    "closing never gives up": ("marks._CLOSING", lambda _: frozenset()),
+    "a spared pod keeps its label": ("patch.Marker._needed_labels", always(set())),
+    "operands are resumed": ("operands.resumed", lambda _: lambda labels: labels),
+    "the forecast removes pods": ("simulate._Run._remove", always(None)),
 }
 
 
@@ -149,15 +77,13 @@ def test_random_stories_keep_the_rules(first):
 
 @pytest.mark.parametrize("rule", WITHOUT)
 def test_stories_fail_without_the_rule(rule, monkeypatch):
-    path, old, new = WITHOUT[rule]
-    found = pkgutil.resolve_name(f"nodeward_operator.policy.{path}")
-    function = getattr(found, "fget", found)
-    source = inspect.getsource(function)
-    assert source.count(old) == 1
-    made = {}
-    exec(textwrap.dedent(source.replace(old, new)), function.__globals__.copy(), made)
-    changed = made[function.__name__]
-    monkeypatch.setattr(function, "__code__", getattr(changed, "fget", changed).__code__)
+    path, make = WITHOUT[rule]
+    module, *classes, name = path.split(".")
+    owner = pkgutil.resolve_name(f"nodeward_operator.policy.{module}:{'.'.join(classes)}")
+    old = getattr(owner, name)
+    importers = (m for key, m in sys.modules.items() if key.startswith("nodeward_operator.policy"))
+    for holder in {owner, *(each for each in importers if vars(each).get(name) is old)}:
+        monkeypatch.setattr(holder, name, make(old))
 
     with pytest.raises(AssertionError):
         list(map(play, SEEDS))

@@ -95,7 +95,7 @@ def decide(
     if isinstance(node.record, UnreadableRecord):
         blank = replace(node, record=NO_RECORD)
         guess = decide(world, blank, filed, now=now, budget=budget, locked=locked)
-        return _without_a_record(node, node.record, guess)
+        return _without_a_record(node, node.record, guess, now)
     evidence = evidence_in(world, node, node.record, filed, now)
     candidates, outside = judge_all(world, evidence)
     installers = installers_of(world, evidence.node, evidence.record, filed)
@@ -413,7 +413,9 @@ def _spent_annotations(evidence: Evidence, now: float) -> list[str]:
     return spent
 
 
-def _without_a_record(node: Node, record: UnreadableRecord, guess: Decision) -> Decision:
+def _without_a_record(
+    node: Node, record: UnreadableRecord, guess: Decision, now: float
+) -> Decision:
     """Closes a failing node and stops NoExecute. Nothing else is known to be nodeward's."""
     message = f"the annotation {names.STATE_ANNOTATION} {record.problem}"
     unreadable = MemberStatus(State.PENDING, Reason.RECORD_UNREADABLE, message, overdue=True)
@@ -424,4 +426,5 @@ def _without_a_record(node: Node, record: UnreadableRecord, guess: Decision) -> 
     failing = [n for n, each in guess.pools.items() if each.state in (State.REFUSED, State.SUSPECT)]
     share = dict.fromkeys((*failing, CLUSTER) if failing else (), Tally(failing=1))
     patch = closing_only(node, guess.patch)
-    return Decision(patch, statuses, share, timer=guess.timer, stale_at=guess.stale_at)
+    timer = node.held_until if node.held_until > now else inf
+    return Decision(patch, statuses, share, timer=timer, stale_at=guess.stale_at)

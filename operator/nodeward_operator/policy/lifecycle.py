@@ -8,7 +8,7 @@
     Testing      it has yet to pass: as a newcomer, or after a remedy
     InService    nothing keeps it closed
     Closed       it fails, has rebooted or is held, and no pod is being moved
-    Draining     a fault has lasted or a repair needs the node, and `_gate` allows it
+    Draining     its pods move or finish, as a fault has lasted or a repair needs the node
     Repairing    nothing is in the remedy's way. Only the agent's answer or a new boot ends it
     Retired      no step is left. Only `nodeward release` ends it
 
@@ -123,7 +123,8 @@ class Lifecycle:
         wait = wait or self._timer(step) or (step if isinstance(step, Wait) else None)
         if self.closed:
             wait = wait or self._idle_wait()
-            return self._closed_phase(work, wait), wait
+            known = (self.evidence.record.wait or wait) if wait is _UNDECIDED else wait
+            return self._closed_phase(work, known), wait
         if any(each.admitted for each in self.pools.members.values()) or not self.pools.members:
             return Phase.IN_SERVICE, wait or left_open
         return Phase.TESTING, Wait(WaitReason.ADMISSION)
@@ -241,9 +242,8 @@ class Lifecycle:
         self.evict = tuple(each for each in self.fates if each.goes)
         if no_repair_slot and any(each.for_repair for each in self.evict):
             self.evict, wait = tuple(e for e in self.evict if not e.for_repair), no_repair_slot
-        if (self.evict or (safe and not old.no_execute)) and (
-            not_yet := no_slot or self._fresh_report(work)
-        ):
+        new = any(e.fate is not Fate.EVICTED for e in self.evict) or (safe and not old.no_execute)
+        if new and (not_yet := no_slot or self._fresh_report(work)):
             self.evict, safe, wait = (), safe and old.no_execute, not_yet
         self._keep_draining(Drain(since, pool, safe, old.slots), work, no_repair_slot is None)
         if drift and begins:
@@ -418,7 +418,8 @@ class Lifecycle:
 
     def _closed_phase(self, work: Work | None, wait: Wait) -> Phase:
         record, drift = self.record, self._settings.drift
-        if record.drain and record.drain.since and (work or (drift and drift.evicts)):
+        emptying = drift and drift.evicts and wait.reason.kind is not WaitFor.PERSON
+        if record.drain and record.drain.since and (work or emptying):
             return Phase.DRAINING
         checking = wait.reason.kind in (WaitFor.TIMER, WaitFor.REPORT)
         if (repair := record.repair) and repair.tried and checking:

@@ -72,7 +72,7 @@ def judge(pool: Pool, evidence: Evidence) -> Membership | Reason:
 
 
 def _shared_choice(world: World, evidence: Evidence) -> _Choice:
-    """A fleet has few kinds of node, and those that agree in all that pools test share one answer."""
+    """A fleet has few kinds of node. Those that agree in all that pools test share one answer."""
     if evidence.lost_gpus or evidence.failed_probes or evidence.missing:
         return _choose(world.pools.values(), evidence)
     (labels, facts), known, found = world.tested, world.choices, evidence.facts

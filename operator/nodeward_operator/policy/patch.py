@@ -139,6 +139,8 @@ class Marker:
         claims: list[Claim] = []
         if closers and self._is_usable(unready := unready_taint(limits)):
             claims += (Claim(pool, unready.id, "", overwrite=True) for pool in closers)
+        if drift_taint(limits).id in self.locked:
+            self._note_lock(drift_taint(limits).id, "set")
         if evicting and self.can_taint:
             claims.append(Claim(evicting, drift_taint(limits).id, "", overwrite=True))
         for name, entry in entries.items():
@@ -264,19 +266,21 @@ class Marker:
         }
         return {key for key, mark in marks.items() if not gone.isdisjoint(mark.pools)}
 
+    def _note_lock(self, key: str, verb: str) -> None:
+        message = (
+            f"the API server refuses to {verb} {key}, so that is left as it is; "
+            "look for the admission policy or webhook that guards it"
+        )
+        self.conflicts.update(dict.fromkeys(self.pools.members, message))
+
     def _finish(
         self, result: Settlement, found: Mapping[str, str], marks: Mapping[str, Mark]
     ) -> Settlement:
         """Leaves alone what the API server refuses to change, and notes conflicts and timers."""
         for key in sorted(self.locked):
             if result.values.get(key) != found.get(key):
-                verb = "set" if key in result.values else "remove"
+                self._note_lock(key, "set" if key in result.values else "remove")
                 result.undo(key, found.get(key), marks.get(key))
-                message = (
-                    f"the API server refuses to {verb} {key}, so that is left as it is; "
-                    "look for the admission policy or webhook that guards it"
-                )
-                self.conflicts.update(dict.fromkeys(self.pools.members, message))
         self.conflicts.update(result.conflicts)
         self.wake_at = min(self.wake_at, result.wake_at)
         return result

@@ -280,6 +280,7 @@ def test_node_is_drained_where_the_api_server_refuses_no_execute():
     model.fail("n0")
     model.wait(130)
     assert (model.running("n0"), DRIFT in model.taints("n0")) == (set(), False)
+    assert "refuses to set nodeward.io/drift" in model.conditions()["Conflict"]
 
 
 def test_nothing_is_evicted_from_a_node_that_cannot_be_closed():
