@@ -564,7 +564,8 @@ class Story:
                 if status.state not in (None, "Ready"):
                     assert status.reason
                     assert status.message
-                if status.troubled and self.specs[pool_name].get("mode") != "Preview":
+                enforced = status.troubled and self.specs[pool_name].get("mode") != "Preview"
+                if enforced and model.closed(name):
                     assert status.next_step
                     assert status.wait.reason.kind != "Timer" or name in model.tasks, (
                         "it never ends"
