@@ -1,8 +1,9 @@
 """The operator at scale, beside bare programs in the same run and under the same account.
 
-python -m tests.bench.scale [--sizes 200,1000,5000] [--only rollout,cpu,...] [--apart]
+python -m tests.bench.scale [--sizes 200,1000,5000] [--only rollout,latency,...] [--apart]
 
-The soak runs only with `--only soak`. `cpu` needs the release's commit in the clone's history.
+The soak runs only with `--only soak`. The released operator goes first, in a cluster of its own, as
+it cannot read this one's records. It needs the release's commit in the clone's history.
 """
 
 import argparse
@@ -55,14 +56,15 @@ def standing_pools():
 
 
 class Bench:
-    def __init__(self, lab, size):
-        self.lab, self.size = lab, size
+    def __init__(self, lab, size, source):
+        """`source` is the release's tree, or None for this one."""
+        self.lab, self.size, self.source = lab, size, source
         self.peak = 0
         token = {"token": lab.sandbox.token("nodeward-operator")}
         self.account = lab.sandbox.plane.write_kubeconfig(lab.kubeconfig.with_name("bare"), token)
 
     def say(self, text):
-        print(f"{self.size:>5} nodes  {text}", flush=True)
+        print(f"{RELEASE if self.source else 'this ':5} {self.size:>5} nodes  {text}", flush=True)
 
     def bare(self, *arguments):
         return [sys.executable, "-m", "tests.bench.floor", self.account, *map(str, arguments)]
@@ -71,20 +73,19 @@ class Bench:
         return float(subprocess.check_output(self.bare("patch", self.size, f"v{next(SERIAL)}")))
 
     @contextmanager
-    def operator(self, source=None):
-        """Settled, and with no Event left to write. `source` is another version's tree."""
+    def operator(self):
+        """Settled, and with no Event left to write."""
         self.lab.sandbox.folder.log("operator").unlink(missing_ok=True)
         process = self.lab.operator()
-        if source:
-            restart_from(source, process)
+        if self.source:
+            restart_from(self.source, process)
         self.lab.api.delete(f"{POOLS_PATH}/sweep")
         self.lab.apply(pool("sweep", nodeSelector={"matchLabels": {"no": "node"}}))
         wait(lambda: time.sleep(0.3) or self.lab.status("sweep"), "the operator settles", 600)
         self.lab.api.delete(f"{POOLS_PATH}/sweep")
         wait_until_idle(process.pid)
         yield process
-        if not source:
-            self.peak = max(self.peak, mebibytes(process.pid, "VmHWM"))
+        self.peak = max(self.peak, mebibytes(process.pid, "VmHWM"))
         self.lab.stop_cleanly(process)
 
     def roll_out(self, process):
@@ -99,25 +100,15 @@ class Bench:
         assert len(lines) == self.size
         return logged_at(lines[-1]) - began
 
-    def three_rollouts(self, source=None):
+    def three_rollouts(self):
         """The median seconds, and the operator's median milliseconds of CPU for each node."""
         seconds, cpu = [], []
-        with self.operator(source) as process:
+        with self.operator() as process:
             for _ in range(3):
                 before = cpu_seconds(process.pid)
                 seconds.append(self.roll_out(process))
                 cpu.append(1000 * (cpu_seconds(process.pid) - before) / self.size)
         return statistics.median(seconds), statistics.median(cpu)
-
-    def cpu(self):
-        """The same rollouts by the released operator and by this one."""
-        with released_source() as source:
-            _, released = self.three_rollouts(source)
-        _, ours = self.three_rollouts()
-        self.say(
-            f"operator CPU {ours:.2f} ms a node, {RELEASE} {released:.2f} ms, "
-            f"ratio {ours / released:.2f}"
-        )
 
     def rollout(self):
         floor = statistics.median(self.floor() for _ in range(3))
@@ -126,7 +117,7 @@ class Bench:
             f"rollout {seconds:.2f} s, floor {floor:.2f} s, ratio {seconds / floor:.2f}; "
             f"operator CPU {cpu:.2f} ms a node"
         )
-        if self.size == 200:
+        if self.size == 200 and not self.source:
             began = time.time()
             patch = json.dumps({"metadata": {"labels": {"floor": "loop"}}, "spec": {"taints": []}})
             for index in range(self.size):
@@ -309,22 +300,28 @@ def wait_until_idle(pid):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="200,1000,5000")
-    parser.add_argument("--only", default="rollout,cpu,restart,failover,latency")
+    parser.add_argument("--only", default="rollout,restart,failover,latency")
     parser.add_argument("--apart", action="store_true", help=keep_apart.__doc__)
     options = parser.parse_args()
-    sizes = sorted(map(int, options.sizes.split(",")))
-    middle = sizes[len(sizes) // 2]
-    only_at = {"failover": sizes[:1], "cpu": [middle], "latency": sizes[-1:], "soak": sizes[-1:]}
+    sizes, parts = sorted(map(int, options.sizes.split(","))), options.only.split(",")
+    if compared := [name for name in parts if name in ("rollout", "latency")]:
+        with released_source() as source:
+            run(sizes, compared, source, apart=options.apart)
+    run(sizes, parts, None, apart=options.apart)
+
+
+def run(sizes, parts, source, *, apart):
+    only_at = {"failover": sizes[:1], "latency": sizes[-1:], "soak": sizes[-1:]}
     with tempfile.TemporaryDirectory() as root, open_lab(Path(root), controllers=False) as lab:
         lab.apply(*standing_pools())
-        if options.apart:
+        if apart:
             keep_apart(lab)
         for start, size in itertools.pairwise([0, *sizes]):
             fleet.fill(lab, size, start)
-            bench = Bench(lab, size)
+            bench = Bench(lab, size, source)
             with bench.operator():
                 pass
-            for name in options.only.split(","):
+            for name in parts:
                 if size in only_at.get(name, sizes):
                     getattr(bench, name)()
             bench.say(f"operator peak {bench.peak:.0f} MiB")
