@@ -1230,7 +1230,7 @@ spec:
                     type:
                       type: string
                       description: One of Ready, Conflict, EvictionHalted, EvictionBlocked, RepairBlocked,
-                        Degraded, Reconciling, Stalled.
+                        RiskLimitReached, Degraded, Reconciling, Stalled.
                       maxLength: 63
                     status:
                       type: string
