@@ -50,6 +50,7 @@ def test_metrics_and_log_follow_the_decisions(lab):
     assert 0 < seen["oldest_report_age_seconds"] < 900
     assert seen["node_patch_duration_seconds_count"] >= 4
     lines = [line for line in map(json.loads, operator.log.open()) if line.get("node") == "bad"]
+    lines = [line for line in lines if "pools" in line]  # the others only tell of a new wait
     assert [line["pools"]["gpu"]["to"] for line in lines] == ["Ready", "Suspect", "Drifted"]
     assert lines[2]["change"] == "+taint nodeward.io/drift:NoExecute, -label hardware=gpu"
 

@@ -14,7 +14,7 @@ from tests.support.lab import wait
 
 DASHBOARD = json.loads((CHART / "files" / "dashboard.json").read_text())
 RULES = CHART / "files" / "alerts.yaml"
-NO_SUCH_NODE_HERE = {"nodeward_node_retired", "nodeward_node_flaps"}
+NO_SUCH_NODE_HERE = {"nodeward_node_retired", "nodeward_node_flaps", "nodeward_node_waived"}
 
 
 def start_prometheus(lab, folder, targets):
@@ -98,6 +98,7 @@ def test_every_panel_has_data_and_the_alerts_see_real_faults(lab, tmp_path):
     used = {name for rule in rules for name in re.findall(r"nodeward_\w+", rule["expr"])}
     succeeded(lab.nodeward("hold", "good"))
     wait(lambda: query('nodeward_node_held_since_seconds{node="good"} > time() - 3600'))
+    assert query('nodeward_node_waiting_since_seconds{node="drifted", for!="", reason!=""}')
     for metric in used - NO_SUCH_NODE_HERE:
         assert query(metric), metric
     for metric in NO_SUCH_NODE_HERE:

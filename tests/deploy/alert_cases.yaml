@@ -139,6 +139,96 @@ tests:
               runbook: docs/monitoring.md#nodewardnodedrifted
       - {alertname: NodewardNodeDrifted, eval_time: 14m}
 
+  - name: a node whose jobs finish needs nobody until they have, and hides no other node
+    interval: 1m
+    input_series:
+      - series: nodeward_node_problem{pool="gpu", node="n1", state="Drifted", reason="DriverMismatch"}
+        values: 1x80
+      - series: nodeward_node_problem{pool="risk", node="n2", state="Suspect", reason="ResetPending"}
+        values: 1x80
+      - series: nodeward_node_problem{pool="risk", node="n3", state="Refused", reason="NoDriver"}
+        values: 1x80
+      - series: nodeward_node_waiting_since_seconds{node="n1", for="Pods", reason="JobsFinishing"}
+        values: 0x70 stale
+      - series: nodeward_node_waiting_since_seconds{node="n2", for="Pods", reason="JobsFinishing"}
+        values: 0x80
+      - series: nodeward_pool_condition{pool="gpu", type="Degraded"}
+        values: 1x80
+      - series: nodeward_pool_condition{pool="risk", type="Degraded"}
+        values: 1x80
+    alert_rule_test:
+      - {alertname: NodewardNodeDrifted, eval_time: 65m}
+      - {alertname: NodewardNodeSuspect, eval_time: 65m}
+      - alertname: NodewardPoolDegraded
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: risk}
+            exp_annotations:
+              summary: Pool risk has been Degraded for an hour.
+              runbook: docs/monitoring.md#nodewardpooldegraded
+      - alertname: NodewardNodeDrifted
+        eval_time: 74m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: gpu, node: n1, reason: DriverMismatch}
+            exp_annotations:
+              summary: Node n1 is out of pool gpu and needs repair.
+              runbook: docs/monitoring.md#nodewardnodedrifted
+
+  - name: waits that began 10 minutes short of a day ago
+    interval: 1m
+    input_series:
+      - series: nodeward_node_waiting_since_seconds{node="n1", for="Pods", reason="JobsFinishing", pods="ml/a,ml/b"}
+        values: -85800x20
+      - series: nodeward_node_waiting_since_seconds{node="n2", for="Budget", reason="EvictionBlocked", pods="db/c"}
+        values: -85800x20
+      - series: nodeward_node_waiting_since_seconds{node="n3", for="Pods", reason="DoNotEvict", pods="ml/d"}
+        values: -85800x20
+      - series: nodeward_node_waiting_since_seconds{node="n4", for="Pods", reason="PodsSpared", pods="ml/e"}
+        values: -85800x20
+      - series: nodeward_node_waiting_since_seconds{node="n5", for="Hold", reason="Held"}
+        values: -85800x20
+    alert_rule_test:
+      - {alertname: NodewardLongWait, eval_time: 9m}
+      - alertname: NodewardLongWait
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n1, reason: JobsFinishing, pods: "ml/a,ml/b"}
+            exp_annotations:
+              summary: Node n1 has waited over a day for ml/a,ml/b. To end that, annotate them nodeward.io/drain=Move.
+              runbook: docs/monitoring.md#nodewardlongwait
+          - exp_labels: {severity: warning, node: n2, reason: EvictionBlocked, pods: db/c}
+            exp_annotations:
+              summary: Node n2 has waited over a day for db/c. To end that, relax their disruption budget, or delete them.
+              runbook: docs/monitoring.md#nodewardlongwait
+          - exp_labels: {severity: warning, node: n3, reason: DoNotEvict, pods: ml/d}
+            exp_annotations:
+              summary: Node n3 has waited over a day for ml/d. To end that, remove their annotation nodeward.io/do-not-evict.
+              runbook: docs/monitoring.md#nodewardlongwait
+          - exp_labels: {severity: warning, node: n4, reason: PodsSpared, pods: ml/e}
+            exp_annotations:
+              summary: Node n4 has waited over a day for ml/e. To end that, delete them.
+              runbook: docs/monitoring.md#nodewardlongwait
+
+  - name: a node that the Risk limit leaves open alerts through its pool, and not as closed
+    interval: 1m
+    input_series:
+      - series: nodeward_pool_condition{pool="gpu", type="RiskLimitReached"}
+        values: 1x40
+      - series: nodeward_node_problem{pool="gpu", node="n1", state="Suspect", reason="Throttled"}
+        values: 1x40
+      - series: nodeward_node_waiting_since_seconds{node="n1", for="Halt", reason="RiskLimit"}
+        values: 0x40
+    alert_rule_test:
+      - {alertname: NodewardRiskLimitReached, eval_time: 14m}
+      - alertname: NodewardRiskLimitReached
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool: gpu}
+            exp_annotations:
+              summary: So many nodes of pool gpu fail with the harm Risk that some stay open.
+              runbook: docs/monitoring.md#nodewardrisklimitreached
+      - {alertname: NodewardNodeSuspect, eval_time: 35m}
+
   - name: a pool's conditions
     interval: 1m
     input_series:
@@ -248,9 +338,13 @@ tests:
               runbook: docs/monitoring.md#nodewardoperatorfailing
       - {alertname: NodewardOperatorFailing, eval_time: 20m}
 
-  - name: a check that no pool names
+  - name: a check that no pool names, and nobody has waived
     interval: 1m
     input_series:
+      - series: nodeward_agent_check{node="n3", check="rdma.ports", status="Fail", reason="PortDown"}
+        values: 1x40
+      - series: nodeward_node_waived{node="n3"}
+        values: 1x40
       - series: nodeward_agent_check{node="n1", check="gpu.compute", status="Fail", reason="ComputeFailed"}
         values: 1x40
       - series: nodeward_agent_check{node="n1", check="gpu.driver", status="Pass", reason=""}

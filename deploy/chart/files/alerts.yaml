@@ -2,6 +2,7 @@
 # pod's labels and look back two minutes: a failover neither ends an alert nor restarts its timer.
 # An alert about a node has its present `reason`. It counts the minutes in that state by a subquery,
 # because `for` would start again at each change of reason.
+# A node whose unharmed jobs merely finish needs nobody, until NodewardLongWait.
 groups:
   - name: nodeward
     rules:
@@ -57,6 +58,7 @@ groups:
           max by (pool, node, reason) (max_over_time(nodeward_node_problem{state="Suspect", reason!="Held"}[2m]))
           and on (pool, node) count_over_time(
           max by (pool, node) (max_over_time(nodeward_node_problem{state="Suspect", reason!="Held"}[2m]))[31m:1m]) > 30
+          unless on (node) max_over_time(nodeward_node_waiting_since_seconds{reason=~"JobsFinishing|RiskLimit"}[2m])
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} of pool {{ $labels.pool }} has been closed to new pods for 30 minutes.
@@ -67,10 +69,33 @@ groups:
           max by (pool, node, reason) (max_over_time(nodeward_node_problem{state="Drifted"}[2m]))
           and on (pool, node) count_over_time(
           max by (pool, node) (max_over_time(nodeward_node_problem{state="Drifted"}[2m]))[6m:1m]) > 5
+          unless on (node) max_over_time(nodeward_node_waiting_since_seconds{reason="JobsFinishing"}[2m])
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} is out of pool {{ $labels.pool }} and needs repair.
           runbook: docs/monitoring.md#nodewardnodedrifted
+
+      - alert: NodewardLongWait
+        expr: >-
+          time() - max by (node, reason, pods) (max_over_time(
+          nodeward_node_waiting_since_seconds{for=~"Pods|Budget"}[2m])) > 86400
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Node {{ $labels.node }} has waited over a day for {{ $labels.pods }}. To end that,
+            {{ if match "JobsFinishing|HoldersUnknown" $labels.reason }}annotate them nodeward.io/drain=Move
+            {{- else if eq $labels.reason "DoNotEvict" }}remove their annotation nodeward.io/do-not-evict
+            {{- else if eq $labels.reason "EvictionBlocked" }}relax their disruption budget, or delete them
+            {{- else }}delete them{{ end }}.
+          runbook: docs/monitoring.md#nodewardlongwait
+
+      - alert: NodewardRiskLimitReached
+        expr: max by (pool) (max_over_time(nodeward_pool_condition{type="RiskLimitReached"}[2m])) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: So many nodes of pool {{ $labels.pool }} fail with the harm Risk that some stay open.
+          runbook: docs/monitoring.md#nodewardrisklimitreached
 
       - alert: NodewardPoolBlocked
         expr: >-
@@ -117,7 +142,11 @@ groups:
           runbook: docs/monitoring.md#nodewardagentcannotreport
 
       - alert: NodewardPoolDegraded
-        expr: max by (pool) (max_over_time(nodeward_pool_condition{type="Degraded"}[2m])) == 1
+        expr: >-
+          max by (pool) (max_over_time(nodeward_pool_condition{type="Degraded"}[2m])) == 1
+          unless on (pool) count by (pool) (max_over_time(nodeward_node_problem[2m]))
+          == count by (pool) (max_over_time(nodeward_node_problem[2m]) and on (node)
+          max_over_time(nodeward_node_waiting_since_seconds{reason="JobsFinishing"}[2m]))
         for: 1h
         labels: {severity: warning}
         annotations:
@@ -137,6 +166,7 @@ groups:
         expr: >-
           max by (node, check, reason) (max_over_time(nodeward_agent_check{status="Fail"}[2m]))
           unless on (node) max_over_time(nodeward_node_problem[2m])
+          unless on (node) max_over_time(nodeward_node_waived[2m])
         for: 30m
         labels: {severity: warning}
         annotations:
