@@ -1,5 +1,5 @@
-# For jobs that run for days: evict only for broken hardware. A driver mismatch or a runtime
-# fault stops new containers and leaves running ones alive, so it only quarantines the node.
+# Nodes set aside for jobs that run for days. These need no onDrift: a job that a fault does not
+# harm finishes first.
 apiVersion: nodeward.io/v1alpha1
 kind: NodePool
 metadata:
@@ -13,10 +13,3 @@ spec:
     example.com/training: ready
   taints:
     - {key: nvidia.com/gpu, effect: NoSchedule}
-  onDrift:
-    action: Drain
-    drainPods: Dependent
-    evictFor: [gpu.devices, gpu.health]
-    after: 5m
-    maxConcurrent: 1
-    exclusive: true # on these nodes, the pool in gpu.yaml goes no further than this

@@ -1,6 +1,7 @@
 """The demo, installed outside the checkout: once from a wheel, once from a git URL."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import yaml
 from uv import find_uv_bin
+
+from nodeward_cli.commands.demo.story import POOL
 
 ROOT = Path(__file__).parents[2]
 
@@ -62,5 +66,19 @@ def test_demo_runs_from_a_wheel_and_from_a_git_url_side_by_side(tmp_path):
         stories = list(both.map(demo, folders))
 
     for story in stories:
-        for words in ("simulated", "Refused", "nodeward.io/drift:NoExecute", "Recovered"):
-            assert words in story
+        in_order = (
+            "simulated",
+            "gpu-3 +Refused",
+            r"serve-\S+ +gpu-2 +Running\s+(train-\S+) +gpu-1 +Running",
+            r"waits for pod default/\1 to finish",
+            "The Job has succeeded",
+            "nodeward.io/drift:NoExecute",
+            "Recovered",
+        )
+        assert re.search(".*".join(in_order), story, re.DOTALL), story
+        assert "drift:NoExecute" not in story.partition("The Job has succeeded")[0]
+
+
+def test_the_demo_plays_the_readmes_pool():
+    [pool] = re.findall(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[:1]
+    assert yaml.safe_load(pool) == POOL

@@ -10,27 +10,36 @@ import click
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.incident import INCIDENTS_PATH, read_incidents
+from nodeward_api.record import Record
 from nodeward_api.status import State
 from nodeward_api.text import printable
-from nodeward_cli.cluster.manifests import DEPLOY, read_objects
-from nodeward_cli.cluster.waiting import until_object
+from nodeward_api.wait import WaitReason
+from nodeward_cli.cluster.waiting import until, until_object
 from nodeward_cli.commands.status.overview import print_overview, read_overview
 from nodeward_cli.sandbox.cluster import Sandbox, running_sandbox
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, SIMULATED, Member
 from nodeward_cli.sandbox.folder import Folder
-from nodeward_cli.sandbox.hosts import Machine, break_host, fix_host
+from nodeward_cli.sandbox.hosts import break_host, fix_host
+from nodeward_cli.sandbox.kubelets import finish_pod
 from nodeward_cli.terminal.output import print_table
 from nodeward_operator.cache.parse import node_from_json
+from nodeward_operator.policy import Node, wait_message
 
+POOL: Json = {
+    "apiVersion": names.API_VERSION,
+    "kind": "NodePool",
+    "metadata": {"name": "gpu"},
+    "spec": {
+        "match": [{"fact": "gpu.count", "operator": "Gt", "values": ["0"]}],
+        "labels": {"hardware": "gpu"},
+        "taints": [{"key": "dedicated", "value": "gpu", "effect": "NoSchedule"}],
+    },
+}
+_TIMERS = {"after": "4s", "recoverAfter": "2s"}
 _PODS = "/api/v1/namespaces/default/pods"
+_JOBS = "/apis/batch/v1/namespaces/default/jobs"
 _INDENT = "   "
-_STARTUP = {"key": "example.com/unverified", "effect": "NoSchedule"}
-_QUICKLY = {"after": "4s", "recoverAfter": "2s"}
-_FLEET = (
-    Member("gpu-1", GPU_MACHINE),
-    Member("arm-1", Machine(arch="arm64")),
-    Member("hdd-1", Machine(disk="hdd")),
-)
+_FLEET = (Member("gpu-1", GPU_MACHINE), Member("cpu-1"))
 _BROKEN = tuple(
     Member(f"gpu-{number}", GPU_MACHINE, fault=fault)
     for number, fault in enumerate(("no-driver", "driver-mismatch", "no-runtime"), start=3)
@@ -46,7 +55,7 @@ async def play() -> None:
         async with running_sandbox(folder) as sandbox:
             await sandbox.start_operator()
             await sandbox.join(*_FLEET)
-            for act in (_apply_pools, _add_a_node, _refuse_broken_nodes, _drift, _recover, _repair):
+            for act in (_apply_the_pool, _refuse, _start_work, _drift, _recover, _repair):
                 await act(sandbox)
     click.echo(
         f"\nDone in {time.monotonic() - began:.0f} s, and nothing is left running. "
@@ -54,79 +63,75 @@ async def play() -> None:
     )
 
 
-async def _apply_pools(sandbox: Sandbox) -> None:
+async def _apply_the_pool(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
-    _heading("1. Apply pools, and matching nodes get their labels and taints.")
-    for name in ("gpu", "arm64", "ssd", "hdd"):
-        [pool] = read_objects(DEPLOY / "examples" / f"{name}.yaml")
-        if name == "gpu":
-            pool["spec"]["onDrift"] = _QUICKLY
-        await cluster.create(names.POOLS_PATH, pool)
-    for name, ready in (("gpu", 1), ("arm64", 1), ("ssd", 2), ("hdd", 1)):
-        await _wait_for_pool(cluster, name, State.READY, ready)
-    click.echo()
-    print_overview(await read_overview(cluster), _INDENT)
+    _heading("1. Apply the README's pool, with shorter timers. GPU nodes get its label and taint.")
+    await cluster.create(names.POOLS_PATH, {**POOL, "spec": {**POOL["spec"], "onDrift": _TIMERS}})
+    await _wait_for_pool(cluster, State.READY, 1)
     await _show_nodes(cluster, *(member.name for member in _FLEET))
 
 
-async def _add_a_node(sandbox: Sandbox) -> None:
+async def _refuse(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
-    _heading("2. Add a node. One patch labels it and lifts its startup taint, and a pod lands.")
-    await cluster.create(_PODS, _gpu_pod("train-a"))
-    await _wait_for_pod(cluster, "train-a", _is_running)
-    await cluster.create(_PODS, _gpu_pod("train-b"))
-    await _wait_for_pod(cluster, "train-b", _why_pending)
-    await sandbox.add_host(Member("gpu-2", GPU_MACHINE, taints=(_STARTUP,)))
-    _say("\ngpu-1 is full, so train-b waits. gpu-2 has just registered:")
-    await _show_nodes(cluster, "gpu-2")
-    await _show_pods(cluster)
-    await sandbox.start_agent("gpu-2", interval=1)
-    await _wait_for_pod(cluster, "train-b", _is_running)
-    _say("\nIts agent has reported:")
-    await _show_nodes(cluster, "gpu-2")
-    await _show_pods(cluster)
-
-
-async def _refuse_broken_nodes(sandbox: Sandbox) -> None:
-    cluster = sandbox.admin
-    _heading("3. Three broken GPU nodes join. They get the taint and no label, and say why.")
+    _heading("2. Three broken GPU nodes join. They get the taint and no label, and say why.")
     await sandbox.join(*_BROKEN, interval=5)
-    await _wait_for_pool(cluster, "gpu", State.REFUSED, len(_BROKEN))
+    await _wait_for_pool(cluster, State.REFUSED, len(_BROKEN))
     click.echo()
     print_overview(await read_overview(cluster), _INDENT)
     await _show_nodes(cluster, *(member.name for member in _BROKEN))
-    await _show_events(cluster, _BROKEN[0].name, State.REFUSED)
+
+
+async def _start_work(sandbox: Sandbox) -> None:
+    cluster = sandbox.admin
+    _heading("3. A training Job and a service start on gpu-1. Then gpu-2 joins.")
+    job = {"template": _template("train", restartPolicy="Never")}
+    service = {"template": _template("serve"), "selector": {"matchLabels": {"app": "serve"}}}
+    for path, name, spec in (
+        (_JOBS, "train", job),
+        ("/apis/apps/v1/namespaces/default/deployments", "serve", service),
+    ):
+        await cluster.create(path, {"metadata": {"name": name}, "spec": spec})
+        await _wait_for_pod(cluster, name, "gpu-1")
+    await sandbox.join(Member("gpu-2", GPU_MACHINE))
+    await _wait_for_pool(cluster, State.READY, 2)
+    await _show_pods(cluster)
 
 
 async def _drift(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
-    _heading("4. The driver on gpu-1 breaks. New pods stop at once.")
+    _heading("4. The driver on gpu-1 is upgraded under its pods. New pods stop at once.")
     break_host(sandbox.folder.host("gpu-1"), "driver-mismatch")
-    await _wait_for_pool(cluster, "gpu", State.SUSPECT, 1)
+    await _wait_for_pool(cluster, State.SUSPECT, 1)
     await _show_nodes(cluster, "gpu-1")
+
+    _say(f"\nAfter {_TIMERS['after']} it drifts. The service moves, and the unharmed Job runs on:")
+    await _wait_for_pod(cluster, "serve", "gpu-2")
+    job = await _wait_for_pod(cluster, "train", "gpu-1")
+    wait = await _wait_for_node(cluster, "gpu-1", "wait for the Job", _waits_for_jobs)
     await _show_pods(cluster)
-    _say(f"\nAfter onDrift.after ({_QUICKLY['after']} here), the labels go and NoExecute evicts:")
+    _say(f"\ngpu-1: {wait}")
+
+    await finish_pod(cluster, "default", job)
     await until_object(
-        cluster, _PODS, "metadata.name=train-a", lambda pod: pod is None, "train-a to be evicted"
+        cluster, _JOBS, "", lambda body: body and body["status"].get("succeeded"), "the Job to end"
     )
+    _say("\nThe Job has succeeded. Only now does the node lose its label and get NoExecute:")
+    await _wait_for_node(cluster, "gpu-1", "get NoExecute", _has_no_execute)
     await _show_nodes(cluster, "gpu-1")
-    await _show_pods(cluster)
 
 
 async def _recover(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
-    await cluster.create(_PODS, _gpu_pod("train-c"))
-    _say("\nThe driver is repaired. gpu-1 comes back unaided, and takes the next pod:")
+    _heading("5. The driver is repaired, and gpu-1 comes back unaided.")
     fix_host(sandbox.folder.host("gpu-1"))
-    await _wait_for_pod(cluster, "train-c", _is_running)
+    await _wait_for_pool(cluster, State.READY, 2)
     await _show_nodes(cluster, "gpu-1")
-    await _show_pods(cluster)
     await _show_events(cluster, "gpu-1", "Recovered")
 
 
 async def _repair(sandbox: Sandbox) -> None:
     cluster = sandbox.admin
-    _heading("5. The pool allows a GPU reset. A GPU on gpu-2 then logs a fatal XID.")
+    _heading("6. One more setting, repair.remedies, allows a reset. gpu-2 logs a fatal XID.")
     await cluster.merge(f"{names.POOLS_PATH}/gpu", {"spec": {"repair": {"remedies": ["ResetGPU"]}}})
     break_host(sandbox.folder.host("gpu-2"), "xid")
     _say("\nnodeward closes and empties the node, has its agent reset that GPU, and reopens it:")
@@ -142,37 +147,52 @@ async def _repair(sandbox: Sandbox) -> None:
     await _show_nodes(cluster, "gpu-2")
 
 
-def _gpu_pod(name: str) -> Json:
-    resources = {"limits": {"nvidia.com/gpu": str(GPU_MACHINE.gpus)}}
-    spec = {
-        "nodeSelector": {"hardware": "gpu"},
-        "tolerations": [{"key": "dedicated", "value": "gpu", "effect": "NoSchedule"}],
-        "containers": [{"name": "train", "image": "example.com/train", "resources": resources}],
+def _template(app: str, **spec: str) -> Json:
+    resources = {"limits": {"nvidia.com/gpu": "1"}}
+    usual = {
+        "nodeSelector": POOL["spec"]["labels"],
+        "tolerations": POOL["spec"]["taints"],
+        "containers": [{"name": app, "image": f"example.com/{app}", "resources": resources}],
     }
-    return {"metadata": {"name": name}, "spec": spec}
+    return {"metadata": {"labels": {"app": app}}, "spec": usual | spec}
 
 
-def _is_running(pod: Json) -> bool:
-    return bool(pod["status"]["phase"] == "Running")
+def _waits_for_jobs(node: Node) -> str:
+    wait = node.record.wait if isinstance(node.record, Record) else None
+    return wait_message(wait, node.name) if wait and wait.reason is WaitReason.JOBS else ""
 
 
-def _why_pending(pod: Json) -> str:
-    conditions = pod["status"].get("conditions", ())
-    return next((each["reason"] for each in conditions if each["status"] == "False"), "")
+def _has_no_execute(node: Node) -> bool:
+    return any(taint.effect == "NoExecute" for taint in node.taints)
 
 
-async def _wait_for_pod(cluster: Cluster, name: str, test: Callable[[Json], object]) -> None:
-    what = f"the scheduler to look at {name}"
-    await until_object(cluster, _PODS, f"metadata.name={name}", lambda pod: pod and test(pod), what)
+async def _wait_for_node(
+    cluster: Cluster, name: str, what: str, test: Callable[[Node], object]
+) -> object:
+    async def found() -> object:
+        return test(node_from_json(await cluster.get(f"{names.NODES_PATH}/{name}")))
+
+    return await until(found, f"{name} to {what}")
 
 
-async def _wait_for_pool(cluster: Cluster, name: str, state: State, count: int) -> None:
+async def _wait_for_pod(cluster: Cluster, app: str, node: str) -> str:
+    """Returns the name of the app's pod, once that runs on this node."""
+    running = f"spec.nodeName={node},status.phase=Running"
+
+    async def found() -> str:
+        page = await cluster.get(_PODS, labelSelector=f"app={app}", fieldSelector=running)
+        return next((pod["metadata"]["name"] for pod in page["items"]), "")
+
+    return await until(found, f"{app} to run on {node}")
+
+
+async def _wait_for_pool(cluster: Cluster, state: State, count: int) -> None:
     await until_object(
         cluster,
         names.POOLS_PATH,
-        f"metadata.name={name}",
+        "metadata.name=gpu",
         lambda pool: pool and pool.get("status", {}).get(state.lower()) == count,
-        f"pool {name} to have {count} {state} nodes",
+        f"the pool to have {count} {state} nodes",
     )
 
 
@@ -196,11 +216,7 @@ async def _show_nodes(cluster: Cluster, *wanted: str) -> None:
 
 async def _show_pods(cluster: Cluster) -> None:
     rows = [
-        [
-            pod["metadata"]["name"],
-            pod["spec"].get("nodeName", "-"),
-            _why_pending(pod) or pod["status"]["phase"],
-        ]
+        [pod["metadata"]["name"], pod["spec"].get("nodeName", "-"), pod["status"]["phase"]]
         async for pod in cluster.items(_PODS)
     ]
     click.echo()
