@@ -9,6 +9,7 @@ from nodeward_api.incident import (
     INCIDENTS_PATH,
     EvictedPod,
     EvictionRoute,
+    GpuUse,
     Incident,
     TimelineEntry,
     incident_to_json,
@@ -65,12 +66,13 @@ def reader(lab, name, *resources):
 
 
 def add_incident(lab, node, days_ago, text="x"):
-    """Stores an incident that closed 8 GPUs for an hour, and evicted the pod `default/victim`."""
+    """Stores an incident that left 6 of 8 GPUs idle for an hour, and evicted `default/victim`."""
     start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=days_ago)
     sample = full_incident(text, node=node)
     status = replace(
         sample.status,
         ended=start + timedelta(hours=1),
+        gpus_in_use=(GpuUse(start, 2),),
         timeline=(TimelineEntry(start, "Suspect", text),),
         pods=(EvictedPod("default", "victim", "uid", start, EvictionRoute.DRAIN),),
     )

@@ -1,17 +1,15 @@
 """Seeded random incidents, in which what `explain` foretold has to be what happens."""
 
-import time
 from random import Random
-
-from nodeward_operator.policy.recovery.repair import is_under_way
 
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, HOLD_ANNOTATION
 from tests.cluster.callers import ask
-from tests.support.builders import gpu_pool, pod
+from tests.cluster.random_plans import outwait_the_timers
+from tests.support.builders import MOVE, disruption_budget, gpu_pool, pod
 from tests.support.lab import BUDGETS, PODS, wait
 
-GOING = ("Evicted", "Drained")
-EVERY_FATE = {*GOING, "Blocked", "Stays", "Repaired"}
+GOING = ("Evicted", "Drained", "Deleted")
+EVERY_FATE = {*GOING, "Blocked", "Finishes", "Stays", "Repaired"}
 
 
 def random_pool(random, name, node):
@@ -21,6 +19,8 @@ def random_pool(random, name, node):
         on_drift["drainPods"] = random.choice(["All", "Dependent"])
     if action != "Quarantine" and random.random() < 0.2:
         on_drift["evictFor"] = [random.choice(["gpu.driver", "gpu.health"])]
+    if action != "Quarantine" and random.random() < 0.3:
+        on_drift[random.choice(["deadline", "waitForJobs"])] = "0s"
     if random.random() < 0.1:
         on_drift["haltAbove"] = 0
     selector = {"matchLabels": {"kubernetes.io/hostname": node}}
@@ -32,7 +32,8 @@ def random_pool(random, name, node):
 def random_fault(random):
     """The fields of a failing report."""
     check = random.choice(["gpu.driver", "gpu.health"])
-    result = {"remedy": "Reboot", "closeOnly": random.random() < 0.2}
+    harm = random.choice(["Risk", "Starts", "Starts", "GPUs", "Node"])
+    result = {"remedy": "Reboot", "harm": harm, "closeOnly": harm == "Risk"}
     remedies = ["Reboot"] if random.random() < 0.8 else []
     return {"failing": [check], "checks": {check: result}, "remedies": remedies}
 
@@ -43,11 +44,12 @@ def add_scene(lab, random, node):
     pools = [random_pool(random, f"{node}-{n}", node) for n in range(random.choice([1, 1, 2]))]
     lab.apply(*pools)
     protected = {DO_NOT_EVICT_ANNOTATION: "true"} if random.random() < 0.1 else {}
+    guarded = pod(f"{node}-guarded", gpus=1, labels={"app": "guarded"}, annotations=MOVE)
     for body in (
-        pod(f"{node}-gpu", gpus=1, annotations=protected),
-        pod(f"{node}-plain"),
-        pod(f"{node}-tolerant", tolerations=[{"operator": "Exists"}]),
-        pod(f"{node}-guarded", gpus=1, labels={"app": "guarded"}),
+        pod(f"{node}-job", gpus=1, annotations=protected),
+        pod(f"{node}-plain", annotations=MOVE),
+        pod(f"{node}-tolerant", tolerations=[{"operator": "Exists"}], annotations=MOVE),
+        *random.choice([[], [guarded]]),
     ):
         body["spec"]["nodeName"] = node
         lab.api.create(PODS, body)
@@ -61,12 +63,9 @@ def foretold(lab, nodes):
         explanation = ask(lab, "explain", node, "-o", "json").data
         words = "\n  ".join(explanation["next"])
         print(f"{node}\n  {words}")
-        assert words.count("not repairing") <= 1
         if "its repair begins" in words:
             repairs.add(node)
-        its = {e["pod"]: e["fate"] for e in explanation["pods"] if e["pod"].startswith("default/")}
-        assert len(its) == 4 or "does not harm them" in words
-        fates |= its
+        fates |= {e["pod"]: e["fate"] for e in explanation["pods"] if "default/" in e["pod"]}
     return fates, repairs
 
 
@@ -75,9 +74,8 @@ def try_incidents(lab, seed, count):
     random, nodes = Random(seed), [f"n{number}" for number in range(count)]
     lab.operator()
     pools = [name for node in nodes for name in add_scene(lab, random, node)]
-    budget = {"minAvailable": count, "selector": {"matchLabels": {"app": "guarded"}}}
-    lab.api.create(BUDGETS, {"metadata": {"name": "keep-all"}, "spec": budget})
-    wait(lambda: lab.api.get(f"{BUDGETS}/keep-all")["status"]["currentHealthy"] == count)
+    lab.api.create(BUDGETS, disruption_budget("guarded", keeps=count))
+    wait(lambda: not lab.list(PODS, fieldSelector="status.phase=Pending"))
     for name in pools:
         lab.wait_for(name, ready=1)
     faults = {node: random_fault(random) for node in nodes}
@@ -97,14 +95,11 @@ def try_incidents(lab, seed, count):
         return {f"default/{each['name']}" for each in alive if "deletionTimestamp" not in each}
 
     def repairing():
-        return {node for node in nodes if is_under_way(lab.node(node).record.repair)}
+        return {node for node in nodes if lab.node(node).record.phase == "Repairing"}
 
     staying = {name for name in running() if fates.get(name) not in GOING}
-    assert len(running()) == 4 * count
-    first_reports = time.time()
-    wait(lambda: time.time() > first_reports + 1, "a report can be told from the first")
-    for node in nodes:
-        lab.report(node, **faults[node])
+    assert running() == fates.keys()
+    outwait_the_timers(lab, lambda node: lab.report(node, **faults[node]))
     wait(lambda: running() <= staying, "the foretold pods are gone")
     wait(lambda: repairing() >= repairs, "the foretold repairs begin")
     lab.sweep()

@@ -6,14 +6,37 @@ from collections import Counter
 from random import Random
 
 from nodeward_api.names import ACCEPT_ANNOTATION, NODES_PATH, POOLS_PATH
+from nodeward_api.wait import WaitReason
 from nodeward_operator.cache.parse import node_from_json
 from tests.cluster.callers import kubectl_apply, plan_of
-from tests.support.builders import HAS_A_GPU, STARTUP, daemon_set, pod, pool
+from tests.support.builders import HAS_A_GPU, MOVE, STARTUP, daemon_set, pod, pool
 from tests.support.lab import DAEMON_SETS, PODS, wait
 
 POOLS = ("a", "b", "c")
 COUNTS = ("nodes", "ready", "pending", "refused", "suspect", "drifted")
 ANY_DEDICATED = {"key": "dedicated", "operator": "Exists"}
+NEEDS_A_REPORT = (
+    WaitReason.DRIFT_TIMER,
+    WaitReason.REPAIR_TIMER,
+    WaitReason.NEXT_RUN,
+    WaitReason.FRESH_REPORT,
+)
+
+
+def outwait_the_timers(lab, report):
+    """No agent runs here, so no timer runs out until the test files reports."""
+
+    def none_is_left():
+        nodes = map(node_from_json, lab.list(NODES_PATH))
+        waits = {node.name: node.record.wait for node in nodes if node.record.wait}
+        waiting = {name: each for name, each in waits.items() if each.reason in NEEDS_A_REPORT}
+        for name, each in waiting.items():
+            if time.time() > each.until:
+                report(name)
+        return not waiting
+
+    lab.sweep()
+    wait(none_is_left)
 
 
 def fact(name, operator, value):
@@ -89,7 +112,10 @@ class Trial:
                 spec = self.random.choice(
                     [{}, {"nodeSelector": {"tier": "x"}}, {"tolerations": [{"operator": "Exists"}]}]
                 )
-                self.lab.api.create(PODS, pod(f"job-{next(self.serial)}", nodeName=name, **spec))
+                number = next(self.serial)
+                spec["annotations"] = MOVE if number % 3 else {}  # the others finish first
+                self.lab.api.create(PODS, pod(f"job-{number}", nodeName=name, **spec))
+        wait(lambda: not self.lab.list(PODS, fieldSelector="status.phase=Pending,spec.nodeName!="))
 
     def nodes(self):
         return {node.name: node for node in map(node_from_json, self.lab.list(NODES_PATH))}
@@ -117,24 +143,20 @@ class Trial:
             for name, entry in node.record.pools.items()
         ]
 
+    def records(self):
+        return [node.record for node in self.nodes().values()]
+
     def outwait_the_timers(self):
-        """No agent runs here, so no timer runs out until the test files reports."""
-        self.lab.sweep()
-        timers = [
-            (n, e.failing_since) for n, _, e in self.entries() if e.failing_since and not e.action
-        ]
-        wait(lambda: all(time.time() > due for _, due in timers))
-        for node in {node for node, _ in timers}:
-            self.report(node)
+        outwait_the_timers(self.lab, self.report)
         self.slots_empty()
 
     def slots_empty(self):
         """No slot is held, and still none after the operator has looked at who waits for one."""
 
         def still():
-            before = self.entries()
+            before = self.records()
             self.lab.sweep()
-            return self.entries() == before and not any(entry.slot for *_, entry in before)
+            return self.records() == before and not any(r.drain and r.drain.slots for r in before)
 
         wait(still)
 
@@ -223,7 +245,12 @@ class Trial:
         wait(lambda: not gone & self.pods().keys(), f"{gone} are evicted", 30)
         assert before.keys() - self.pods().keys() == gone
         drifting = {(d["node"], d["pool"]) for d in plan["drifting"] if d["when"] in moments}
-        assert drifting <= {(node, name) for node, name, entry in self.entries() if entry.action}
+        assert drifting <= {
+            (node, name) for node, name, e in self.entries() if e.state == "Drifted"
+        }
+        nodes = self.nodes()
+        for each in (each for each in plan["finishing"] if each["when"] in moments):
+            assert each["pod"] in nodes[each["node"]].record.wait.pods
 
 
 def try_plans(lab, seed, plans):
@@ -236,6 +263,8 @@ def try_plans(lab, seed, plans):
     lab.api.create(DAEMON_SETS, daemon_set("daemon", **selects))
 
     for _ in range(plans - 1):
+        for node in trial.reports:  # nothing is evicted on an old report
+            trial.report(node)
         trial.add_pods()
         if trial.random.random() < 0.5:
             node = trial.random.choice([n for n, report in trial.reports.items() if report["gpus"]])

@@ -13,10 +13,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
+from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
 from nodeward_cli.sandbox.processes import nodeward
 from tests.bench import fleet
 from tests.cluster.callers import EVERYTHING_READ, add_incident, as_file, ask, reader
-from tests.support.builders import gpu_pool, pod, pool
+from tests.support.builders import MOVE, gpu_pool, pod, pool
 from tests.support.lab import PODS
 from tests.support.repairs import add_spare_node, repairing_pool
 
@@ -95,7 +96,8 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
     expect(page.get_by_label("gpu-1, Suspect")).to_be_visible()
     expect(page.get_by_label("In no pool")).to_have_count(0)
     expect(panel.get_by_label("Checks")).to_contain_text("gpu.driver broke")
-    expect(panel.get_by_label("What happens next")).to_contain_text("default/kept is annotated")
+    expect(panel.get_by_label("What happens next")).to_contain_text("default/kept, annotated")
+    expect(panel.locator(".headline")).to_have_text("Closed waiting: DriftTimer")
     expect(panel.get_by_label("History")).to_contain_text("Suspect")
     expect(page.locator("#pending")).to_contain_text("did you mean hardware=gpu?")
 
@@ -189,7 +191,7 @@ def test_a_node_shows_its_failing_gpu_and_incidents_and_the_history_ranks_it(lab
 
     past = page.locator("#past")
     expect(past).to_contain_text("3 faults on 2 nodes")
-    expect(past).to_contain_text("GPU-hours lost: 24")
+    expect(past).to_contain_text("GPU-hours lost: 18")
     expect(past.locator("tbody button")).to_have_text(["gpu-1", "gpu-2"])
     past.get_by_role("button", name="gpu-1").click()
     panel = page.locator("aside")
@@ -213,9 +215,33 @@ def test_a_repair_shows_its_progress_up_to_retirement(lab, page):
     expect(repair.locator("[aria-current=step]")).to_have_text("Repair")
     expect(repair.locator(".reached")).to_have_text(["Wait", "Empty", "Repair"])
     stop()
-    failed = {"id": lab.node("a").record.repair.id, "remedy": "Reboot", "result": "Failed"}
+    failed = {"id": lab.node("a").record.repair.request.id, "remedy": "Reboot", "result": "Failed"}
     lab.keep_reporting("a", remedies=["Reboot"], repair=failed, **fault)
-    expect(repair).to_contain_text("Retired: it still fails after Reboot")
+    expect(repair).to_contain_text("Retired: it still fails, and no step is left: Reboot failed")
+
+
+def test_a_node_shows_its_pods_fates_its_wait_and_then_its_waiver(lab, page):
+    lab.operator()
+    lab.add_node("a")
+    lab.apply(gpu_pool(onDrift={"after": "0s"}))
+    lab.wait_for(ready=1)
+    lab.run_pod(pod("train", nodeName="a", restartPolicy="Never"))
+    lab.run_pod(pod("web", nodeName="a", annotations={**MOVE, LINGER_ANNOTATION: "true"}))
+    _, url = start_dashboard(lab, *EVERYTHING_READ, "poddisruptionbudgets")
+    lab.keep_reporting("a", failing=["gpu.driver"])
+    page.goto(f"{url}#a")
+
+    panel = page.locator("aside")
+    pods = panel.get_by_label("Pods").locator("tr", has_text="default/")
+    expect(pods).to_have_text([re.compile("^Finishes.*train"), re.compile("^Leaving.*web")])
+    lab.api.delete(f"{PODS}/web", {"gracePeriodSeconds": 0})
+    expect(panel.locator(".headline")).to_have_text("Draining waiting: JobsFinishing")
+    expect(panel.get_by_label("What happens next")).to_contain_text("nodeward.io/drain=Move")
+
+    lab.nodeward("waive", "gpu", "gpu.driver", "--for=1h", "--reason", MARKUP, check=True)
+    expect(page.get_by_label("a, Ready, waived")).to_be_visible()
+    expect(panel.get_by_label("Waivers")).to_contain_text(f"on pool gpu{MARKUP}")
+    expect(panel.get_by_label("Checks")).to_contain_text("gpu.driverWaived")
 
 
 def test_the_server_answers_only_its_own_page_on_loopback(lab):

@@ -1,7 +1,6 @@
 """`explain`, `status`, `suggest` and completion, on a real control plane."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -11,9 +10,19 @@ import yaml
 from nodeward_api.names import POOLS_PATH
 from nodeward_cli.completion import complete_for_kubectl
 from nodeward_cli.sandbox.hosts import Machine
+from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
 from nodeward_cli.sandbox.processes import nodeward
 from tests.cluster.callers import add_incident, ask, plan_of, reader
-from tests.support.builders import DEDICATED, STARTUP, gpu_pod, gpu_pool, pod, pool
+from tests.support.builders import (
+    DEDICATED,
+    MOVE,
+    STARTUP,
+    disruption_budget,
+    gpu_pod,
+    gpu_pool,
+    pod,
+    pool,
+)
 from tests.support.dra import DRA, gpu_slice
 from tests.support.lab import BUDGETS, PODS, wait
 
@@ -60,8 +69,8 @@ def test_explain_tells_the_whole_story_of_a_failing_node(lab):
         "adopted",
     )
     assert by("mark", account["taints"])["nodeward.io/unready:NoSchedule"]["owner"] == "nodeward"
-    (outcome,) = account["next"]
-    assert re.search(r"20\S+Z", lab.problem("gpu-1")["message"])[0] in outcome
+    assert (account["phase"], account["wait"]) == ("Closed", lab.problem("gpu-1")["wait"])
+    assert lab.problem("gpu-1")["message"].endswith(account["next"][0])
     assert "Suspect" in [each["reason"] for each in account["history"]]
     assert "(in 59m" in text or "(in 1h0m)" in text
     assert "fix: fix" in text
@@ -81,10 +90,13 @@ def test_explain_counts_the_other_nodes_before_it_promises_an_eviction(lab):
         lab.report(name, failing=["gpu.driver"])
     lab.wait_for(suspect=3)
     lab.keep_reporting(*nodes, failing=["gpu.driver"])
-    lab.wait_for_words("gpu-1", "evictions are halted")
+    lab.wait_until_it_waits("gpu-1", "Halted")
 
-    (outcome,) = ask(lab, "explain", "gpu-1", "-o", "json").data["next"]
-    assert "its pods stay while evictions are halted: 3 of the pool's 3" in outcome
+    account = ask(lab, "explain", "gpu-1", "-o", "json").data
+
+    (outcome,) = account["next"]
+    assert "while too many nodes fail" in outcome
+    assert account["evictsAt"] is None
 
 
 def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
@@ -93,12 +105,11 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     on_drift = {"action": "Drain", "drainPods": "Dependent", "after": "0s"}
     lab.apply(gpu_pool(onDrift=on_drift))
     lab.wait_for(ready=1)
-    lab.run_pod(gpu_pod("guarded", labels={"app": "guarded"}))
-    lab.run_pod(gpu_pod("free"))
+    lab.run_pod(gpu_pod("guarded", labels={"app": "guarded"}, annotations=MOVE))
+    lab.run_pod(gpu_pod("free", annotations=MOVE))
     lab.run_pod(pod("unrelated", tolerations=[DEDICATED]))
-    budget = {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}
-    lab.api.create(BUDGETS, {"metadata": {"name": "keep-one"}, "spec": budget})
-    wait(lambda: lab.api.get(f"{BUDGETS}/keep-one")["status"]["currentHealthy"] == 1)
+    lab.api.create(BUDGETS, disruption_budget("guarded", keeps=1))
+    wait(lambda: lab.api.get(f"{BUDGETS}/guarded")["status"]["currentHealthy"] == 1)
     lab.report("gpu-1", failing=["gpu.driver"])
     lab.wait_for(suspect=1)
 
@@ -111,23 +122,98 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     assert fates == ["Drained", "Blocked", "Stays"]
     assert {each["metadata"]["name"] for each in lab.list(PODS)} == {"guarded", "unrelated"}
     text = ask(lab, "explain", "gpu-1").out
-    print(text)
-    assert "1 pod (default/guarded) is blocked: the PodDisruptionBudget default/keep-one" in text
+    blocked = "pod default/guarded cannot be evicted: the PodDisruptionBudget default/guarded"
+    assert blocked in text
     [problem] = ask(lab, "status", "-o", "json").data["pools"][0]["problems"]
     [sentence] = problem["next"]
-    assert f"pool gpu: {sentence}" in ask(lab, "explain", "gpu-1", "-o", "json").data["next"]
+    assert sentence in ask(lab, "explain", "gpu-1", "-o", "json").data["next"]
     drifted = wait(lambda: lab.events("gpu-1").get("Drifted"))
-    assert drifted.endswith("its pods are drained; to go: default/free, default/guarded")
+    assert blocked in drifted
     assert plan_of(lab, gpu_pool(onDrift=on_drift))["nodes"] == []
     viewer = reader(lab, "viewer", "nodes", "nodepools", "nodereports")
     partial = ask(lab, "explain", "gpu-1", kubeconfig=viewer)
     assert (partial.status, "not taken into account: the pods" in partial.out) == (1, True)
-    assert "Drifted" in ask(lab, "status", "--nodes", kubeconfig=viewer).out
-    lab.wait_for_words("gpu-1", "to go: default/guarded")
+    assert blocked in partial.out
+    assert blocked in ask(lab, "status", "--nodes", kubeconfig=viewer).out
     only_pools = reader(lab, "only-pools", "nodepools")
     for few_rights in (viewer, only_pools):
-        assert "to go: default/guarded" in ask(lab, "status", kubeconfig=few_rights).out
+        assert blocked in ask(lab, "status", kubeconfig=few_rights).out
     assert ask(lab, "suggest", kubeconfig=viewer).err == ""
+
+
+def pool_on(node, name, **spec):
+    selector = {"matchLabels": {"kubernetes.io/hostname": node}}
+    on_drift = {"after": "0s", **spec.pop("onDrift", {})}
+    return gpu_pool(name, nodeSelector=selector, onDrift=on_drift, **spec)
+
+
+def status_of(lab, pool_name):
+    """Its one problem's row in the table."""
+    return ask(lab, "status", pool_name).out.split("MESSAGE\n")[1].splitlines()[0]
+
+
+def test_status_names_the_worst_fault_what_becomes_of_pods_and_the_pool_that_delays(lab):
+    lab.operator()
+    for node in ("kept", "two", "spared"):
+        lab.add_node(node)
+    lab.apply(
+        pool_on("kept", "kept"),
+        pool_on("two", "narrow", onDrift={"action": "Drain", "drainPods": "Affected"}),
+        pool_on("two", "wide", onDrift={"action": "Drain"}),
+        pool_on("spared", "repairs", repair={"remedies": ["Reboot"], "waitForPods": "0s"}),
+        pool_on("spared", "db", onDrift={"action": "Quarantine", "exclusive": True}),
+    )
+    lab.run_pod(pod("keep", nodeName="kept", annotations={"nodeward.io/do-not-evict": "true"}))
+    lab.run_pod(pod("data", nodeName="spared"))
+    for name in ("on-bad", "on-good"):
+        lab.run_pod(pod(name, nodeName="two", gpus=1, annotations=MOVE))
+    for name in ("kept", "wide", "db"):
+        lab.wait_for(name, ready=1)
+    xid = {"reason": "FatalXid", "devices": [{"address": "0000:00:00.0"}], "remedy": "Reboot"}
+    fatal = {"checks": {"gpu.health": xid}, "remedies": ["Reboot"]}
+    stop = lab.keep_reporting("kept", failing=["gpu.driver"])
+    lab.keep_reporting("spared", failing=["gpu.health"], **fatal)
+    holders = {0: ["default/on-bad"], 1: ["default/on-good"]}
+    lab.report("two", failing=["gpu.health"], holders=holders, **fatal)
+
+    lab.wait_until_it_waits("kept", "DoNotEvict")
+    stop()
+    lab.keep_reporting("kept", failing=["gpu.driver", "gpu.health"], **fatal)
+    wait(lambda: lab.problem("kept", "kept")["reason"] == "FatalXid")
+    assert status_of(lab, "kept").split()[3:6] == ["FatalXid", "gpu.health", "broke;"]
+    assert "it waits for pod default/keep" in status_of(lab, "kept")
+
+    lab.wait_for("narrow", suspect=1)
+    assert "a drain evicts 2 pods (default/on-bad, default/on-good)" in status_of(lab, "narrow")
+    lab.keep_reporting("two", failing=["gpu.health"], holders=holders, **fatal)
+    wait(lambda: not (lab.pod("on-bad") or lab.pod("on-good")))
+
+    lab.wait_for_words("spared", "Reboot waits", "repairs")
+    assert status_of(lab, "repairs").endswith(
+        'Reboot waits for pod default/data, which pool db does not evict ("kubectl -n default '
+        'delete pod data")'
+    )
+
+
+def test_explain_names_the_node_that_holds_the_slot(lab):
+    lab.operator()
+    for node in ("first", "second"):
+        lab.add_node(node)
+    lab.apply(gpu_pool(onDrift={"after": "0s", "maxConcurrent": 1, "haltAbove": "100%"}))
+    lab.wait_for(ready=2)
+    slow = {**MOVE, LINGER_ANNOTATION: "true"}
+    lab.run_pod(pod("slow", nodeName="first", annotations=slow, terminationGracePeriodSeconds=600))
+    lab.run_pod(pod("next", nodeName="second", annotations=MOVE))
+    lab.keep_reporting("first", failing=["gpu.driver"])
+    wait(lambda: "deletionTimestamp" in lab.pod("slow")["metadata"])
+    lab.keep_reporting("second", failing=["gpu.driver"])
+    lab.wait_until_it_waits("second", "DrainSlot")
+
+    assert ask(lab, "explain", "second", "-ojson").data["next"][0] == (
+        "it waits for a free slot under pool gpu's onDrift.maxConcurrent, held by first"
+    )
+    pods = by("pod", ask(lab, "explain", "first", "-ojson").data["pods"])
+    assert pods["default/slow"]["fate"] == "Leaving"
 
 
 def test_status_shows_members_that_take_no_pod_a_pause_and_an_empty_pool(lab):
@@ -289,6 +375,8 @@ def test_the_names_in_the_cluster_are_completed(lab, monkeypatch, capsys):
     assert tab("explain", "") == ["cpu-1", "gpu-1"]
     assert tab("hold", "g") == ["gpu-1"]
     assert tab("plan", "--delete", "") == ["gpu"]
+    assert tab("waive", "gpu") == ["gpu-1", "gpu"]
+    assert tab("waive", "gpu-1", "portd") == tab("waive", "-l", "a=b", "PortD") == ["PortDown"]
     assert tab("why", "") == ["web"]
 
 

@@ -10,7 +10,7 @@ from nodeward_api.names import HOLD_ANNOTATION, HOLD_REASON_ANNOTATION, NODES_PA
 from nodeward_api.pool import pool_from_json
 from nodeward_api.units import parse_time
 from tests.cluster.callers import ask
-from tests.support.builders import gpu_pool, pod
+from tests.support.builders import MOVE, gpu_pool, pod
 
 
 def annotations(lab, node):
@@ -49,7 +49,7 @@ def test_accepting_a_pool_again_covers_a_node_that_has_just_joined(lab):
 
 def test_accepting_a_pool_shows_what_it_would_evict_and_asks_on_a_terminal(lab):
     lab.add_node("old", labels={"hardware": "gpu"}, failing=["gpu.driver"])
-    lab.run_pod(pod("train", nodeName="old"))
+    lab.run_pod(pod("train", nodeName="old", annotations=MOVE))
     lab.apply(gpu_pool())
     ours, theirs = pty.openpty()
     lab.cleanups.callback(os.close, ours)

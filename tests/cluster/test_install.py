@@ -328,6 +328,7 @@ def test_kustomize_and_plain_manifests_install_and_uninstall_leaves_no_trace(own
     operand = "nvidia.com/gpu.deploy.device-plugin"
     lab.patch_node("ours", metadata={"labels": {operand: "paused-for-nodeward-reset"}})
     succeeded(lab.nodeward("hold", "ours", "--reason=RMA"))
+    succeeded(lab.nodeward("waive", "ours", "PortDown", "--for=8h"))
     overlay = {
         "resources": [os.path.relpath(DEPLOY, tmp_path)],
         "images": [{"name": "localhost/nodeward", "newName": "example.com/nw", "newTag": "2"}],

@@ -1,13 +1,8 @@
 """`repair` and `release` under the real operator. The test plays the agents."""
 
-from nodeward_api.names import REPORTS_PATH
 from tests.cluster.callers import ask
-from tests.support.builders import gpu_pod, gpu_pool
+from tests.support.builders import MOVE, gpu_pod, gpu_pool
 from tests.support.lab import wait
-
-
-def allow_reboots(lab, node):
-    lab.api.merge(f"{REPORTS_PATH}/{node}/status", {"status": {"remedies": ["Reboot"]}})
 
 
 def test_a_rolling_reboot_takes_one_node_at_a_time_and_release_cancels_the_rest(lab):
@@ -18,30 +13,36 @@ def test_a_rolling_reboot_takes_one_node_at_a_time_and_release_cancels_the_rest(
     lab.apply(gpu_pool())
     lab.wait_for(ready=2)
     for name in ("a", "b"):
-        lab.run_pod(gpu_pod(f"on-{name}", nodeName=name))
-    allow_reboots(lab, "a")
+        lab.run_pod(gpu_pod(f"on-{name}", nodeName=name, annotations=MOVE))
+    lab.report("a", remedies=["Reboot"])
 
     error = ask(lab, "repair", "a", "b", "outside", "--remedy=Reboot").error
     assert "b: the agent's config does not have Reboot" in error
     assert "outside: not a member" in error
     assert lab.node("a").repair_request is lab.node("a").record.repair is None
 
-    allow_reboots(lab, "b")
+    lab.report("b", remedies=["Reboot"])
+    lab.keep_reporting("a", "b", remedies=["Reboot"])
     asked = ask(lab, "repair", "-l", "rack=r1", "--remedy=reboot", "-ojson").data
     assert asked == {"nodes": ["a", "b"], "remedy": "Reboot"}
 
-    def in_phase(phase):
-        return [n for n in "ab" if (it := lab.node(n).record.repair) and it.phase == phase]
+    def waiting(reason):
+        return [n for n in "ab" if (it := lab.node(n).record.wait) and it.reason == reason]
 
-    (first,), (second,) = wait(lambda: in_phase("Requested")), wait(lambda: in_phase("Waiting"))
+    (first,), (second,) = (
+        wait(lambda: waiting("RemedyRequested")),
+        wait(lambda: waiting("RepairSlot")),
+    )
     lab.wait_for(repairing=1)
     assert (lab.pod(f"on-{first}"), bool(lab.pod(f"on-{second}"))) == (None, True)
     status = ask(lab, "status")
     assert (status.status, "REPAIRING" in status.out) == (1, True)
     assert ask(lab, "explain", first, "-ojson").data["repair"]["phase"] == "Requested"
-    assert "waits for a free slot" in ask(lab, "explain", second).out
+    assert f"repair.maxConcurrent, held by {first}" in ask(lab, "explain", second).out
 
-    assert ask(lab, "release", "-l", "rack=r1", "-ojson").data["ended"] == {second: ["its repair"]}
+    ended = ask(lab, "release", "-l", "rack=r1", "-ojson").data["ended"]
+    assert ended == {"a": ["its repair"], "b": ["its repair"]}
+    lab.wait_until_it_waits(first, "Withdrawing")
     wait(lambda: lab.node(second).record.repair is None)
     assert lab.pod(f"on-{second}")
 
@@ -59,7 +60,7 @@ def test_a_retired_node_reopens_only_when_it_is_released(lab):
     lab.report("a")
 
     assert "RETIRED" in ask(lab, "status").out
-    assert 'until "nodeward release a"' in ask(lab, "explain", "a").out
+    assert 'until it is released ("nodeward release a")' in ask(lab, "explain", "a").out
     assert "retired" in ask(lab, "repair", "a", "--remedy=Reboot").error
     assert "released from retirement" in ask(lab, "release", "a", "--now").out
     lab.wait_for(retired=0, available=1)

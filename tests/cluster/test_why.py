@@ -103,8 +103,9 @@ def test_an_obstacle_is_traced_to_the_pool_and_the_check_behind_it(lab):
         return [each["message"] for each in data["causes"]]
 
     first, second = causes("train", hardware="gpu")
-    assert (
-        first == "3 nodes would be hardware=gpu, but are Refused in pool gpu: gpu.driver broke; fix"
+    assert first == (
+        "3 nodes would be hardware=gpu, but are Refused in pool gpu: gpu.driver broke; fix; "
+        "it is admitted as soon as a report shows that it passes"
     )
     assert second.startswith(
         "1 node that the pod selects carries the taint nodeward.io/unready:NoSchedule, "
@@ -132,7 +133,7 @@ def test_near_misses_are_suggested(lab):
 
     toleration = '{key: dedicated, value: "gpu", effect: NoSchedule}'
     assert typos["hints"] == [
-        "No node or pool has disktype=SSD; did you mean disktype=ssd? Membership matters",
+        "No node or pool has disktype=SSD; did you mean disktype=ssd? Case matters",
         "No node or pool has fast=ture; did you mean fast=true?",
         "No node or pool has hardwre=gpu; did you mean hardware=gpu?",
         "A toleration misses the taint dedicated=gpu:NoSchedule, as it has no value, and its "

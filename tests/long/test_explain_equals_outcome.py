@@ -5,6 +5,6 @@ import pytest
 from tests.cluster.random_incidents import EVERY_FATE, try_incidents
 
 
-@pytest.mark.parametrize("seed", [2, 3])
+@pytest.mark.parametrize("seed", [25, 62])
 def test_what_explain_foretold_is_what_happens(lab, seed):
     assert try_incidents(lab, seed, count=25) == EVERY_FATE

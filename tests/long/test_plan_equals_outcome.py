@@ -6,7 +6,16 @@ import pytest
 
 from tests.cluster.random_plans import try_plans
 
-EVERY_PART = {"nodes", "refused", "conflicts", "drifting", "evicted", "stranded", "daemonSets"}
+EVERY_PART = {
+    "nodes",
+    "refused",
+    "conflicts",
+    "drifting",
+    "evicted",
+    "finishing",
+    "stranded",
+    "daemonSets",
+}
 
 
 @pytest.mark.parametrize("seed", os.environ.get("PLAN_SEEDS", "1").split(","))

@@ -47,8 +47,8 @@ def gpu_hours(incident: Incident, since: float, now: float) -> float:
     starts = [_start(incident), *(use.time.timestamp() for use in uses)]
     idle = [incident.spec.gpus - in_use for in_use in (0, *(use.gpus for use in uses))]
     spans = zip(idle, starts, [*starts[1:], inf], strict=True)
-    last = min(_end(incident), now)
-    return sum(n * max(min(end, last) - max(start, since), 0) for n, start, end in spans) / _HOUR
+    first, last = max(_start(incident), since), min(_end(incident), now)
+    return sum(n * max(min(end, last) - max(start, first), 0) for n, start, end in spans) / _HOUR
 
 
 def totals(incidents: Iterable[Incident], since: float, now: float) -> Totals:

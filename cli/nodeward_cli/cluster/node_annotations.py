@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from nodeward_api.cluster import Cluster
+from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import NODES_PATH
 from nodeward_cli.cluster.lookup import get_node
@@ -13,12 +13,15 @@ Annotations = Mapping[str, str | None]  # None removes one
 
 
 async def select_nodes(cluster: Cluster, names: Sequence[str], selector: str | None) -> list[Node]:
+    return list(map(node_from_json, await select_bodies(cluster, names, selector)))
+
+
+async def select_bodies(cluster: Cluster, names: Sequence[str], selector: str | None) -> list[Json]:
     """The named nodes, or those that match the selector. It is an error if one is missing."""
     if selector is None:
-        return [node_from_json(await get_node(cluster, name)) for name in dict.fromkeys(names)]
-    matching = cluster.items(NODES_PATH, labelSelector=selector)
-    if nodes := [node_from_json(body) async for body in matching]:
-        return nodes
+        return [await get_node(cluster, name) for name in dict.fromkeys(names)]
+    if bodies := [body async for body in cluster.items(NODES_PATH, labelSelector=selector)]:
+        return bodies
     raise NodewardError(f'no node matches {selector}; see "kubectl get nodes --show-labels"')
 
 

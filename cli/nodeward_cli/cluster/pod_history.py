@@ -11,7 +11,8 @@ class PodHistory:
     phase: str
     bypassed: bool = False  # it was created with nodeName, so no scheduler ever saw it
     scheduler_message: str = ""
-    kubelet_message: str = ""
+    kubelet_reason: str = ""
+    kubelet_message: str = ""  # it begins with that reason
     ignored_pool: str = ""  # a pool that it names, and got nothing from
 
 
@@ -28,19 +29,21 @@ def history_from_json(body: Json) -> PodHistory:
         if (each["type"], each["status"]) == ("PodScheduled", "False")
     )
     named = metadata.get("labels", {}).get(POOL_LABEL) or annotations.get(POOL_LABEL, "")
+    reason, message = _kubelets_word(status)
     return PodHistory(
         phase=status.get("phase", "Pending"),
         bypassed=any("f:nodeName" in fields for fields in owned),
         scheduler_message=next(refusals, ""),
-        kubelet_message=_kubelet_message(status),
+        kubelet_reason=reason,
+        kubelet_message=": ".join(filter(None, (reason, message))),
         ignored_pool="" if INJECTED_ANNOTATION in annotations else named,
     )
 
 
-def _kubelet_message(status: Json) -> str:
+def _kubelets_word(status: Json) -> tuple[str, str]:
     """The first reason that the kubelet gives for the pod, or for a waiting container."""
     containers = (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
     for each in (status, *(c.get("state", {}).get("waiting", {}) for c in containers)):
         if each.get("reason") not in (None, "PodInitializing"):
-            return ": ".join(filter(None, (each["reason"], each.get("message"))))
-    return ""
+            return each["reason"], each.get("message", "")
+    return "", ""

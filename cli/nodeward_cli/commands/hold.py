@@ -30,7 +30,7 @@ _LONGEST_HOLD = 36500 * 86400  # the end must be a date that the annotation can 
 def hold(
     node: str | None, selector: str | None, seconds: int | None, reason: str, output: str | None
 ) -> None:
-    """Close a node to new pods, and let nothing be evicted from it."""
+    """Close a node to new pods, and let nothing evict from it, repair it or retire it."""
     from nodeward_api.cluster import Cluster
     from nodeward_api.names import HOLD_ANNOTATION, HOLD_REASON_ANNOTATION
     from nodeward_api.units import format_time

@@ -8,7 +8,7 @@ from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
 from nodeward_api.record import Record
 from nodeward_api.status import Phase
 from nodeward_api.units import format_time
-from nodeward_api.wait import Wait, WaitFor
+from nodeward_api.wait import Wait, WaitFor, WaitReason
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.terminal.output import count_of, some_of
 from nodeward_operator import policy
@@ -30,7 +30,7 @@ _WHY = {
     Why.NOT_IN_THE_WAY: "the remedy does not need it gone",
     Why.CAME_LATER: "it came after the drain began",
     Why.DO_NOT_EVICT: f"it is annotated {DO_NOT_EVICT_ANNOTATION}",
-    Why.OF_THE_NODE: "a drain leaves DaemonSets', static and nodeward's own pods",
+    Why.OF_THE_NODE: "it is a DaemonSet's pod, a static pod or nodeward's own",
 }
 _REMOVALS = {
     Fate.EVICTED: "NoExecute deletes {}",
@@ -63,8 +63,9 @@ def is_failing(decision: Decision) -> bool:
 def current_wait(snapshot: Snapshot, name: str, decision: Decision) -> Wait | None:
     """The one that the operator has stored, or else the one that it is about to store."""
     record = snapshot.nodes[name].record
-    stored = record.wait if isinstance(record, Record) and snapshot.operator_running else None
-    return stored or decision.wait
+    if isinstance(record, Record) and record.wait and snapshot.operator_running is not False:
+        return record.wait
+    return decision.wait
 
 
 def wait_in_words(snapshot: Snapshot, name: str, wait: Wait) -> str:
@@ -97,12 +98,18 @@ def outlook_of(snapshot: Snapshot, name: str, ledger: Ledger, pods: Sequence[Pod
         known = fates.get(fate.pod.uid)
         if known is None or (known.fate is Fate.STAYS and fate.fate is not Fate.STAYS):
             fates[fate.pod.uid] = fate
-    drains = (each.record.drain for each in decisions if each.phase is Phase.DRAINING or each.evict)
+    drains = (each.record.drain for each in decisions if _empties(each))
     return NodeOutlook(
         tuple(sentences),
-        tuple(_pod(pod, fates.get(pod.uid)) for pod in pods if pod.deadline is None),
+        tuple(_pod(pod, fates.get(pod.uid)) for pod in pods),
         next((each.since for each in drains if each and each.since), None),
     )
+
+
+def _empties(decision: Decision) -> bool:
+    """False for a drain that leaves every pod, as under Quarantine."""
+    emptied = decision.wait is not None and decision.wait.reason is WaitReason.FIX
+    return emptied or bool(decision.evict) or decision.phase is Phase.DRAINING
 
 
 def _when(moment: float, now: float) -> str:
@@ -123,7 +130,13 @@ def _what_happens(change: Change) -> Iterator[str]:
 
 
 def _pod(pod: Pod, fate: policy.PodFate | None) -> PodOutlook:
+    if pod.deadline is not None:
+        return PodOutlook(str(pod), Fate.LEAVING, "it is being deleted")
     if fate is None:
         return PodOutlook(str(pod), Fate.STAYS)
+    return PodOutlook(str(pod), fate.fate, why_in_words(fate))
+
+
+def why_in_words(fate: policy.PodFate) -> str:
     until = "" if fate.until == inf else f", at most until {format_time(fate.until)}"
-    return PodOutlook(str(pod), fate.fate, (fate.obstacle or _WHY[fate.why]) + until)
+    return (fate.obstacle or _WHY[fate.why]) + until

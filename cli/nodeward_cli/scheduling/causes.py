@@ -43,7 +43,7 @@ class _CauseKey:
     pool: str
     state: str
     reason: str
-    effect: str  # the middle of the sentence
+    effect: tuple[str, str] = ("", "")  # the middle of the sentence, for one node and for several
 
 
 def find_causes(
@@ -86,13 +86,11 @@ def _could_fit(
     return may_be_met(pod.node_selector) and any(map(may_be_met, pod.node_affinity or [()]))
 
 
-def _sentence(effect: str, whys: Mapping[str, str]) -> str:
+def _sentence(effect: tuple[str, str], whys: Mapping[str, str]) -> str:
     node, why = next(iter(whys.items()))
-    if len(whys) == 1:
-        effect = effect.replace(" but are ", " but is ").replace(" carry ", " carries ")
-    elif len(set(whys.values())) > 1:
+    if len(set(whys.values())) > 1:
         why = f"on {node}, for one, {why}"
-    return f"{count_of(len(whys), 'node')} {effect}: {why}"
+    return f"{count_of(len(whys), 'node')} {effect[len(whys) > 1]}: {why}"
 
 
 def _causes_on(
@@ -107,21 +105,26 @@ def _causes_on(
         status = statuses.get(pool.name)
         if status is None or status.state is None:
             continue
-        link = _CauseKey(pool.name, status.state, status.reason, "")
+        link = _CauseKey(pool.name, status.state, status.reason)
         place = f"{status.state} in pool {pool.name}"
         if selected:
             if taints := _closing_taints(pod, node, pool, status):
-                effect = f"that the pod selects carry {taints}, being {place}"
+                rest = f"{taints}, being {place}"
+                effect = (
+                    f"that the pod selects carries {rest}",
+                    f"that the pod selects carry {rest}",
+                )
                 yield replace(link, effect=effect), status.explanation
             continue
         asked = [each for each in unmet(promising, node) if pool in promising[each]]
         if gained := _promised(pool, asked, pools.facts.get(node.name, {})):
-            effect = f"{'would' if status.member else 'might'} be {gained}, but"
+            would = f"{'would' if status.member else 'might'} be {gained}, but"
             if status.state in (State.READY, State.SUSPECT):  # it should have the label
-                why = _withheld(pool, status)
-                yield replace(link, effect=f"{effect} pool {pool.name} has not set it"), why
+                unset = f"{would} pool {pool.name} has not set it"
+                yield replace(link, effect=(unset, unset)), _withheld(pool, status)
             else:
-                yield replace(link, effect=f"{effect} are {place}"), status.explanation
+                effect = f"{would} is {place}", f"{would} are {place}"
+                yield replace(link, effect=effect), status.explanation
 
 
 def _promised(pool: Pool, asked: list[Expression], facts: Facts) -> str:

@@ -21,11 +21,12 @@ def near_misses(pod: SchedulerPod, fleet: Fleet, offers: KnownLabels) -> Iterato
         return
     preferred = (expression for _, term in pod.preferred_nodes for expression in term)
     for expression in dict.fromkeys((*pod.required_expressions, *preferred)):
-        advice = offers.advice(expression) if not offers.has(expression) else ""
+        text = expression_text(expression)
         if offers.lacks(expression):
-            yield _sentence(f"No node or pool has {expression_text(expression)}", advice)
-        elif advice.startswith("did you mean") and offers.providers(expression):
-            yield _sentence(f"No node has {expression_text(expression)}", advice)
+            yield _sentence(f"No node or pool has {text}", offers.advice(expression))
+        elif not offers.has(expression) and offers.providers(expression):
+            near = offers.near_miss(expression)
+            yield from [_sentence(f"No node has {text}", near)] if near else ()
     for key in dict.fromkeys(pod.topology_keys):
         if key not in offers.values:
             yield _sentence(f"No node has the topologyKey {key}", _ask(offers.near_key(key)))

@@ -83,6 +83,11 @@ class KnownLabels:
 
     def advice(self, expression: Expression) -> str:
         """What to write in place of an expression that nothing meets. Empty if nothing is close."""
+        known = self.values.get(expression.key)
+        listing = known and f"{expression.key.strip()} is one of {some_of(sorted(known), 6)}"
+        return self.near_miss(expression) or listing or ""
+
+    def near_miss(self, expression: Expression) -> str:
         key = expression.key if expression.key in self.values else self.near_key(expression.key)
         if key is None:
             return ""
@@ -93,9 +98,7 @@ class KnownLabels:
                     case = f"{key}={near}".casefold() == f"{expression.key}={value}".casefold()
                     question = f"did you mean {key.strip()}={near}?"
                     return f"{question} Case matters" if case else question
-        if key != expression.key:
-            return f"did you mean the key {key}?"
-        return f"{key.strip()} is one of {some_of(sorted(known), 6)}" if known else ""
+        return f"did you mean the key {key}?" if key != expression.key else ""
 
     def near_key(self, key: str) -> str | None:
         return nearest(key, self.values.keys() - {NAME_FIELD})

@@ -6,12 +6,15 @@ from nodeward_api.checks import Remedy
 from nodeward_api.limits import Limits
 from nodeward_api.pool import pool_from_json
 from nodeward_api.report import report_from_json
+from nodeward_cli.cluster.decisions import FleetDecisions
 from nodeward_cli.cluster.leader import Leader
 from nodeward_cli.cluster.snapshot import Snapshot, world_of
 from nodeward_cli.cluster.workloads import workload_from_json, workloads_of
+from nodeward_cli.commands.explain.account import NodeDetails, explain_node
 from nodeward_cli.forecast.fleet import forecast
+from nodeward_cli.forecast.node import is_failing
 from nodeward_cli.terminal.progress import unseen
-from nodeward_operator.policy.world import FiledReport, Node
+from nodeward_operator.policy.world import DisruptionBudget, FiledReport, Node, Owner
 from tests.support import builders
 
 NOW = 1_800_000_000.0
@@ -35,7 +38,26 @@ def running(name, node="a", **more):
         "uid": name,
         "creationTimestamp": "2026-01-01T00:00:00Z",
     }
-    return workload_from_json(body)
+    return workload_from_json(body | {"status": {"phase": "Running"}})
+
+
+def service(name, node="a", *, allowed=(), **more):
+    """A Deployment's pod, with a disruption budget for each number of `allowed` evictions."""
+    found = running(name, node, **more)
+    owner = Owner("apps/v1", "ReplicaSet", "web", "web")
+    budgets = tuple(DisruptionBudget(f"ns/keep-{n}", left) for n, left in enumerate(allowed))
+    return replace(found, pod=replace(found.pod, owner=owner, budgets=budgets))
+
+
+def with_node(cluster, name="a", **changes):
+    return replace(cluster, nodes={**cluster.nodes, name: replace(cluster.nodes[name], **changes)})
+
+
+def explained(cluster, *workloads, **details):
+    fleet = FleetDecisions()
+    fleet.update(cluster, cluster.nodes, {})
+    pods = tuple(each.pod for each in workloads) if is_failing(fleet.decisions["a"]) else None
+    return explain_node(cluster, "a", fleet.ledger, NodeDetails(pods=pods, **details))
 
 
 def settled(cluster):

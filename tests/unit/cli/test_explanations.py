@@ -5,60 +5,37 @@ from math import inf
 
 import pytest
 from msgspec import structs
-from nodeward_cli.forecast.node_pods import node_pod
 
 from nodeward_api.checks import Check, Device, Status
 from nodeward_api.incident import FaultyGpu
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
 from nodeward_api.report import Gpu
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.decisions import FleetDecisions, decide_all
-from nodeward_cli.commands.explain.account import NodeDetails, explain_node
+from nodeward_api.wait import Wait, WaitReason
+from nodeward_api.waivers import Waiver
+from nodeward_cli.cluster.decisions import decide_all
+from nodeward_cli.cluster.waivers import waiver_mistakes
 from nodeward_cli.commands.explain.hardware import gpus_with_faults
 from nodeward_cli.commands.status.nodes import node_rows
 from nodeward_operator.policy import DaemonSet
-from tests.support.builders import gpu_pool, pod
+from tests.support.builders import gpu_pool
 from tests.unit.cli.snapshots import (
     NOW,
     admitted_and_now_failing,
+    explained,
     in_need_of_a_reboot,
     machine,
+    running,
+    service,
     settled,
     snapshot,
+    with_node,
 )
 from tests.unit.incidents.test_stored_form import full_incident
-
-READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
-DRAIN = {"action": "Drain"}
-
-
-def job(name="job", status=READY, **more):
-    body = pod(name, labels={"app": "job"}, **more) | {"status": status}
-    body["metadata"] |= {"namespace": "ns", "uid": name, "creationTimestamp": "2026-01-01T00:00Z"}
-    return body
-
-
-def budget(allowed, name="keep", **spec):
-    return {
-        "metadata": {"namespace": "ns", "name": name},
-        "spec": {"selector": {"matchLabels": {"app": "job"}}, **spec},
-        "status": {"disruptionsAllowed": allowed},
-    }
-
-
-def explained(cluster, *pods, budgets=(), **details):
-    fleet = FleetDecisions()
-    fleet.update(cluster, cluster.nodes, {})
-    details = NodeDetails(pods=tuple(node_pod(each, budgets) for each in pods), **details)
-    return explain_node(cluster, "a", fleet.ledger_without("a"), details)
 
 
 def failing(**on_drift):
     return admitted_and_now_failing(gpu_pool(onDrift=on_drift))
-
-
-def with_node(cluster, **changes):
-    return replace(cluster, nodes={**cluster.nodes, "a": replace(cluster.nodes["a"], **changes)})
 
 
 def fates(explanation):
@@ -67,80 +44,116 @@ def fates(explanation):
 
 def test_it_names_the_pods_that_go_and_the_time():
     cluster = failing()
-    due = format_time(cluster.nodes["a"].record.pools["gpu"].failing_since + 120)
+    due = format_time(cluster.nodes["a"].record.wait.until)
 
-    found = explained(cluster, job(), job("tough", tolerations=[{"operator": "Exists"}]))
-
-    assert found.next == (
-        f"pool gpu: at {due}, unless the check passes by then, NoExecute deletes 1 pod (ns/job), "
-        "regardless of disruption budgets",
+    found = explained(
+        cluster, service("web"), service("tough", tolerations=[{"operator": "Exists"}])
     )
-    assert fates(found) == {"ns/job": "Evicted", "ns/tough": "Stays"}
+
+    assert found.wait == {"for": "Timer", "reason": "DriftTimer", "until": due}
+    assert found.next[1] == f"at {due}, if nothing changes, NoExecute deletes 1 pod (ns/web)"
+    assert (fates(found), found.evicts_at) == ({"ns/web": "Evicted", "ns/tough": "Stays"}, due)
+    assert explained(cluster).evicts_at == due
 
 
-def test_a_time_that_has_passed_is_not_given_as_the_future():
-    (line,) = explained(replace(failing(), now=NOW + 150), job()).next
-    assert line.startswith("pool gpu: at its next report, unless the check passes, NoExecute")
+def test_a_job_finishes_while_a_service_moves_and_the_way_to_end_that_is_given():
+    leaving = service("old")
+    leaving = replace(leaving, pod=replace(leaving.pod, deadline=NOW + 30))
+
+    found = explained(failing(), running("job"), service("web"), leaving)
+
+    assert fates(found) == {"ns/job": "Finishes", "ns/web": "Drained", "ns/old": "Leaving"}
+    assert found.next[-1] == (
+        "after that, it waits for pod ns/job to finish "
+        '("kubectl -n ns annotate pod job --overwrite nodeward.io/drain=Move")'
+    )
+
+
+def test_a_time_that_has_passed_is_not_given_for_an_eviction():
+    found = explained(replace(failing(), now=NOW + 150), service("web"))
+    assert found.evicts_at == format_time(NOW + 151)
 
 
 @pytest.mark.parametrize(
-    ("budgets", "status", "fate", "words"),
+    ("allowed", "outcome", "words"),
     [
-        ([], READY, "Drained", "a drain evicts 2 pods"),
-        ([budget(2)], READY, "Drained", "a drain evicts 2 pods"),
-        ([budget(0)], READY, "Blocked", "ns/keep allows no eviction; it waits until that changes"),
-        ([budget(1)], READY, "Blocked", "allows only 1 to go at a time"),
-        ([budget(5), budget(5, "too")], READY, "Blocked", "two budgets (ns/keep and ns/too)"),
-        ([budget(0)], {"phase": "Pending"}, "Drained", "a drain evicts"),
-        ([budget(0, unhealthyPodEvictionPolicy="AlwaysAllow")], {}, "Drained", "a drain evicts"),
+        ([2], ["Drained", "Drained"], "a drain evicts 2 pods"),
+        ([0], ["Blocked", "Blocked"], "ns/keep-0 allows no further eviction"),
+        ([1], ["Drained", "Blocked"], "a drain evicts 1 pod (ns/a)"),
+        ([5, 5], ["Blocked", "Blocked"], "two budgets (ns/keep-0 and ns/keep-1)"),
+        ([None], ["Drained", "Drained"], "a drain evicts 2 pods"),
     ],
 )
-def test_a_drain_goes_only_as_far_as_the_budgets_allow(budgets, status, fate, words):
-    found = explained(failing(**DRAIN), job("a", status), job("b", status), budgets=budgets)
-    assert set(fates(found).values()) == {fate}
-    assert words in found.next[0]
+def test_pods_go_only_as_far_as_their_budgets_allow(allowed, outcome, words):
+    found = explained(failing(), *(service(name, allowed=allowed) for name in "ab"))
+    assert list(fates(found).values()) == outcome
+    assert words in found.next[1]
 
 
 def test_a_deadline_ends_a_blocked_drain():
-    found = explained(failing(**DRAIN, deadline="1d"), job(), budgets=[budget(0)])
-    assert f"what is left is deleted at {format_time(NOW + 86400)[:11]}" in found.next[0]
+    found = explained(failing(action="Drain", deadline="1d"), service("web", allowed=[0]))
+    assert found.next[1].startswith(f"at {format_time(NOW + 86400)[:11]}")
+    assert "the deadline deletes 1 pod (ns/web)" in found.next[1]
 
 
 @pytest.mark.parametrize(
     ("cluster", "words"),
     [
-        (lambda: failing(evictFor=["gpu.health"]), "stay: the failing check is not in the pool's"),
-        (lambda: failing(action="Quarantine"), "stay: the pool's action is Quarantine"),
-        (lambda: failing(haltAbove=0), "stay while evictions are halted: 1 of the pool's 1"),
-        (lambda: admitted_and_now_failing(gpu_pool(), paused=True), "evictions are paused in"),
-        (lambda: with_node(failing(), held_until=inf), 'held until "nodeward release a"'),
-        (lambda: with_node(failing(), cordoned=True), "stay for now: it is cordoned"),
+        (lambda: failing(evictFor=["gpu.health"]), "it drifts: its pods stay"),
+        (lambda: failing(action="Quarantine"), "it drifts: its pods stay"),
+        (lambda: failing(haltAbove=0), "while too many nodes fail"),
+        (lambda: admitted_and_now_failing(gpu_pool(), paused=True), "evictions are paused"),
+        (lambda: settled(with_node(failing(), held_until=inf)), '"nodeward release a"'),
+        (lambda: settled(with_node(failing(), cordoned=True)), "someone has cordoned it"),
     ],
 )
 def test_what_will_stop_the_eviction_is_said_before_the_timer_runs_out(cluster, words):
-    found = explained(cluster(), job())
-    assert (fates(found), found.evicts_at) == ({"ns/job": "Stays"}, None)
+    found = explained(cluster(), service("web"))
+    assert (fates(found), found.evicts_at) == ({"ns/web": "Stays"}, None)
     assert words in found.next[0]
 
 
 def test_a_protected_pod_is_named():
-    found = explained(failing(), job(annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
-    assert f"stay for now: pod ns/job is annotated {DO_NOT_EVICT_ANNOTATION}" in found.next[0]
+    found = explained(failing(), service("web", annotations={DO_NOT_EVICT_ANNOTATION: "true"}))
+    assert f"it waits for pod ns/web, annotated {DO_NOT_EVICT_ANNOTATION}" in found.next[1]
 
 
-def test_a_timed_hold_only_delays_the_eviction():
-    end = format_time(NOW + 7200)
-    found = explained(with_node(failing(), held_until=NOW + 7200), job(), hold_reason="RMA 7")
-    assert found.next[0].startswith(f"pool gpu: when its hold ends at {end}, unless")
-    assert found.next[1] == f"it is held, and closed to new pods, until {end}; reason: RMA 7"
-    assert fates(found) == {"ns/job": "Evicted"}
+def test_the_wait_is_the_one_that_the_operator_has_stored():
+    cluster = failing()
+    stored = replace(cluster.nodes["a"].record, wait=Wait(WaitReason.CANNOT_CLOSE))
+    cluster = with_node(cluster, record=stored)
+
+    (row,) = node_rows(cluster, decide_all(cluster))
+
+    assert explained(cluster).wait == row.wait == {"for": "Person", "reason": "CannotClose"}
+    assert row.next in explained(cluster).next
 
 
 @pytest.mark.parametrize(("exclusive", "fate"), [(True, "Stays"), (False, "Evicted")])
 def test_a_node_in_two_pools_has_one_outcome(exclusive, fate):
     gentle = gpu_pool("gentle", onDrift={"action": "Quarantine", "exclusive": exclusive})
-    found = explained(admitted_and_now_failing(gpu_pool(), gentle), job())
-    assert (len(found.next), fates(found)) == (1, {"ns/job": fate})
+    found = explained(admitted_and_now_failing(gpu_pool(), gentle), service("web"))
+    assert fates(found) == {"ns/web": fate}
+
+
+def test_a_waived_node_has_no_finding_and_is_told_when_that_ends():
+    waiver = Waiver("gpu.driver", NOW + 3600, "known")
+
+    found = explained(settled(with_node(failing(), waivers=(waiver,))))
+
+    assert (found.phase, found.has_finding) == ("InService", False)
+    assert found.next == (f"at {format_time(NOW + 3600)}, gpu.driver counts again",)
+
+
+def test_a_waive_annotation_that_waives_nothing_is_named():
+    end = format_time(NOW)
+    values = {"PortDown": "8h", "PortDwon": end, "portdown": end, "custom.fan": f"{end} known"}
+    annotations = {f"waive.nodeward.io/{subject}": value for subject, value in values.items()}
+
+    unreadable, misspelt = waiver_mistakes({"metadata": {"annotations": annotations}})
+
+    assert "waive.nodeward.io/PortDown waives nothing: it must begin with its end" in unreadable
+    assert misspelt.endswith("did you mean PortDown?")
 
 
 def test_nodewards_own_cordon_is_not_left_to_the_admin():
@@ -207,17 +220,15 @@ def test_the_gpu_at_fault_is_named_also_when_it_has_gone():
 @pytest.mark.parametrize(
     ("action", "repair", "allowed", "fate", "words"),
     [
-        ("Evict", {}, ["Reboot"], "Evicted", "passes by then, its repair begins: Reboot"),
-        ("Quarantine", {}, ["Reboot"], "Stays", "pool gpu: Reboot waits for pod ns/job"),
-        ("Quarantine", {"waitForPods": "12h"}, ["Reboot"], "Drained", "a drain evicts 1 pod"),
-        ("Quarantine", {}, [], "Stays", "pool gpu: not repairing: the agent's repair.allow lacks"),
+        ("Evict", {}, ["Reboot"], "Evicted", "its repair begins: Reboot"),
+        ("Quarantine", {}, ["Reboot"], "Finishes", "Reboot waits for pod ns/web, which pool gpu"),
+        ("Quarantine", {"waitForPods": "12h"}, ["Reboot"], "Finishes", "a drain evicts 1 pod"),
+        ("Quarantine", {}, [], "Stays", "the agent's repair.allow lacks Reboot"),
     ],
 )
 def test_a_repair_is_foretold_with_the_pods_that_it_costs(action, repair, allowed, fate, words):
     live = gpu_pool(onDrift={"action": action}, repair={"remedies": ["Reboot"], **repair})
-    found = explained(in_need_of_a_reboot(live, allowed=allowed), job())
-    print(found.next)
-    assert fates(found) == {"ns/job": fate}
-    assert words in found.next[-1]
-    assert any("its pods stay" in line for line in found.next) == (fate == "Stays")
+    found = explained(in_need_of_a_reboot(live, allowed=allowed), service("web"))
+    assert fates(found) == {"ns/web": fate}
+    assert words in "\n".join(found.next)
     assert found.repair.phase == "Waiting"

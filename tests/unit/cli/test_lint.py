@@ -184,7 +184,7 @@ def test_other_kinds_are_left_alone():
     ("spec", "words"),
     [
         ({"nodeSelector": {"hardwre": "gpu"}}, "did you mean hardware=gpu?"),
-        ({"nodeSelector": {"disktype": "SSD"}}, "did you mean disktype=ssd? Membership matters"),
+        ({"nodeSelector": {"disktype": "SSD"}}, "did you mean disktype=ssd? Case matters"),
         ({"nodeSelector": {"example.com/fast": "ture"}}, "did you mean example.com/fast=true?"),
         ({"nodeSelector": {"fast": "true"}}, "did you mean example.com/fast=true?"),
         ({"nodeSelector": {"disktype": None}}, "disktype is one of ssd"),

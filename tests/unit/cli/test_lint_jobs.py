@@ -1,4 +1,4 @@
-"""`nodeward lint` on Jobs that would be charged for a pod that nodeward removes."""
+"""`nodeward lint` on what a drain does to a workload."""
 
 import json
 
@@ -41,6 +41,15 @@ def test_gpu_job_gets_a_hint_with_the_fix_and_still_passes():
     assert "restartPolicy" not in ran.out
     assert "0 errors, 0 warnings and 1 hint in" in ran.out
     assert "No findings" in lint(job(), "--ignore=counted-disruption").out
+
+
+@pytest.mark.parametrize("value", ["Finish", "move", "Wait", "true", ""])
+def test_a_drain_annotation_that_the_operator_ignores_is_named(value):
+    found = findings(job(gpus=0, annotations={"nodeward.io/drain": value}))
+
+    ignored = [("unknown-drain", f"nodeward.io/drain: {value!r} is ignored; write Finish or Move")]
+    expected = [] if value in ("Finish", "move") else ignored
+    assert [(each["rule"], each["message"]) for each in found] == expected
 
 
 def test_hint_does_not_hide_a_warning_from_the_exit_status():

@@ -18,7 +18,7 @@ from tests.support.builders import gpu_pool
 from tests.support.in_process import call
 from tests.unit.cli.snapshots import machine, snapshot
 from tests.unit.incidents.samples import HOUR, at, incident
-from tests.unit.incidents.test_history import FLEET, NOW, SINCE
+from tests.unit.incidents.test_history import FLEET, NOW, SINCE, SPARED
 
 PERIOD = Period(within(FLEET, SINCE, NOW), SINCE, NOW, "")
 
@@ -63,6 +63,13 @@ def test_one_node_also_gets_its_latest_story_as_plain_text(capsys):
         "2024-10-04T01:00:00Z FatalXid \\x1b[2J",
         "GPU 0000:01:00.0, GPU-1, serial 0324",
     } <= set(lines(capsys))
+
+
+def test_gpus_that_a_spared_job_uses_are_not_counted_as_lost(capsys):
+    print_incidents(Period([SPARED], SINCE, NOW, ""), None)
+    assert "GPU-hours lost 64.0" in lines(capsys)
+    print_incidents(Period([SPARED], SINCE, NOW, ""), "csv")
+    assert csv_rows(capsys)[0]["gpuHours"] == "64.0"
 
 
 def test_empty_period_says_so(capsys):

@@ -1,6 +1,6 @@
-from nodeward_api.incident import MANUAL_REPAIR, IncidentEnding, IncidentPhase
+from nodeward_api.incident import MANUAL_REPAIR, GpuUse, IncidentEnding, IncidentPhase
 from nodeward_cli.cluster.history import Totals, totals, totals_by, totals_by_day
-from tests.unit.incidents.samples import DAY, HOUR, MIDNIGHT, incident
+from tests.unit.incidents.samples import DAY, HOUR, MIDNIGHT, at, incident
 
 SINCE, NOW = MIDNIGHT, MIDNIGHT + 2 * DAY + 12 * HOUR
 FLEET = [
@@ -12,6 +12,16 @@ FLEET = [
     incident("c", SINCE + DAY, 20, gpus=0, product="", ending=IncidentEnding.NODE_DELETED),
     incident("d", NOW - 4 * HOUR, gpus=4, product="T4", phase=IncidentPhase.RETIRED),
 ]
+
+# A job keeps 7 of its 8 GPUs at work for two days, and the node reopens two hours later.
+SPARED = incident(
+    "a", SINCE, 50, gpus_in_use=(GpuUse(at(SINCE), 7), GpuUse(at(SINCE + 2 * DAY), 0))
+)
+
+
+def test_only_idle_gpus_are_lost():
+    assert totals([SPARED], SINCE, NOW).gpu_hours == 48 + 8 * 2
+    assert [day.gpu_hours for day in totals_by_day([SPARED], SINCE, NOW).values()] == [24, 24, 16]
 
 
 def test_totals_count_only_the_period_and_only_real_repairs():

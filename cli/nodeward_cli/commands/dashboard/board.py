@@ -67,7 +67,8 @@ class Board:
         if name not in decisions:
             raise no_such_node(name)
         ledger = self._decider.ledger.copy()
-        details = await read_details(cluster, body, decisions[name])
+        pools = [each.body for each in self._mirror.pools.items.values()]
+        details = await read_details(cluster, body, pools, decisions[name])
         return explain_node(snapshot, name, ledger, details)
 
     async def pending(self) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from nodeward_api.cluster import Json
 from nodeward_api.pool import Pool
-from nodeward_api.status import State
+from nodeward_api.status import Reason, State
 from nodeward_cli.cluster.availability import caveat
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.dashboard.mirror import LivePool
@@ -52,6 +52,11 @@ def fleet_map(
             for name in snapshot.nodes
             if (text := caveat(snapshot, name, decisions[name]))
         },
+        "waived": [
+            name
+            for name, each in zip(snapshot.nodes, statuses, strict=True)
+            if any(status.reason == Reason.WAIVED for status in each.values())
+        ],
         "pools": [_pool(pools[name], states, gpus[name]) for name, states in rows.items()],
     }
 

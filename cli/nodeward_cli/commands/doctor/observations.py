@@ -30,7 +30,8 @@ class OwnPod:
 
     component: str
     node: str
-    trouble: str  # empty while it runs
+    reason: str  # empty while it runs
+    trouble: str  # the same in full
 
 
 @dataclass(frozen=True, slots=True)

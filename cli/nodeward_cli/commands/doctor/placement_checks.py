@@ -8,7 +8,6 @@ from dataclasses import replace
 from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX
 from nodeward_api.pool import Pool
 from nodeward_api.record import Record
-from nodeward_api.status import Reason
 from nodeward_cli.cluster.workloads import schedulable
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
 from nodeward_cli.scheduling.model import SchedulerNode
@@ -49,9 +48,8 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
     groups: _Groups = defaultdict(list)
     for name, node in seen.snapshot.nodes.items():
         statuses = seen.decisions[name].pools.values()
-        for blocked in {each.repair_blocked for each in statuses} - {""}:
-            message, _, fix = blocked.partition("; ")
-            groups[message, fix].append(name)
+        for advice in {each.lockout for each in statuses if each.lockout}:
+            groups[advice].append(name)
         ours = node.record.taints if isinstance(node.record, Record) else {}
         if not ours:
             continue
@@ -128,10 +126,8 @@ def leftover_taints(seen: Observations) -> Iterator[DoctorProblem]:
     """Finds Ready nodes that keep an adopted taint of a pool that they have left."""
     groups: _Groups = defaultdict(list)
     for name, decision in seen.decisions.items():
-        statuses = decision.pools.values()
-        for text in {each.message for each in statuses if each.reason == Reason.LEFTOVER_TAINT}:
-            message, _, fix = text.replace(f" node {name} ", " node NODE ").partition("; ")
-            groups[message, fix].append(name)
+        for advice in {each.leftover for each in decision.pools.values() if each.leftover}:
+            groups[advice].append(name)
     yield from _problems(groups)
 
 

@@ -36,7 +36,7 @@ async def observe(cluster: Cluster, advance: Advance) -> Observations:
             pods.append(pod)
         if pod.namespace == names.NAMESPACE:
             component = pod.labels.get("app.kubernetes.io/component", "")
-            own_pods.append(OwnPod(component, pod.node or _pinned_to(pod), _trouble(body)))
+            own_pods.append(OwnPod(component, pod.node or _pinned_to(pod), *_trouble(body)))
 
     installed = await _is_installed(cluster)
     snapshot = await read_snapshot(
@@ -74,10 +74,13 @@ def _pinned_to(pod: SchedulerPod) -> str:
     return min(named_nodes(pod) or (), default="")
 
 
-def _trouble(body: Json) -> str:
+def _trouble(body: Json) -> tuple[str, str]:
     history = history_from_json(body)
-    waiting = "it is Pending" if history.phase == "Pending" else ""
-    return history.kubelet_message or history.scheduler_message or waiting
+    if history.kubelet_reason:
+        return history.kubelet_reason, history.kubelet_message
+    if history.scheduler_message:
+        return "Unschedulable", history.scheduler_message
+    return ("it is Pending",) * 2 if history.phase == "Pending" else ("", "")
 
 
 async def _if_allowed(reading: Awaitable[T]) -> T | None:

@@ -93,7 +93,7 @@ def agents(seen: Observations) -> Iterator[DoctorProblem]:
     """Finds nodes with no fresh report that the DaemonSet selects, or that a pool waits for."""
     snapshot = seen.snapshot
     daemons = [each for each in seen.daemon_sets if str(each) in (_AGENT, f"{_AGENT}-unprivileged")]
-    troubles = {pod.node: pod.trouble for pod in seen.own_pods if pod.component == "agent"}
+    reasons = {pod.node: pod.reason for pod in seen.own_pods if pod.component == "agent"}
     silent: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, node in snapshot.nodes.items():
         missing = gather(node, NO_RECORD, snapshot.reports.get(name), snapshot.now).missing
@@ -102,13 +102,13 @@ def agents(seen: Observations) -> Iterator[DoctorProblem]:
         selected = any(selects_node(daemon, schedulable(node)) for daemon in daemons)
         statuses = seen.decisions[name].pools.values()
         if selected or any(each.reason == missing.reason for each in statuses):
-            why, fix = _why_silent(node, troubles.get(name), selected, bool(daemons))
+            why, fix = _why_silent(node, reasons.get(name), selected, bool(daemons))
             silent[f"{_SILENCES[missing.reason]}, and {why}", fix].append(name)
     for (message, fix), nodes in silent.items():
         yield DoctorProblem(message, fix, tuple(nodes))
 
 
-def _why_silent(node: Node, trouble: str | None, selected: bool, deployed: bool) -> tuple[str, str]:
+def _why_silent(node: Node, reason: str | None, selected: bool, deployed: bool) -> tuple[str, str]:
     if dict(node.conditions).get("Ready", "True") != "True":
         return "the node is not Ready", "bring the node back; until then its state is frozen"
     if not deployed:
@@ -116,12 +116,11 @@ def _why_silent(node: Node, trouble: str | None, selected: bool, deployed: bool)
     if not selected:
         fix = "widen the DaemonSet's selector, or narrow the pool's nodeSelector"
         return "the agent's DaemonSet does not select the node", fix
-    if trouble is None:
+    if reason is None:
         return "no agent pod", f'see "kubectl describe daemonset nodeward-agent -n {NAMESPACE}"'
     look = f'see "kubectl logs -n {NAMESPACE} POD"; "kubectl get pods -o wide" there names the pod'
-    if trouble:
-        # Only its first word: the rest names the pod, and would separate nodes that fail alike.
-        return f"the agent's pod does not run ({trouble.partition(':')[0]})", look
+    if reason:  # its message names the pod, and would separate nodes that fail alike
+        return f"the agent's pod does not run ({reason})", look
     return "the agent's pod runs", look
 
 

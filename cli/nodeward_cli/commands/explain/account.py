@@ -76,6 +76,14 @@ class RepairProgress:
 
 
 @dataclass(frozen=True, slots=True)
+class WaiverInForce:
+    waived: str
+    until: str
+    reason: str
+    pool: str  # empty for the node's own
+
+
+@dataclass(frozen=True, slots=True)
 class NodeDetails:
     """What is read about one node, beside the snapshot."""
 
@@ -85,6 +93,7 @@ class NodeDetails:
     pods: tuple[Pod, ...] | None = None  # None if they were not read
     unread: Mapping[str, str] = field(default_factory=dict)  # what was forbidden, and the error
     incidents: tuple[Incident, ...] = ()
+    mistakes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +101,7 @@ class NodeExplanation:
     node: str
     phase: Phase | None  # None for a node that is in no pool
     wait: Mapping[str, str] | None
+    waivers: tuple[WaiverInForce, ...]
     report: ReportAge
     facts: Facts
     stated_facts: Mapping[str, str]  # by the annotation that states each
@@ -151,6 +161,7 @@ def explain_node(
         node=name,
         phase=None if record.empty else record.phase,
         wait=wait_to_json(wait, name) if wait else None,
+        waivers=tuple(_waivers(snapshot, evidence)),
         report=ReportAge(
             format_time(filed.written) if filed else None,
             f"{missing.message}; {missing.hint}" if missing else "",
@@ -172,9 +183,17 @@ def explain_node(
             f"the annotation {FACT_ANNOTATION_PREFIX}{fact} names no fact; {fix}"
             for fact, _ in node.stated_facts
             if (fix := unknown_fact_fix(fact))
-        ),
+        )
+        + details.mistakes,
         unread={**snapshot.unread, **details.unread},
     )
+
+
+def _waivers(snapshot: Snapshot, evidence: Evidence) -> Iterator[WaiverInForce]:
+    pools = (snapshot.world.pools.get(name) for name in evidence.record.pools)
+    owners = {each: p.name for p in pools if isinstance(p, Pool) for each in p.waivers}
+    for each in evidence.waivers:
+        yield WaiverInForce(each.subject, format_time(each.until), each.why, owners.get(each, ""))
 
 
 def _repair_progress(record: Record) -> RepairProgress | None:
@@ -215,7 +234,8 @@ def _place(
         why = f"the pool cannot be read, so its marks stay as they are: {pool.problem}"
         return PlaceInPool(pool.name, "Frozen", "", None, "InvalidSpec", why)
     status, spec = decision.pools[pool.name], pool.spec
-    troubles = (status.message, status.conflict, status.repair_blocked)
+    cause = "" if status.reason == Reason.WAIVED else status.message
+    troubles = (cause, status.conflict, status.repair_blocked)
     return PlaceInPool(
         pool.name,
         status.state or NOT_MEMBER,

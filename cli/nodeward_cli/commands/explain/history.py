@@ -54,11 +54,11 @@ def summaries(incidents: Sequence[Incident]) -> tuple[IncidentSummary, ...]:
 def history_of(
     record: Record, events: Sequence[HistoryEntry], incidents: Sequence[IncidentSummary]
 ) -> tuple[HistoryEntry, ...]:
-    """One list in the order of time. A step of an incident is left out if an Event says it."""
+    """One list in the order of time. A step of an incident gives way to an Event like it."""
 
     def has_an_event(step: HistoryEntry) -> bool:
         near = (e for e in events if e.time and abs(parse_time(e.time) - parse_time(step.time)) < 5)
-        return any(step.message in each.message for each in near)
+        return any(step.reason == each.reason for each in near)
 
     steps = [step for each in incidents for step in each.timeline if not has_an_event(step)]
     entries = (*_from_record(record, events), *steps, *events)
@@ -67,6 +67,6 @@ def history_of(
 
 def _from_record(record: Record, events: Sequence[HistoryEntry]) -> Iterator[HistoryEntry]:
     for pool, entry in record.pools.items():
-        if entry.state is State.READY or not any(f"pool {pool}:" in e.message for e in events):
+        if entry.state is State.READY or not any(e.reason == entry.state for e in events):
             message = f"pool {pool}: became {entry.state}"
             yield HistoryEntry(format_time(entry.since), entry.state, message)

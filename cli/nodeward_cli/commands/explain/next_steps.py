@@ -26,6 +26,8 @@ def next_steps(
     if not snapshot.unread and (change := decision.patch.describe(node)):
         yield f"the operator's next patch: {change}"
     yield from outlook
+    for waiver in evidence.waivers:
+        yield f"at {format_time(waiver.until)}, {waiver.subject} counts again"
     yield from _in_pools(decision)
     yield from _hold_and_cordon(node, snapshot.now, hold_reason)
     if evidence.report and snapshot.now - evidence.written > STALE_AFTER / 2:

@@ -54,7 +54,7 @@ def owned_taints(node: Node, record: Record, world: World) -> tuple[OwnedMark, .
 
 def _ours(text: str, mark: Mark, found: str | None) -> OwnedMark:
     pools = tuple(pool for pool in mark.pools if not pool.startswith("("))
-    notes = [] if len(pools) == len(mark.pools) else ["for the node's hold"]
+    notes = [] if len(pools) == len(mark.pools) else ["for the node's hold or repair"]
     if found != mark.expected:
         notes.append(f"someone else {'removed' if found is None else 'changed'} it")
     elif mark.withdrawn:

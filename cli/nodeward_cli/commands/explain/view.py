@@ -3,6 +3,7 @@
 import re
 
 from nodeward_api.checks import Status
+from nodeward_api.status import Reason
 from nodeward_api.units import parse_time
 from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
 from nodeward_cli.commands.explain.ownership import OwnedMark
@@ -44,6 +45,13 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
     if any(each.fate is not Fate.STAYS or each.why for each in account.pods):
         print_heading("Pods")
         print_table(["POD", "FATE", "WHY"], ((p.pod, p.fate, p.why) for p in account.pods), _IN)
+    if account.waivers:
+        print_heading("Waivers")
+        waivers = (
+            [each.waived, each.until, f"pool {each.pool}" if each.pool else "node", each.reason]
+            for each in account.waivers
+        )
+        print_table(["WAIVED", "UNTIL", "ON", "REASON"], waivers, _IN)
     if account.mistakes:
         print_heading("Mistakes")
         print_table([], ([each] for each in account.mistakes), _IN)
@@ -67,7 +75,9 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
 def _print_checks(account: NodeExplanation) -> None:
     rows = []
     for check in account.checks:
-        rows.append([check.name, check.status, check.message])
+        status = Reason.WAIVED if check.reason == Reason.WAIVED else check.status
+        message = f"{check.reason}: {check.message}" if status is Status.FAIL else check.message
+        rows.append([check.name, status, message])
         rows += [["", "", f"kernel: {line}"] for line in check.kernel_lines]
         if check.hint and check.status in (Status.FAIL, Status.UNKNOWN):
             rows.append(["", "", f"fix: {check.hint}"])

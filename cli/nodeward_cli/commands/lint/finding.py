@@ -23,6 +23,7 @@ class Rule(StrEnum):
     IDLE_TOLERATION = "idle-toleration"
     WIDE_TOLERATION = "wide-toleration"
     COUNTED_DISRUPTION = "counted-disruption"
+    UNKNOWN_DRAIN = "unknown-drain"
     MISSING_TAINT = "missing-taint"
     MISSING_LABEL = "missing-label"
     OVERRIDDEN_ACTION = "overridden-action"

@@ -1,8 +1,9 @@
-"""Finds a GPU Job that would count a pod that nodeward removes as its own failure."""
+"""Finds what would make a drain treat a workload otherwise than it means."""
 
 from collections.abc import Iterator
 
 from nodeward_api.cluster import Json
+from nodeward_api.names import DRAIN_ANNOTATION
 from nodeward_cli.commands.lint.finding import Flaw, Level, Rule
 from nodeward_cli.commands.lint.workloads import FileWorkload
 from nodeward_operator.policy import GPU_RESOURCES
@@ -12,8 +13,15 @@ _IGNORE = "{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}"
 _SIGNAL_EXIT_CODES = (137, 143)  # SIGKILL and SIGTERM
 
 
+def unknown_drain(workload: FileWorkload) -> Iterator[Flaw]:
+    if workload.drain is not None and workload.drain.strip().lower() not in ("finish", "move"):
+        message = f"{DRAIN_ANNOTATION}: {workload.drain[:63]!r} is ignored; write Finish or Move"
+        path = ("metadata", "annotations", DRAIN_ANNOTATION)
+        yield Flaw(Level.WARNING, Rule.UNKNOWN_DRAIN, path, message)
+
+
 def counted_disruptions(workload: FileWorkload) -> Iterator[Flaw]:
-    """The flaw's path starts at the Job's spec."""
+    """Finds a GPU Job that is charged for a removed pod. The path starts at the Job's spec."""
     if workload.job is None or not _wants_gpu(workload):
         return
     rules = _maps(workload.job.get("podFailurePolicy"), "rules")

@@ -10,7 +10,7 @@ from nodeward_cli.commands.lint.admission import admitted
 from nodeward_cli.commands.lint.context import LintContext, runtime_class_from_json
 from nodeward_cli.commands.lint.demands import demands_of
 from nodeward_cli.commands.lint.finding import Finding, Flaw, Level, Rule, located
-from nodeward_cli.commands.lint.job_rules import counted_disruptions
+from nodeward_cli.commands.lint.job_rules import counted_disruptions, unknown_drain
 from nodeward_cli.commands.lint.pool_rules import pool_flaws
 from nodeward_cli.commands.lint.repair_rules import repair_flaws
 from nodeward_cli.commands.lint.workloads import FileWorkload, checked_workload, workload_kind
@@ -140,7 +140,7 @@ def _workload_flaws(workload: FileWorkload, context: LintContext) -> list[Flaw]:
     pod, demands = admitted(workload, context), list(demands_of(workload.spec))
     labels = list(label_rules.unknown_labels(demands, context))
     labels = labels or list(label_rules.unmatched_combination(workload, context))
-    flaws = [*labels, *label_rules.unknown_pool(workload, context)]
+    flaws = [*labels, *label_rules.unknown_pool(workload, context), *unknown_drain(workload)]
     if not pod.node:  # with nodeName, NoSchedule taints do not apply
         flaws += taint_rules.missing_tolerations(workload, pod, demands, context)
     told = {flaw.path for flaw in flaws}

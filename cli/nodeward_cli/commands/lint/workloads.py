@@ -5,7 +5,7 @@ from functools import cache, reduce
 from operator import getitem
 
 from nodeward_api.cluster import Json
-from nodeward_api.names import POOL_LABEL
+from nodeward_api.names import DRAIN_ANNOTATION, POOL_LABEL
 from nodeward_api.schema.parts import Schema
 from nodeward_cli.files import Document, Path, path_text
 from nodeward_cli.files.schema.metadata import METADATA, opened, top_level
@@ -36,6 +36,7 @@ class FileWorkload:
     daemon: bool
     named_pool: str
     runtime_class: str
+    drain: str | None  # its annotation nodeward.io/drain
     job: Json | None  # the spec of its Job, if it is a Job or a CronJob
 
 
@@ -81,6 +82,7 @@ def checked_workload(kind: str, document: Document) -> tuple[FileWorkload | None
         daemon=kind == "DaemonSet",
         named_pool=marks.get(POOL_LABEL, ""),
         runtime_class=spec.get("runtimeClassName", ""),
+        drain=metadata.get("annotations", {}).get(DRAIN_ANNOTATION),
         job=reduce(getitem, root[:-1], body) if kind in ("Job", "CronJob") else None,
     )
     return workload, found

@@ -20,6 +20,7 @@ from nodeward_cli.commands.plan.placement import (
     stranded_pods,
 )
 from nodeward_cli.forecast.fleet import (
+    FinishingPod,
     Forecast,
     NodeDrift,
     NodeRepair,
@@ -112,6 +113,7 @@ class Plan:
     labels_lost: tuple[LabelLoss, ...]
     overridden: tuple[NodeNote, ...]  # the pool is the gentler one
     repairs: tuple[NodeRepair, ...]
+    finishing: tuple[FinishingPod, ...]
 
     @property
     def has_finding(self) -> bool:
@@ -148,6 +150,7 @@ def make_plan(
     changed = {c.node: (schedulable(snapshot.nodes[c.node]), after[c.node]) for c in changes if c}
     evicted = tuple(_evictions(without, then))
     gone = {each.pod for each in evicted if each.when is When.NOW}
+    finishing = {each.pod for each in without.finishing}
     news = list(_troubles(without, then))
 
     def remarks(field: str) -> tuple[NodeNote, ...]:
@@ -199,6 +202,7 @@ def make_plan(
             if node not in without.reopened
         ),
         repairs=tuple(each for each in then.repairs if each not in without.repairs),
+        finishing=tuple(replace(each, anyway=each.pod in finishing) for each in then.finishing),
         labels_lost=tuple(label_losses(changed, workloads, gone)),
         overridden=tuple(_overridden(snapshot.world, worlds[-1], proposal, without, then)),
     )
@@ -273,7 +277,9 @@ def _evictions(without: Forecast, then: Forecast) -> Iterator[PodEviction]:
     order = list(When)
     expected = {each.pod: order.index(each.when) for each in without.evictions}
     for each in then.evictions:
-        yield replace(each, anyway=expected.get(each.pod, len(order)) <= order.index(each.when))
+        was, now = (outcome.protected_until.get(each.pod, 0) for outcome in (without, then))
+        no_sooner = expected.get(each.pod, len(order)) <= order.index(each.when) and was <= now
+        yield replace(each, anyway=no_sooner)
 
 
 def _in_pool(outlook: Forecast, pool: str) -> dict[str, MemberStatus]:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.pool import Pool, Spec, pool_from_json
+from nodeward_api.waivers import Waiver, waivers_in
 from nodeward_cli.cluster.lookup import no_such_pool
 from nodeward_cli.commands.plan.changes import Proposal
 from nodeward_cli.files import Document
@@ -23,7 +25,7 @@ def propose(
             notes += [note] if note else []
         else:
             pool = Pool(pool.name, pool.spec)
-        pools[pool.name] = pool
+        pools[pool.name] = replace(pool, waivers=_waivers(document.body, live.get(pool.name)))
     for name in deletions:
         if name in pools:
             raise NodewardError(f"pool {name} is both applied and deleted; drop one of the two")
@@ -55,6 +57,13 @@ def _edited(pool: Pool, document: Document, live: Json) -> tuple[Pool, str]:
     return Pool(pool.name, spec, current.generation + 1), note
 
 
+def _waivers(written: Json, live: Json | None) -> tuple[Waiver, ...]:
+    """No way of applying a file removes an annotation that `nodeward waive` has set."""
+    bodies = (live or {}, (live and _last_applied(live)) or {}, written)
+    annotations = _applied(*(_map_in(_map_in(b, "metadata"), "annotations") for b in bodies))
+    return tuple(waivers_in({key: str(value) for key, value in annotations.items()}))
+
+
 def _differing(one: Spec, other: Spec) -> str:
     return ", ".join(
         f"spec.{field.alias}"
@@ -73,16 +82,16 @@ def _last_applied(live: Json) -> Json | None:
 
 def _applied(live: Json, last: Json, new: Json) -> Json:
     """kubectl's three-way merge, which removes only what the last applied file had."""
-
-    def map_in(parent: Json, key: str) -> Json:
-        return found if isinstance(found := parent.get(key), dict) else {}
-
     result = {key: value for key, value in live.items() if key in new or key not in last}
     for key, value in new.items():
         if isinstance(value, dict):
-            result[key] = _applied(map_in(live, key), map_in(last, key), value)
+            result[key] = _applied(_map_in(live, key), _map_in(last, key), value)
         elif value is not None:
             result[key] = value
         else:
             result.pop(key, None)
     return result
+
+
+def _map_in(parent: Json, key: str) -> Json:
+    return found if isinstance(found := parent.get(key), dict) else {}

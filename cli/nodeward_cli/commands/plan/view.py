@@ -8,15 +8,18 @@ from nodeward_cli.commands.plan.changes import Marks, NodeNote, Plan
 from nodeward_cli.forecast.fleet import BY_DAEMON_SET, PodEviction, When
 from nodeward_cli.scheduling.node_rules import CORDON_TAINT
 from nodeward_cli.terminal.output import count_of, print_heading, print_line, print_table, some_of
+from nodeward_operator.policy import Fate
 
 _MOST_ROWS = 20
 _WIDEST = 40
 _WHEN = {When.NOW: "now", When.LATER: "if it keeps failing", When.IF_ACCEPTED: "if you accept"}
 _HOW = {
-    "Evict": "pool {} taints its node NoExecute, which ignores PodDisruptionBudgets",
-    "Drain": "pool {} drains its node, as far as PodDisruptionBudgets allow",
-    BY_DAEMON_SET: "DaemonSet {} no longer selects its node",
+    Fate.EVICTED: "pool {} taints its node NoExecute",
+    Fate.DRAINED: "pool {} drains its node",
+    Fate.BLOCKED: "pool {} evicts it once that is allowed",
+    Fate.DELETED: "pool {} deletes it at onDrift.deadline",
 }
+_ANYWAY = "; this happens without the change too"
 
 Row = tuple[str, ...]
 
@@ -82,6 +85,11 @@ def sections(plan: Plan, *, everything: bool = False) -> list[PlanTable]:
         ),
         section("Pods that are evicted", ("PODS", "WHEN", "WHY"), map(_eviction, plan.evicted)),
         section(
+            "Pods that finish first, while their node stays closed",
+            ("PODS", "WHEN", "WHY"),
+            ((e.pod, (_WHEN[e.when], e.why + _ANYWAY * e.anyway)) for e in plan.finishing),
+        ),
+        section(
             "Pods that lose a label that they select on, so a kubelet restart would kill them",
             ("PODS", "SELECTOR"),
             ((each.pod, ("\n".join(each.selectors),)) for each in plan.labels_lost),
@@ -130,8 +138,11 @@ def _lines(sign: str, marks: Marks) -> Iterator[str]:
 
 
 def _eviction(each: PodEviction) -> tuple[str, Row]:
-    anyway = "; this happens without the change too" if each.anyway else ""
-    return each.pod, (_WHEN[each.when], _HOW[each.by].format(each.cause) + anyway)
+    if each.by == BY_DAEMON_SET:
+        how = f"DaemonSet {each.cause} no longer selects its node"
+    else:
+        how = f"{_HOW[each.fate].format(each.cause)}: {each.why}"
+    return each.pod, (_WHEN[each.when], how + _ANYWAY * each.anyway)
 
 
 def _daemon_sets(plan: Plan) -> Iterator[tuple[str, Row]]:
@@ -154,6 +165,7 @@ def headline(plan: Plan) -> str:
         "{} repaired or retired": (len(plan.repairs), "node"),
         "{} evicted": (len(evicted) - evicted.count(When.IF_ACCEPTED), "pod"),
         "{} evicted if you accept": (evicted.count(When.IF_ACCEPTED), "pod"),
+        "{} left to finish": (sum(not each.anyway for each in plan.finishing), "pod"),
         "{} killed by a kubelet restart": (len(plan.labels_lost), "pod"),
         "{} unable to return": (len(plan.stranded), "pod"),
         "{} hurt": (sum(bool(e.loses_pods or e.locked_out) for e in plan.daemon_sets), "DaemonSet"),

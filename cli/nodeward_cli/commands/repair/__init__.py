@@ -16,10 +16,11 @@ from nodeward_cli.terminal.options import (
 )
 from nodeward_cli.terminal.questions import confirm, yes_flag
 
+_JOBS_FIRST = "Jobs finish first and disruption budgets hold, as far as the pool's settings say."
 _EFFECTS = {
-    "RestartRuntime": "is closed and has its container runtime restarted; its pods keep running",
-    "ResetGPU": "is closed, is drained of the pods that use a GPU, and has all its GPUs reset",
-    "Reboot": "is closed, drained and rebooted",
+    "RestartRuntime": "is closed and has its container runtime restarted. Its pods keep running.",
+    "ResetGPU": f"is closed, is emptied of GPU pods, and has all its GPUs reset. {_JOBS_FIRST}",
+    "Reboot": f"is closed, emptied and rebooted. {_JOBS_FIRST}",
 }
 
 
@@ -42,7 +43,8 @@ def repair(
     """Close, drain, repair, test and reopen nodes, within the budget.
 
     The operator does the work, as many nodes at a time as the pool's repair.maxConcurrent allows
-    (1 by default), so with a selector this is a rolling repair. It asks on a terminal.
+    (1 by default), so with a selector this is a rolling repair. It stops at a node that comes back
+    worse, or whose remedy fails. Jobs finish first. It asks on a terminal.
     """
     from nodeward_cli.commands.repair.request import repairable_nodes, request_repairs
     from nodeward_cli.terminal.output import count_of, print_outcome, some_of
@@ -53,7 +55,7 @@ def repair(
     found = on_cluster(lambda cluster: repairable_nodes(cluster, nodes, selector, remedy))
     names = [node.name for node in found]
     which = f"{count_of(len(names), 'node')} ({some_of(names, 20)})"
-    confirm(f"Of {which}, each {_EFFECTS[remedy]}. Go on?", yes=yes)
+    confirm(f"Of {which}, each {_EFFECTS[remedy]} Go on?", yes=yes)
     on_cluster(lambda cluster: request_repairs(cluster, found, remedy))
     text = (
         f'{remedy} is asked for on {which}; "nodeward status --watch" follows it, and '

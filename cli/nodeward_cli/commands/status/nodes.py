@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from nodeward_api.checks import Status
-from nodeward_api.status import State
+from nodeward_api.status import Phase, State
 from nodeward_cli.cluster.availability import caveat
 from nodeward_cli.cluster.snapshot import Snapshot
+from nodeward_cli.forecast.node import current_wait
 from nodeward_cli.terminal.output import print_table
-from nodeward_operator.policy import Decision
+from nodeward_operator.policy import Decision, wait_message, wait_to_json
 
 WORST_FIRST = (State.DRIFTED, State.SUSPECT, State.REFUSED, State.PENDING, State.READY)
 
@@ -21,6 +22,9 @@ class NodeRow:
     available: bool  # Ready in all its pools, and able to take a pod
     caveat: str
     message: str
+    phase: Phase | None
+    wait: Mapping[str, str] | None
+    next: str  # that wait in words
 
 
 def node_rows(
@@ -34,6 +38,7 @@ def node_rows(
         if only and states.keys().isdisjoint(only):
             continue
         worst = min(states, key=lambda pool: WORST_FIRST.index(states[pool]), default="")
+        wait = current_wait(snapshot, name, decisions[name])
         rows.append(
             NodeRow(
                 name,
@@ -42,6 +47,9 @@ def node_rows(
                 bool(states) and all(statuses[pool].available for pool in states),
                 caveat(snapshot, name, decisions[name]),
                 (statuses[worst].message if worst else "") or _unwatched_failure(snapshot, name),
+                None if decisions[name].record.empty else decisions[name].phase,
+                wait_to_json(wait, name) if wait else None,
+                wait_message(wait, name) if wait else "",
             )
         )
     return rows
@@ -62,9 +70,7 @@ def print_nodes(rows: Sequence[NodeRow]) -> None:
             ",".join(row.pools) or "-",
             row.state or "-",
             "yes" if row.available else "no" if row.pools else "-",
-            row.message
-            if row.caveat in row.message
-            else "; ".join(filter(None, (row.caveat, row.message))),
+            "; ".join(filter(None, (row.caveat, row.message, row.next))),
         ]
         for row in rows
     )

@@ -7,7 +7,7 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.names import POOLS_PATH, REPORTS_PATH
 from nodeward_api.pool import Pool, pool_from_json
 from nodeward_api.report import Report
-from nodeward_api.status import MAX_PROBLEMS
+from nodeward_api.status import MAX_PROBLEMS, Reason, State
 from nodeward_cli.cluster.fact_values import unmatched_facts
 from nodeward_cli.cluster.snapshot import visit_all
 from nodeward_cli.terminal.progress import Advance
@@ -47,7 +47,12 @@ def _unwatched(
 ) -> Iterator[Json]:
     """Yields the first failing check of each node that no pool lists as a problem."""
     problems = [status.get("problems", ()) for status in statuses]
-    listed = {each["node"] for found in problems for each in found if each["state"] != "Ready"}
+    listed = {
+        each["node"]
+        for found in problems
+        for each in found
+        if each["state"] != State.READY or each["reason"] == Reason.WAIVED
+    }
     # A full list of problems may leave nodes out. Then only a check that no pool has is sure.
     cut = any(len(found) >= MAX_PROBLEMS for found in problems)
     unsure = {name for pool in pools.values() for name in pool.spec.check_names} if cut else set()

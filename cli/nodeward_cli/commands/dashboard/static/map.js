@@ -17,8 +17,9 @@ const tally = (states, letter) => states.split(letter).length - 1;
 // A Ready node that is held, cordoned, NotReady or silent must not look green.
 export function withCaveats(fleet) {
   const caveats = new Map(Object.entries(fleet.caveats));
+  const remarks = new Map([...fleet.waived.map((name) => [name, "waived"]), ...caveats]);
   const marked = (states) => states.replace(/R/g, (letter, index) => (caveats.has(fleet.nodes[index]) ? "U" : letter));
-  return { ...fleet, states: marked(fleet.states), pools: fleet.pools.map((pool) => ({ ...pool, states: marked(pool.states), caveats })) };
+  return { ...fleet, states: marked(fleet.states), pools: fleet.pools.map((pool) => ({ ...pool, states: marked(pool.states), remarks })) };
 }
 
 // `view` has the search text, the one state to show, the chosen node, and what a click does.
@@ -71,7 +72,7 @@ function row(pool, names, view, canvases) {
   if (!large) members.sort((one, other) => BY_NUMBER.compare(one.name, other.name));
   members.sort((one, other) => ORDER.indexOf(one.letter) - ORDER.indexOf(other.letter));
 
-  const troubled = members.filter(({ letter }) => !"R.".includes(letter));
+  const troubled = members.filter(({ name, letter }) => !"R.".includes(letter) || pool.remarks?.has(name));
   const named = large ? troubled.slice(0, MOST_BESIDE_A_CANVAS) : members;
   const unnamed = large && troubled.length - named.length;
   return element(
@@ -126,18 +127,18 @@ function counts(pool) {
 }
 
 function tile(pool, { name, letter }, view) {
-  const caveat = pool.caveats?.get(name);
+  const remark = pool.remarks?.get(name);
   const attributes = {
     type: "button",
     class: `tile ${tone(letter)}`,
     title: STATES[letter].name,
-    "aria-label": [name, STATES[letter].name, caveat].filter(Boolean).join(", "),
+    "aria-label": [name, STATES[letter].name, remark].filter(Boolean).join(", "),
     "aria-current": view.node === name,
     "data-key": `${pool.name} ${name}`,
     "data-node": name,
     click: () => view.choose(name),
   };
-  return element("button", attributes, shape(letter), name, caveat && element("span", { class: "quiet" }, caveat));
+  return element("button", attributes, shape(letter), name, remark && element("span", { class: "quiet" }, remark));
 }
 
 function canvas(members, view, canvases) {

@@ -25,15 +25,17 @@ function parts(account) {
   const owned = (marks) => marks.map((mark) => [lines(element("code", {}, mark.present ? mark.mark : `(${mark.mark})`), faint(mark.note)), owner(mark)]);
   const unread = Object.keys(account.unread).map((what) => `not taken into account: the ${what}, which you may not read`);
   return [
+    account.phase && element("p", { class: "headline" }, account.phase, account.wait && faint(` waiting: ${account.wait.reason}`)),
     written && quiet(`Last report: ${clock(written)}`),
     problem && element("p", { class: "note" }, problem),
     part("What happens next", true, [...account.next, ...unread].map((line) => [line])),
     account.mistakes.map((mistake) => element("p", { class: "note" }, mistake)),
+    part("Waivers", true, account.waivers.map((each) => [each.waived, lines(`until ${clock(each.until)}`, each.pool && `on pool ${each.pool}`, faint(each.reason))])),
     section("Repair", true, account.repair && progress(account.repair)),
     section("GPUs", true, account.gpus.length > 0 && gpuRow(account.gpus)),
     part("Pods", true, account.pods.map((each) => [each.fate, [element("code", {}, each.pod), lines(faint(each.why))]])),
     part("Pools", true, inside.map((place) => [place.pool, badge(place.state), lines(place.problems.length ? place.problems : faint(place.why))])),
-    part("Checks", true, account.checks.map((check) => [check.name, badge(check.status), verdict(check)])),
+    part("Checks", true, account.checks.map((check) => [check.name, badge(check.reason === "Waived" ? check.reason : check.status), verdict(check)])),
     section("Incidents", true, account.incidents.length > 0 && account.incidents.toReversed().map(incident)),
     part("History", !account.incidents.length, account.history.toReversed().map((each) => [lines(badge(each.reason), faint(clock(each.time))), each.message])),
     part("Pools that it is not in", !inside.length, outside.map((place) => [place.pool, place.why])),

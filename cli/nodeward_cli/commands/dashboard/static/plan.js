@@ -21,7 +21,7 @@ export function drawPlan(plan, title) {
 function section({ title, header, rows, names, shown }) {
   const cells = (row, index) =>
     row.map((cell, column) => {
-      if (column === 0 && names[index]?.length > 1 && cell.endsWith(" more")) return folded(cell, () => names[index].join(", "));
+      if (column === 0 && names[index]?.length > 1 && cell !== names[index].join(", ")) return folded(cell, () => names[index].join(", "));
       return header[column] === "STATE" ? badge(cell) : cell;
     });
   const rest = () => table(header, rows.map(cells).slice(shown));
