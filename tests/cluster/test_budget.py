@@ -2,7 +2,7 @@
 
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION, NODES_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
-from tests.support.builders import DRIFT, UNREADY, daemon_set, gpu_pod, gpu_pool, pod
+from tests.support.builders import DRIFT, MOVE, UNREADY, daemon_set, gpu_pod, gpu_pool, pod
 from tests.support.lab import BUDGETS, DAEMON_SETS, PODS, wait
 
 DEDICATED = "dedicated=gpu:NoSchedule"
@@ -23,9 +23,10 @@ def start(lab, *nodes, **on_drift):
     return operator
 
 
-def run_on(lab, node, name, **more):
+def run_on(lab, node, name, annotations=(), **more):
+    """A pod that need not finish first."""
     selector = {"hardware": "gpu", "kubernetes.io/hostname": node}
-    lab.run_pod(gpu_pod(name, nodeSelector=selector, **more))
+    lab.run_pod(gpu_pod(name, nodeSelector=selector, annotations=MOVE | dict(annotations), **more))
 
 
 def untouched(lab, name):
@@ -63,12 +64,41 @@ def test_halt_and_pause_show_in_status_and_clear_by_themselves(lab):
     lab.set_limits(paused="false")
 
     wait(lambda: "2 of the pool's 2" in lab.condition("EvictionHalted")["message"])
-    lab.wait_for_words("a", "halted")
+    lab.wait_until_it_waits("a", "Halted")
     wait(lambda: "EvictionHalted" in lab.events("gpu"))
     assert not any("nodeward.io/drift" in str(node["spec"]) for node in nodes)
     stop_b()
     lab.report("b")
     assert lab.wait_for(ready=1, drifted=1)["summary"] == "Ready"
+
+
+def test_risk_on_every_node_closes_only_halt_above_of_them_also_across_a_restart(lab):
+    nodes = [f"n{number}" for number in range(10)]
+    risk = {**BROKEN, "checks": {"gpu.driver": {"closeOnly": True}}}
+    operator = lab.operator()
+    for name in nodes:
+        lab.add_node(name)
+    lab.apply(gpu_pool(onDrift={"after": "0s"}))
+    lab.wait_for(ready=10)
+    versions = lab.history(NODES_PATH)
+
+    for name in nodes:
+        lab.report(name, **risk)
+
+    lab.wait_for(suspect=10)
+    wait(lambda: sum(lab.node(name).record.wait is not None for name in nodes) == 10)
+    wait(lambda: lab.condition("RiskLimitReached"))
+    lab.stop_cleanly(operator)
+    written = lab.history(NODES_PATH)
+    lab.operator()
+    lab.sweep()
+    lab.sweep()
+    assert written == []
+    closed = {each["metadata"]["name"] for each in versions if "unready" in str(each["spec"])}
+    assert len(closed) == 2
+
+    lab.report(open_one := min(set(nodes) - closed), **BROKEN)
+    wait(lambda: UNREADY in lab.taints(open_one), "a worse fault always closes")
 
 
 def test_deleted_report_stops_the_eviction_and_shows_in_status(lab):
@@ -95,7 +125,7 @@ def test_drain_honours_disruption_budgets_and_spares_what_it_should(lab):
     lab.api.create(DAEMON_SETS, daemon_set("exporter", gpus=1, tolerations=EVERYTHING))
     run_on(lab, "a", "free")
     run_on(lab, "a", "guarded", labels={"app": "guarded"})
-    lab.run_pod(pod("unrelated", tolerations=EVERYTHING))
+    lab.run_pod(pod("unrelated", annotations=MOVE, tolerations=EVERYTHING))
     mirror = {"kubernetes.io/config.mirror": "x"}
     lab.run_pod(pod("static", annotations=mirror, gpus=1, nodeName="a"))
     budget = {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}

@@ -33,15 +33,6 @@ def test_the_largest_incident_is_stored_and_kubectl_tells_the_story(lab):
     assert row.split()[1:-1] == ["gpu-1", "Resolved", "x", "x", "1", "x", "1h"]
 
 
-def deployment(name):
-    labels = {"app": name}
-    template = builders.gpu_pod(name, labels=labels)
-    return {
-        "metadata": {"name": name},
-        "spec": {"selector": {"matchLabels": labels}, "template": template},
-    }
-
-
 def test_incidents_and_events_are_right_across_a_failover(lab):
     lab.add_node("a", gpus=1, first_gpu={"uuid": "GPU-0", "serial": "1650"})
     lab.apply(builders.gpu_pool(onDrift={"after": "0s", "recoverAfter": "0s"}))
@@ -52,7 +43,7 @@ def test_incidents_and_events_are_right_across_a_failover(lab):
     lab.cleanups.callback(lab.api.delete, f"{team}/pods", {"gracePeriodSeconds": 0})
     for kind in ("replicasets", "deployments"):
         lab.cleanups.callback(lab.api.delete, f"/apis/apps/v1/namespaces/team/{kind}")
-    lab.api.create("/apis/apps/v1/namespaces/team/deployments", deployment("web"))
+    lab.api.create("/apis/apps/v1/namespaces/team/deployments", builders.deployment("web"))
     [pod] = wait(lambda: [p for p in lab.list(f"{team}/pods") if p["spec"].get("nodeName")])
 
     stop_failing = lab.keep_reporting("a", gpus=0)

@@ -7,6 +7,7 @@ from nodeward_api.names import NAMESPACES_PATH
 from tests.support.builders import (
     DRIFT,
     GPU_OPERATOR,
+    MOVE,
     daemon_set,
     gpu_pod,
     gpu_pool,
@@ -33,7 +34,7 @@ def test_driver_installer_reaches_refused_and_drifted_nodes(lab):
     lab.add_node("old")
     lab.apply(gpu_pool(memberLabels=selector, onDrift={"after": "0s"}))
     before = wait(lambda: len(found := installers(lab)) == 2 and found)
-    lab.run_pod(gpu_pod("job"))
+    lab.run_pod(gpu_pod("job", annotations=MOVE))
 
     lab.keep_reporting("old", failing=["gpu.driver"])
 
@@ -57,7 +58,7 @@ def test_node_beside_a_stock_gpu_operator_is_closed_before_it_is_emptied(lab):
     lab.api.create(DAEMON_SETS, installer(INSTALLER, tolerations=GPU_OPERATOR))
     first = wait(lambda: installers(lab))
     lab.apply(gpu_pool(onDrift={"after": "0s", "recoverAfter": "0s"}))
-    lab.run_pod(gpu_pod("job"))
+    lab.run_pod(gpu_pod("job", annotations=MOVE))
 
     stop = lab.keep_reporting("sick", failing=["gpu.driver"])
     wait(lambda: lab.pod("job") is None)

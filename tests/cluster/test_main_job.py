@@ -11,7 +11,7 @@ from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member, fleet
 from nodeward_cli.sandbox.hosts import break_host, fix_host
 from nodeward_operator.cache.parse import node_from_json
-from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pod, gpu_pool, pool
+from tests.support.builders import DRIFT, MOVE, STARTUP, UNREADY, gpu_pod, gpu_pool, pool
 from tests.support.lab import PODS, wait
 
 DEDICATED = "dedicated=gpu:NoSchedule"
@@ -109,7 +109,7 @@ def test_broken_driver_stops_new_pods_then_evicts_and_repair_brings_the_node_bac
     lab.operator()
     lab.apply(gpu_pool(onDrift={"after": "1h", "recoverAfter": "1s"}))
     lab.sandbox.join(Member("gpu-1", GPU_MACHINE), interval=0.3)
-    lab.run_pod(gpu_pod("old"))
+    lab.run_pod(gpu_pod("old", annotations=MOVE))
     pods = lab.history(PODS)
 
     break_host(lab.sandbox.folder.host("gpu-1"), "driver-mismatch")

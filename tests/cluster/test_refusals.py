@@ -15,7 +15,7 @@ from nodeward_api.names import (
 )
 from nodeward_operator.webhook.certificate import issue, public_part
 from tests.long.faults import skewed
-from tests.support.builders import DRIFT, STARTUP, UNREADY, gpu_pod, gpu_pool
+from tests.support.builders import DRIFT, MOVE, STARTUP, UNREADY, gpu_pod, gpu_pool
 from tests.support.lab import ADMISSION, LEASE, PODS, wait
 
 BROKEN = {"failing": ["gpu.driver"]}
@@ -83,13 +83,15 @@ def test_dead_webhook_and_a_wrong_clock_show_on_the_lease_and_readyz_but_fail_no
     wait(lambda: fetch("/readyz")[0] == 200)
 
 
-def test_pod_that_an_eviction_webhook_keeps_is_named_and_then_deleted_at_the_deadline(
-    lab, tmp_path
-):
-    async def keep_the_vm(request):
+def test_pod_that_a_webhook_keeps_goes_once_that_allows_it_or_at_the_deadline(lab, tmp_path):
+    kept, asked_of_the_first = {"a-vm", "b-vm"}, []
+
+    async def keep_the_vms(request):
         asked = (await request.json())["request"]
         status = {"code": 429, "message": "it is being migrated"}
-        response = {"uid": asked["uid"], "allowed": asked["name"] != "a-vm", "status": status}
+        response = {"uid": asked["uid"], "allowed": asked["name"] not in kept, "status": status}
+        if asked["name"] == "a-vm":
+            asked_of_the_first.append((asked["dryRun"], response["allowed"]))
         review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
         return web.json_response({**review, "response": response})
 
@@ -97,7 +99,7 @@ def test_pod_that_an_eviction_webhook_keeps_is_named_and_then_deleted_at_the_dea
     pem.write_bytes(issue("127.0.0.1", datetime.now(UTC)))
     tls.load_cert_chain(pem)
     app = web.Application()
-    app.router.add_post("/", keep_the_vm)
+    app.router.add_post("/", keep_the_vms)
     server = Server(app, host="127.0.0.1")
     lab.run(server.start_server(ssl=tls))
     lab.cleanups.callback(lambda: lab.run(server.close()))
@@ -107,12 +109,18 @@ def test_pod_that_an_eviction_webhook_keeps_is_named_and_then_deleted_at_the_dea
     lab.operator()
     lab.add_node("a")
     lab.apply(gpu_pool(onDrift=QUICK | {"action": "Drain"}))
-    for name in ("a-vm", "b-job"):
-        lab.run_pod(gpu_pod(name))
+    for name in ("a-vm", "b-vm", "c-web"):
+        lab.run_pod(gpu_pod(name, annotations=MOVE))
 
     lab.keep_reporting("a", **BROKEN)
 
     assert "being migrated" in wait(lambda: lab.condition("EvictionBlocked"))["message"]
-    wait(lambda: [pod["metadata"]["name"] for pod in lab.list(PODS)] == ["a-vm"])
+    wait(lambda: [pod["metadata"]["name"] for pod in lab.list(PODS)] == ["a-vm", "b-vm"])
+    kept.remove("a-vm")
+    wait(lambda: lab.pod("a-vm") is None)
+    # Had the dry run removed the pod, no call would have followed it.
+    assert asked_of_the_first[-2:] == [(True, True), (False, True)]
+    assert asked_of_the_first.count((False, False)) == 1
+    assert "deletionTimestamp" not in lab.pod("b-vm")["metadata"]
     lab.apply(gpu_pool(onDrift=QUICK | {"action": "Drain", "deadline": "1s"}))
     wait(lambda: not lab.list(PODS))

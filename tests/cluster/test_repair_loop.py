@@ -1,5 +1,6 @@
 """From a fault to Ready on a real cluster: one GPU's pods, a reset, a burn-in and a hand-off."""
 
+from nodeward_api.incident import INCIDENTS_PATH
 from nodeward_api.names import CRDS_PATH
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.hosts import actions_on, break_host
@@ -12,7 +13,6 @@ from tests.support.repairs import (
     OPERAND,
     add_burn_in_template,
     add_operand,
-    add_spare_node,
     repairing_pool,
     run_on_gpu,
     wait_until_mended,
@@ -54,6 +54,22 @@ def test_failing_gpu_is_reset_and_tested_while_the_other_gpus_job_runs_on(lab):
     assert 'repairs_total{remedy="ResetGPU",result="Succeeded"} 1.0' in fetch("/metrics")[1]
 
 
+def test_burn_in_that_passes_with_a_low_score_is_on_record_as_slow(lab):
+    lab.operator()
+    add_burn_in_template(lab)
+    lab.apply(gpu_pool(burnIn={"template": "stress"}))
+    for name in "abc":
+        lab.add_node(name)
+    lab.wait_for(ready=3)
+
+    lab.sandbox.join(Member("slow", GPU_MACHINE, fault="burn-in-slow"))
+
+    [incident] = wait(lambda: lab.list(INCIDENTS_PATH))
+    assert (incident["spec"]["node"], incident["status"]["reason"]) == ("slow", "BurnInSlow")
+    assert [run["score"] for run in incident["status"]["burnIns"]] == [60]
+    assert UNREADY in lab.taints("slow")
+
+
 def install_a_remediator(lab):
     for kind in ("PowerCycle", "PowerCycleTemplate"):
         plural = f"{kind.lower()}s"
@@ -90,7 +106,6 @@ def install_a_remediator(lab):
 
 def test_node_is_handed_off_and_retired_when_the_remediator_fails(lab):
     lab.operator()
-    add_spare_node(lab)
     lab.add_node("a")
     lab.apply(repairing_pool(burn_in=False, remedies=[], handOff=install_a_remediator(lab)))
     lab.wait_for(ready=1)
@@ -125,8 +140,7 @@ def test_with_dra_the_slices_admit_a_node_and_only_the_failing_gpus_claim_is_evi
     lab.api.merge(
         "/api/v1/nodes/a/status", {"status": {"allocatable": no_plugin, "capacity": no_plugin}}
     )
-    on_drift = {"after": "0s", "action": "Drain", "drainPods": "Affected"}
-    lab.apply(gpu_pool(checks=["gpu", "gpu.advertised"], onDrift=on_drift))
+    lab.apply(gpu_pool(checks=["gpu", "gpu.advertised"], onDrift={"after": "0s"}))
     lab.wait_for(refused=1)
     lab.api.create(f"{DRA}/deviceclasses", {"metadata": {"name": "gpu.nvidia.com"}, "spec": {}})
     lab.api.create(f"{DRA}/resourceslices", gpu_slice("a", [{"uuid": "GPU-0"}, {"uuid": "GPU-1"}]))
@@ -148,10 +162,17 @@ def test_with_dra_the_slices_admit_a_node_and_only_the_failing_gpus_claim_is_evi
     lab.wait_for(suspect=1)
     foretold = ask(lab, "explain", "a", "-o", "json").data["pods"]
     fates = {each["pod"]: each["fate"] for each in foretold}
-    assert (fates["default/unlucky"], fates["default/lucky"]) == ("Drained", "Stays")
+    assert (fates["default/unlucky"], fates["default/lucky"]) == ("Drained", "Finishes")
     lab.keep_reporting("a", failing=["gpu.health"], checks=at_fault, **card)
 
     wait(lambda: "unlucky" not in pod_names(lab))
-    wait(lambda: not lab.node("a").record.pools["gpu"].slot)
-    assert pod_names(lab) == {"lucky"}
+    wait(lambda: len(lab.list(f"{namespaced}/resourceclaims")) == 1)
+    assert lab.wait_until_it_waits("a", "JobsFinishing").pods == ("default/lucky",)
+
+    lab.api.delete(f"{DRA}/resourceslices")  # so no claim's GPU can be looked up any more
+
+    wait(lambda: "gpu.advertised" in lab.node("a").record.faults)
+    wait(lambda: lab.node("a").record.faults["gpu.advertised"].lasted)
+    assert lab.node("a").record.wait.reason == "JobsFinishing"
+    assert "deletionTimestamp" not in lab.pod("lucky")["metadata"]
     assert lab.node("a").labels["hardware"] == "gpu"

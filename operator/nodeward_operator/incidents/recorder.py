@@ -11,8 +11,6 @@ from nodeward_api.cluster import Cluster
 from nodeward_api.incident import MANUAL_REPAIR, IncidentEnding
 from nodeward_api.record import Record
 from nodeward_api.report import MAX_NAME, MAX_TEXT
-from nodeward_api.status import Phase
-from nodeward_api.wait import WaitFor
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.incidents.closed_pods import ClosedPods
 from nodeward_operator.incidents.hardware import KnownHardware, faulty_gpus, incident_spec, remember
@@ -140,7 +138,7 @@ class IncidentRecorder:
         update = Update(
             incident_spec(node, record, known),
             moment(self._clock.now()),
-            _phase(record),
+            record.phase,
             tuple(sorted(record.pools)),
             cause,
             faulty_gpus(failures, filed.report.gpus if filed else (), known.gpus),
@@ -195,12 +193,6 @@ class IncidentRecorder:
         if episode:
             self._writer.post(episode.last, pods)
             self._pods.look_soon(node)
-
-
-def _phase(record: Record) -> Phase:
-    """A node stays Draining once it is empty, and its incident is then no longer Emptying."""
-    emptied = record.wait is not None and record.wait.reason.kind is WaitFor.PERSON
-    return Phase.CLOSED if record.phase is Phase.DRAINING and emptied else record.phase
 
 
 def _cause(node: str, failures: tuple[Check, ...], record: Record) -> tuple[Cause | None, str]:

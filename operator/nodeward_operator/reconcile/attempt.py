@@ -1,6 +1,7 @@
 """One look at one node: the policy's step, taken again whenever more has been read."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, field
 
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster
@@ -13,6 +14,8 @@ from nodeward_operator.policy import Decision, Ledger, Node, Pod, TaskStatus, st
 from nodeward_operator.reconcile.budget_line import BudgetLine
 from nodeward_operator.reconcile.evictions import Evictions
 from nodeward_operator.reconcile.locks import Locks
+
+log = logging.getLogger(__name__)
 
 
 class OutdatedError(Exception):
@@ -60,6 +63,7 @@ class Stepper:
     locks: Locks
     deletions: Deletions
     evictions: Evictions
+    _warned_of: set[str] = field(default_factory=set)
 
     def begin(self, name: str) -> NodeAttempt:
         first = node, decision = self._step(name, None, None)
@@ -74,8 +78,13 @@ class Stepper:
         attempt.node, attempt.decision = self._step(name, attempt.pods, attempt.task)
 
     async def read_pods(self, attempt: NodeAttempt, *, latest: bool = False) -> None:
-        name = attempt.node.name
-        pods = await PodReader(self.cluster).pods_on(name, latest=latest)
+        name, reader = attempt.node.name, PodReader(self.cluster)
+        pods = await reader.pods_on(name, latest=latest)
+        for kind in reader.unread.keys() - self._warned_of:
+            self._warned_of.add(kind)
+            log.warning(
+                "drains spare more pods until %s can be read: %s", kind, reader.unread[kind]
+            )
         attempt.pods = self.evictions.with_answers(name, pods)
         self.again(attempt)
 

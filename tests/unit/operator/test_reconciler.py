@@ -135,7 +135,7 @@ def test_node_whose_no_execute_is_forbidden_keeps_no_slot(rig, refused):
     rig.break_node("b")
 
     rig.until(lambda: DRIFT in rig.taints("b"), within=5)
-    assert rig.status()["headline"] == "Degraded"
+    assert rig.status()["headline"] == ("Degraded" if refused is patches else "Conflict")
 
 
 def test_node_whose_no_execute_is_forbidden_is_drained_instead(rig):
@@ -144,6 +144,7 @@ def test_node_whose_no_execute_is_forbidden_is_drained_instead(rig):
     rig.refuse(FORBIDDEN, adds_no_execute)
     rig.break_node("a")
     rig.until(lambda: not rig.pods())
+    assert DRIFT in rig.until(lambda: rig.condition("Conflict"))["message"]
 
 
 def test_rest_of_a_patch_is_written_in_one_when_a_taint_is_locked(rig):
@@ -193,9 +194,9 @@ def test_pod_that_a_budget_keeps_is_deleted_once_the_deadline_has_passed(rig):
     assert rig.pods() == {"job"}
     rig.until(lambda: not rig.pods(), within=25)
     [deletion] = rig.server.sent("DELETE", POD)
-    [marking] = rig.server.sent("PATCH", POD)
+    [condition] = rig.server.sent("PATCH", POD)
     assert deletion.body == {"preconditions": {"uid": "uid-job"}}
-    assert (marking.body["metadata"], marking.at < deletion.at) == ({"uid": "uid-job"}, True)
+    assert (condition.body["metadata"], condition.at < deletion.at) == ({"uid": "uid-job"}, True)
 
 
 def test_failing_node_that_reopens_with_its_last_pool_gets_a_warning(rig):
@@ -310,10 +311,9 @@ def test_refusal_is_remembered_while_other_nodes_are_being_counted(rig):
     rig.refuse(MIGRATING, lambda request: request.path.endswith("/eviction"))
     rig.break_node("a")
     rig.run(10)
-    for limit in range(50, 60):
-        rig.set_limits(maxConcurrent=str(limit))
-        rig.report("a", failing=["gpu.driver"], facts={"custom.n": limit})
-        rig.run(1)
+    rig.server.delay = lambda request: 1 if patches(request, "n") else 0.002
+    rig.apply(pool("team", labels={"team": "a"}))
+    rig.run(60)
     assert len([each for each in rig.server.sent("POST", POD) if not each.query]) == 1
 
 
@@ -349,6 +349,21 @@ def test_pods_that_cannot_be_listed_show_in_status(rig):
     rig.break_node("a")
     rig.until(lambda: "pods is forbidden" in operator.health.trouble)
     assert "pods is forbidden" in rig.problem("a")["message"]
+
+
+def test_budgets_and_volumes_that_may_not_be_read_protect_their_pods(rig, caplog):
+    rig.running("a")
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    rig.run_pod("db", "a", owner="StatefulSet", volumes=volumes)
+    rig.run_pod("web", "a", owner="ReplicaSet")
+    rig.refuse(FORBIDDEN, lambda r: "disruptionbudgets" in r.path or "persistentvolume" in r.path)
+    rig.break_node("a")
+    rig.run(60)
+    assert (rig.pods(), rig.wait("a"), DRIFT in rig.taints("a")) == ({"db"}, "JobsFinishing", False)
+    assert caplog.text.count(str(FORBIDDEN)) == 2
+
+    rig.allow()
+    rig.until(lambda: DRIFT in rig.taints("a"))
 
 
 def test_status_that_cannot_be_written_backs_off_and_is_trouble(rig):

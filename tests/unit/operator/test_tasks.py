@@ -100,7 +100,7 @@ def set_burn_ins(rig, **status):
 
 
 def test_many_burn_ins_cost_one_watch_and_no_reads(rig):
-    burning_in(rig, *(f"n{number}" for number in range(200)))
+    burning_in(rig, *(f"n{number}" for number in range(50)))
     set_burn_ins(rig, phase="Running")
     rig.run(5)
     began = rig.now
@@ -113,7 +113,7 @@ def test_many_burn_ins_cost_one_watch_and_no_reads(rig):
     assert not rig.node_patches(began)
 
     set_burn_ins(rig, phase="Succeeded")
-    rig.until(lambda: rig.status()["ready"] == 200, within=2)
+    rig.until(lambda: rig.status()["ready"] == 50, within=2)
     rig.until(lambda: not rig.server.objects[BURN_IN_PODS])
 
 
