@@ -2,13 +2,18 @@
 
 import json
 import signal
+import time
 from http.client import HTTPConnection
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH, STATE_ANNOTATION
 from nodeward_api.units import parse_time
-from nodeward_cli.sandbox.hosts import actions_on, break_host
+from nodeward_cli.sandbox.hosts import actions_on, fix_host
 from tests.long.faults import skewed
-from tests.support.builders import pool
+from tests.long.faults.objects import DO_NOT_EVICT, DRIFT, taints
+from tests.support.builders import deployment, disruption_budget, pod, pool
+from tests.support.lab import BUDGETS, DEPLOYMENTS
+
+STORM_LASTS = 60  # seconds
 
 
 def kill_the_leader_mid_rollout(scene):
@@ -83,15 +88,16 @@ def refuse_lose_and_stall_requests(scene):
     faults = [429, 500, "lost", "silent"]
     opening = iter(faults)
 
+    at_random = _storm(scene, [None, *faults], [100, 4, 8, 8, 1])
+
     def choose(request):
-        if request.method == "PATCH" and (fault := next(opening, None)):
-            return fault
-        return scene.random.choices([None, *faults], [100, 4, 8, 8, 1])[0]
+        return (request.method == "PATCH" and next(opening, None)) or at_random(request)
 
     scene.proxy.choose = choose
     scene.roll_out()
     scene.break_nodes(broken)
     scene.wait_until_emptied(broken)
+    scene.wait_for_no_execute(broken)
     scene.proxy.choose = lambda request: None
     assert all(scene.proxy.seen[fault] > before[fault] for fault in faults)
 
@@ -101,7 +107,7 @@ def stall_the_reports_across_a_repair(scene):
     lab, [node] = scene.lab, scene.pick(1)
     scene.pause()
     scene.break_nodes([node])
-    lab.wait_for_words(node, "halted")
+    scene.until_it_waits(node, "Paused")
     scene.proxy.stall_watches("nodereports")
     scene.fix(node)
     lab.set_limits(paused="false")
@@ -120,7 +126,7 @@ def kill_every_agent(scene):
     lab.sweep()
     for name in scene.gpus:
         lab.wait_for_words(name, "no report")
-        assert scene.pods_on(name)
+        assert len(scene.pods_on(name)) == 3
         assert "hardware" in lab.node(name).labels
     for name in scene.gpus:
         scene.agent(name).start()
@@ -132,9 +138,7 @@ def fail_every_gpu_at_once(scene):
     scene.until(lambda: scene.lab.condition("EvictionHalted"), "evictions halt")
     for name in scene.gpus:
         scene.until(lambda n=name: scene.is_closed(n), "every node is closed")
-        if scene.lab.state(name) == "Suspect":
-            scene.lab.wait_for_words(name, "halted")
-    scene.wait_until_emptied([name for name in scene.gpus if scene.lab.state(name) == "Drifted"])
+        scene.until_it_waits(name, "Halted")
     scene.pause()  # or the first repairs would lift the halt just as the last are made
     scene.repair()
     scene.lab.set_limits(paused="false")
@@ -159,7 +163,7 @@ def corrupt_the_record(scene):
     scene.wait_until_emptied([intact])
     scene.until(lambda: scene.is_closed(damaged), "the node is closed all the same")
     assert lab.problem(damaged)["reason"] == "RecordUnreadable"
-    assert scene.pods_on(damaged)
+    assert len(scene.pods_on(damaged)) == 3
     scene.fix(damaged)
     lab.patch_node(damaged, metadata={"annotations": {STATE_ANNOTATION: text}})
 
@@ -175,6 +179,7 @@ def rename_the_pool(scene):
     scene.until(lambda: lab.state(node) is None, "the old name is released")
     lab.set_limits(paused="false")
     scene.wait_until_emptied([node])
+    scene.wait_for_no_execute([node])
     scene.apply_pool()
     lab.api.delete(f"{POOLS_PATH}/renamed")
     scene.until(lambda: not any(lab.state(n, "renamed") for n in scene.gpus), "it is renamed back")
@@ -182,14 +187,13 @@ def rename_the_pool(scene):
 
 def quarantine_under_a_running_job(scene):
     lab, [node] = scene.lab, scene.pick(1)
-    scene.apply_pool(action="Quarantine")
-    scene.until(lab.status, "the edit is in force")
+    scene.edit_pool(on_drift={"action": "Quarantine"})
     scene.break_nodes([node])
     scene.until(lambda: lab.state(node) == "Drifted", "the node drifts")
     lab.sweep()
-    assert scene.pods_on(node)
+    assert len(scene.pods_on(node)) == 3
     scene.repair()
-    scene.apply_pool()
+    scene.edit_pool()
 
 
 def kill_an_admission_webhook(scene):
@@ -206,19 +210,168 @@ def kill_an_admission_webhook(scene):
 
 
 def reboot_nodes_while_answers_are_lost(scene):
-    hosts = [scene.lab.sandbox.folder.host(name) for name in scene.pick(2)]
-    expected = [[*actions_on(host), "reboot"] for host in hosts]
-    scene.apply_pool(repair={"remedies": ["Reboot"], "window": "1s"})
-    scene.until(scene.lab.status, "the edit is in force")
-    scene.proxy.choose = lambda request: scene.random.choices([None, 500, "lost"], [10, 1, 1])[0]
-    for host in hosts:
-        break_host(host, "driver-mismatch")
-    scene.until(lambda: list(map(actions_on, hosts)) == expected, "each is rebooted")
+    broken = scene.pick(2)
+    expected = [[*actions, "reboot"] for actions in _actions(scene, broken)]
+    scene.allow("Reboot")
+    scene.proxy.choose = _storm(scene, [None, 500, "lost"], [10, 1, 1])
+    scene.break_nodes(broken, "driver-mismatch")
+    scene.wait_until_emptied(broken)
+    scene.until(lambda: _actions(scene, broken) == expected, "each is rebooted")
     scene.proxy.choose = lambda request: None
     scene.repair()
-    scene.apply_pool()
-    scene.until(scene.lab.status, "repair is off again")
-    assert list(map(actions_on, hosts)) == expected
+    scene.edit_pool()
+    assert _actions(scene, broken) == expected
+
+
+def mismatch_the_driver_under_a_job(scene):
+    node = scene.random.choice([name for name in scene.gpus if name not in scene.with_installer])
+    scene.break_nodes([node], "driver-mismatch")
+    scene.until_it_waits(node, "JobsFinishing")
+    scene.lab.sweep()
+    assert DRIFT not in taints(scene.lab.api.get(f"{NODES_PATH}/{node}"))
+    scene.wait_until_emptied([node])
+    scene.wait_for_no_execute([node])
+
+
+def reset_one_gpu_of_several(scene):
+    [node] = scene.pick(1)
+    [before], train = _actions(scene, [node]), scene.pods_on(node)["train"]
+    scene.allow("ResetGPU")
+    scene.break_nodes([node], "xid")
+    scene.until(lambda: _actions(scene, [node]) != [before], "the GPU is reset")
+    scene.until(lambda: not scene.is_closed(node), "the node is open")
+    assert scene.pods_on(node).items() >= {("train", train)}
+    scene.edit_pool()
+
+
+def fail_two_nodes_of_a_quorum(scene):
+    """One member may go. The other stays, as the jobs do, until the pool is given a deadline."""
+    lab, members = scene.lab, scene.pick(3)
+    hosts = {"key": "kubernetes.io/hostname", "operator": "In", "values": members}
+    apart = {"topologyKey": hosts["key"], "labelSelector": {"matchLabels": {"app": "quorum"}}}
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    affinity = {
+        "nodeAffinity": {required: {"nodeSelectorTerms": [{"matchExpressions": [hosts]}]}},
+        "podAntiAffinity": {required: [apart]},
+    }
+    lab.api.create(DEPLOYMENTS, deployment("quorum", replicas=3, affinity=affinity))
+    lab.api.create(BUDGETS, disruption_budget("quorum", keeps=2))
+    path, broken = f"{BUDGETS}/quorum", members[:2]
+    scene.until(lambda: lab.api.get(path)["status"]["disruptionsAllowed"], "the quorum is whole")
+
+    scene.break_nodes(broken, "driver-mismatch")
+    scene.wait_until_services_have_left(broken)
+    scene.until(lambda: "EvictionBlocked" in map(scene.waits_for, broken), "the budget holds")
+    for name in broken:  # which leaves only the budget in the way of NoExecute
+        if scene.waits_for(name) == "EvictionBlocked":
+            scene.finish_jobs(name)
+    lab.sweep()
+    scene.edit_pool(on_drift={"deadline": "15s"})
+    scene.until(lambda: not any(map(scene.pods_on, broken)), "the deadline ends the wait")
+
+    scene.repair()
+    scene.edit_pool()
+    lab.api.delete(path)
+    scene.dismiss("quorum")
+
+
+def end_the_fault_as_the_request_is_made(scene):
+    [node] = scene.pick(1)
+    before = _actions(scene, [node])
+    _ask_for_a_reboot(scene, node, lambda: fix_host(scene.host(node)))
+    scene.until(lambda: not scene.is_closed(node), "the node is open")
+    scene.edit_pool()
+    assert _actions(scene, [node]) == before
+
+
+def freeze_an_agent_across_a_withdrawal(scene):
+    """It wakes with the request in its socket, and by then a protected pod has landed."""
+    lab, [node] = scene.lab, scene.pick(1)
+    [before], name = _actions(scene, [node]), f"guarded-{next(scene.serial)}"
+    _ask_for_a_reboot(scene, node, lambda: scene.agent(node).send(signal.SIGSTOP))
+    anywhere = {"nodeName": node, "tolerations": [{"operator": "Exists"}]}
+    lab.run_pod(pod(name, annotations={DO_NOT_EVICT: "true"}, **anywhere))
+    scene.until_it_waits(node, "Withdrawing")
+    scene.agent(node).send(signal.SIGCONT)
+    scene.until_it_waits(node, "DoNotEvict")
+    lab.finish_pod(name)
+    scene.until(lambda: not scene.is_closed(node), "the repair ends")
+    scene.edit_pool()
+    assert _actions(scene, [node]) == [[*before, "reboot"]]
+
+
+def condemn_every_node_in_turn(scene):
+    """Each reports a fault that only new hardware cures."""
+    lab = scene.lab
+    scene.allow("Reboot")
+    for name in scene.pick(len(scene.gpus)):
+        scene.break_nodes([name], "row-remap")
+        scene.until(lambda n=name: scene.waits_for(n) in ("Retired", "Halted"), "it is judged")
+    lab.sweep()
+    scene.pause()  # or the first repairs would lift the halt just as the last are made
+    for name in scene.gpus:
+        scene.fix(name)
+    _on_every_gpu_node(scene, "release")
+    scene.repair()
+    lab.set_limits(paused="false")
+    scene.edit_pool()
+
+
+def roll_out_a_reboot_that_makes_nodes_worse(scene):
+    """Each node would come back failing its burn-in."""
+    lab, before = scene.lab, _actions(scene, scene.gpus)
+    scene.edit_pool(burnIn={"template": "stress"})
+    scene.break_nodes(scene.gpus, "burn-in-fails")
+    _on_every_gpu_node(scene, "repair", "--remedy=Reboot")
+
+    def has_stopped():
+        for name in filter(scene.is_closed, scene.gpus):
+            if "web" not in scene.pods_on(name):
+                scene.finish_jobs(name)
+        waits = set(map(scene.waits_for, scene.gpus))
+        return "RolloutStopped" in waits and waits <= {"RolloutStopped", "RepairSlot"}
+
+    scene.until(has_stopped, "the rollout stops")
+    lab.sweep()
+    scene.pause()  # or the release of the first would start the second
+    for name in scene.gpus:
+        fix_host(scene.host(name))
+    _on_every_gpu_node(scene, "release")
+    scene.repair()
+    lab.set_limits(paused="false")
+    scene.edit_pool()
+    assert sum(map(len, _actions(scene, scene.gpus))) == sum(map(len, before)) + 1
+
+
+def _storm(scene, faults, weights):
+    """It ends by itself, or a run of bad luck could back a node off for longer than any wait."""
+    ends = time.monotonic() + STORM_LASTS
+    return lambda _: scene.random.choices(faults, weights)[0] if time.monotonic() < ends else None
+
+
+def _actions(scene, nodes):
+    return [actions_on(scene.host(name)) for name in nodes]
+
+
+def _on_every_gpu_node(scene, *command):
+    done = scene.lab.nodeward(*command, "-l", f"kubernetes.io/hostname in ({','.join(scene.gpus)})")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def _ask_for_a_reboot(scene, node, meanwhile):
+    """Calls `meanwhile` once the request is on the Node, just before the agent is told of it."""
+    told = []
+
+    async def intercept(request):
+        if request.path == f"{REPORTS_PATH}/{node}" and '"repair-' in await request.text():
+            scene.proxy.choose = lambda request: None
+            told.append(meanwhile())
+
+    scene.allow("Reboot")
+    scene.proxy.choose = intercept
+    scene.break_nodes([node], "driver-mismatch")
+    scene.wait_until_emptied([node])
+    scene.until(lambda: told, "the request is made")
 
 
 ACTS = (
@@ -235,4 +388,11 @@ ACTS = (
     quarantine_under_a_running_job,
     kill_an_admission_webhook,
     reboot_nodes_while_answers_are_lost,
+    mismatch_the_driver_under_a_job,
+    reset_one_gpu_of_several,
+    fail_two_nodes_of_a_quorum,
+    end_the_fault_as_the_request_is_made,
+    freeze_an_agent_across_a_withdrawal,
+    condemn_every_node_in_turn,
+    roll_out_a_reboot_that_makes_nodes_worse,
 )

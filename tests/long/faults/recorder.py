@@ -1,14 +1,14 @@
-"""Every version of every Node, report and workload pod, for the checker."""
+"""Every version of every object that the checker judges."""
 
 import asyncio
 from contextlib import suppress
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.errors import NodewardError
-from nodeward_api.names import NODES_PATH, REPORTS_PATH
-from tests.support.lab import PODS, wait
+from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
+from tests.support.lab import BUDGETS, PODS, wait
 
-PATHS = (NODES_PATH, REPORTS_PATH, PODS)
+PATHS = (NODES_PATH, REPORTS_PATH, POOLS_PATH, PODS, BUDGETS)
 
 
 class Recorder:

@@ -14,13 +14,19 @@ from tests.long.faults.acts import ACTS
 from tests.long.faults.scene import Scene
 from tests.support.lab import open_lab
 
+NODES = 7  # the fewest of which two may fail by the default haltAbove, even with a record damaged
+
 
 def play(lab, acts, *, seed, nodes):
     scene = Scene(lab, random.Random(seed), nodes)
     for act in acts:
         began = time.monotonic()
-        act(scene)
-        scene.repair()
+        try:
+            act(scene)
+            scene.repair()
+        except AssertionError:
+            print(*(each.log.read_text()[-20000:] for each in scene.operators), sep="\n")
+            raise
         print(f"{act.__name__.replace('_', ' ')}: {time.monotonic() - began:.0f} s", flush=True)
     return scene.verdict()
 
@@ -29,7 +35,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--nodes", type=int, default=6, help="GPU nodes, each with a real agent")
+    parser.add_argument(
+        "--nodes", type=int, default=NODES, help="GPU nodes, each with a real agent"
+    )
     options = parser.parse_args()
     order = random.Random(options.seed)
     acts = [act for _ in range(options.rounds) for act in order.sample(ACTS, len(ACTS))]

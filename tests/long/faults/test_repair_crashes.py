@@ -120,19 +120,19 @@ def test_repair_ends_well_though_the_operator_dies_after_each_of_its_writes(lab)
 @pytest.mark.timeout(PATIENCE)
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_repair_ends_well_though_the_agent_dies_at_each_request(lab, moment):
-    shop, rung = Workshop(lab, "curable"), []
+    shop, notices = Workshop(lab, "curable"), []
     agent, host = lab.sandbox.processes["agent-curable"], shop.hosts["curable"]
 
-    def note_each_ring(request):
-        if request.method == "PATCH" and request.path.startswith(REPORTS_PATH):
+    async def note_each_notice(request):
+        if request.path.startswith(REPORTS_PATH) and '"repair-' in await request.text():
             if moment == "before":
                 agent.stop()
-            rung.append(request)
+            notices.append(request)
 
-    shop.proxy.choose = note_each_ring
+    shop.proxy.choose = note_each_notice
     shop.break_the_hosts()
     for count in (1, 2):
-        wait(lambda count=count: len(rung) >= count, "the request is made", 240)
+        wait(lambda count=count: len(notices) >= count, "the request is made", 240)
         if moment == "after":
             wait(lambda count=count: len(actions_on(host)) >= count)
         agent.stop()

@@ -1,22 +1,38 @@
 """One whole round of the fault run."""
 
+from collections import Counter
+
 import pytest
 
 from tests.long.faults import checker
 from tests.long.faults.acts import ACTS
-from tests.long.faults.run import play
+from tests.long.faults.run import NODES, play
 from tests.support.lab import open_lab
+
+PARTS = {
+    "operator": (ACTS[:3], {"drained pods": 6, "jobs that finished on a closed node": 6}),
+    "requests and nodes": (ACTS[3:13], {"drained pods": 6, "evictions": 1, "reboots": 2}),
+    "jobs and remedies": (
+        ACTS[13:],
+        {
+            "harmed jobs evicted": 1,
+            "jobs ended after their wait": 2,
+            "evictions within a disruption budget": 1,
+            "deletions past a deadline": 1,
+            "other remedies": 1,
+            "requests that lapsed": 2,
+            "nodes that repairs left closed or retired": 3,
+        },
+    ),
+}
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("acts", [ACTS[:3], ACTS[3:]], ids=["operator", "requests and nodes"])
-def test_no_rule_is_broken_under_faults(tmp_path, acts):
+@pytest.mark.parametrize(("acts", "at_least"), PARTS.values(), ids=PARTS)
+def test_no_rule_is_broken_under_faults(tmp_path, acts, at_least):
     with open_lab(tmp_path / "sandbox") as lab:
-        verdict = play(lab, acts, seed=1, nodes=3)
+        verdict = play(lab, acts, seed=1, nodes=NODES)
         assert not [log.name for log in lab.logs() if "Traceback" in log.read_text()]
 
-    seen = verdict.seen
     assert verdict.breaches == {rule: [] for rule in checker.RULES}
-    assert min(seen["evictions"], seen["drained pods"]) >= 1
-    assert seen["evictions"] + seen["drained pods"] >= 6
-    assert min(seen["pod deletions"], seen["labels given"]) >= 6
+    assert not Counter(at_least) - verdict.seen
