@@ -193,6 +193,7 @@ class Marker:
         claims: list[Claim] = []
         for name, entry in entries.items():
             if member := self.pools.members.get(name):
+                self.needs_pods |= entry.state is State.DRIFTED and bool(member.spec.labels)
                 claims += self._label_claims(member, entry.state, needed or set(), failing)
             else:
                 claims += _frozen_claims(name, record.labels)
@@ -235,7 +236,6 @@ class Marker:
             if not gated:
                 yield _claim(member, key, value, Intent.SET)
             elif state.troubled and (key in needed or not closed):
-                self.needs_pods |= state is State.DRIFTED
                 yield _claim(member, key, value, Intent.SET)  # also one that was already withdrawn
             elif intent is not None:
                 yield _claim(member, key, value, intent)

@@ -73,6 +73,7 @@ class _Run:
         self.timers: dict[str, float] = {}
         self._spent = Counter[str]()  # the evictions taken from each budget
         self._requested: set[str] = set()
+        self._draining: set[str] = set()
 
     def settle(self, names: Iterable[str]) -> None:
         """As in the operator, all are counted before any gets a slot."""
@@ -81,7 +82,11 @@ class _Run:
         revision = -1
         while revision != self.ledger.revision:
             revision = self.ledger.revision
-            for name in list(self.ledger.waiting):
+            # A halt also stops the drains that are under way.
+            for name in [
+                *self.ledger.waiting,
+                *sorted(self._draining - self.ledger.waiting.keys()),
+            ]:
                 self._reconcile(name, counted=True)
 
     def _reconcile(self, name: str, *, counted: bool) -> None:
@@ -90,6 +95,7 @@ class _Run:
             self.decisions[name] = decision = step(
                 self.start.world, node, filed, self.ledger, now=self.now, counted=counted, pods=pods
             )
+            (self._draining.add if decision.record.drain else self._draining.discard)(name)
             patched = decision.patch.changes(node)
             if not (patched or decision.evict):
                 break

@@ -83,7 +83,7 @@ _WEIGHTS = {
     "accept_and_join": 1,
     "fault_with_a_remedy": 3,
     "keep_coming_back": 0.5,
-    "race_the_agent": 2,
+    "race_the_agent": 4,
     "condemn_the_fleet": 0.7,
     "land_a_pod": 1,
     "end_a_pod": 3,
@@ -335,12 +335,14 @@ class Story:
             self.edit_pool,
             self.maintain,
             self.restart_operator,
-            lambda: None,
+            lambda: model.report(name, **HEALTHY),
         ]
-        for _ in range(3):
-            self.dice.choice(meanwhile)()
-            model.now += self.dice.choice([1, 70])
-            if self.maybe(0.7):
+        gap = self.dice.randrange(3)
+        for step in range(3):
+            if step == gap or self.maybe(0.2):
+                self.dice.choice(meanwhile)()
+                model.now += self.dice.choice([1, 280, 280])
+            if self.maybe(0.8):
                 model.settle()
             model.agent_step(name)
             if self.maybe(0.5):
