@@ -24,6 +24,7 @@ from nodeward_api.pool import Action, Pool
 from nodeward_api.record import Drain, Record, Repair, Request
 from nodeward_api.repair import HAND_OFF, BurnInState, Slot
 from nodeward_api.status import Phase
+from nodeward_api.stored import NEVER
 from nodeward_api.wait import Wait, WaitFor, WaitReason
 from nodeward_operator.policy import burn_in, events, faults, remedy, waits
 from nodeward_operator.policy.budget import Budget
@@ -435,7 +436,8 @@ class Lifecycle:
             wait = old.wait
         elif wait:
             same_kind = old.wait is not None and old.wait.reason.kind is wait.reason.kind
-            wait = replace(wait, since=old.wait.since if old.wait and same_kind else int(self.now))
+            since = old.wait.since if old.wait and same_kind else int(self.now)
+            wait = replace(wait, since=since, until=wait.until if wait.until < NEVER else 0)
             if old.wait is None or old.wait.reason is not wait.reason:
                 self.news.append(events.Waiting(wait))
         if wait:

@@ -5,6 +5,7 @@ from math import ceil
 from nodeward_api.checks import BURN_IN, Harm
 from nodeward_api.record import BurnIn, Record
 from nodeward_api.repair import BurnInState
+from nodeward_api.stored import NEVER
 from nodeward_api.wait import Wait, WaitReason
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.faults import Tracked
@@ -15,11 +16,9 @@ from nodeward_operator.policy.remedy import went_wrong
 from nodeward_operator.policy.settings import Drift
 from nodeward_operator.policy.world import Node
 
-_LATEST = 2**36  # that a record can hold
-
 
 def for_hold(node: Node) -> Wait:
-    return Wait(WaitReason.HELD, 0 if node.held_until >= _LATEST else ceil(node.held_until))
+    return Wait(WaitReason.HELD, ceil(min(node.held_until, NEVER)))
 
 
 def while_idle(

@@ -185,6 +185,13 @@ def test_wait_for_jobs_and_deadline_end_their_waits(on_drift, job_ends, budget_e
     assert (ended.get("job"), ended.get("app")) == (job_ends, budget_ends)
 
 
+@pytest.mark.parametrize("setting", ["after", "waitForJobs", "deadline"])
+def test_longest_time_that_a_pool_can_give_leaves_the_record_readable(setting):
+    model, _ = busy_fleet(1, **{setting: "999999d"})
+    model.run_job("n0")
+    assert (drifted(model).node("n0").record.wait.until, model.closed("n0")) == (0, True)
+
+
 def test_pod_keeps_its_toleration_seconds_while_no_execute_waits_for_a_job():
     model, _ = busy_fleet(1)
     model.run_job("n0")
