@@ -36,4 +36,5 @@ def test_ext4_errors_behind_the_kubelets_folder_fail_disk_health(node):
 
     node.run(f"mount -o remount,errors=remount-ro /var/lib/kubelet; {error}")
 
-    assert node.wait_for_check("disk.health", "Fail", "FilesystemStopped")["remedy"] == "Reboot"
+    stopped = node.wait_for_check("disk.health", "Fail", "FilesystemStopped")
+    assert (stopped["harm"], stopped["remedy"]) == ("Node", "Reboot")

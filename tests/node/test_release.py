@@ -1,25 +1,16 @@
 """The chart's life: the last release, an upgrade from it, and removal."""
 
-import shutil
-
-from nodeward_api.names import NODES_PATH
+from nodeward_api.names import NODES_PATH, STATE_ANNOTATION
 from tests.node.harness import images
-from tests.node.harness.node import DEDICATED, wait
+from tests.node.harness.node import DEDICATED, pool, wait
 from tests.support.builders import gpu_pod
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
-def released_chart(folder):
-    """That release has no startup probes, so its liveness probes get time for an emulated start."""
-    chart = shutil.copytree(images.released_image() / "source/deploy/chart", folder / "chart")
-    for template in chart.glob("templates/3*"):
-        template.write_text(template.read_text().replace("Threshold: 6", "Threshold: 90"))
-    return chart
-
-
 def marks(body):
-    return body["metadata"]["labels"], body["spec"]
+    metadata = body["metadata"]
+    return metadata["labels"], metadata["annotations"][STATE_ANNOTATION], body["spec"]
 
 
 def test_uninstall_job_puts_the_node_back_and_leaves_its_pods(node):
@@ -38,9 +29,9 @@ def test_uninstall_job_puts_the_node_back_and_leaves_its_pods(node):
     assert node.is_alive(container)
 
 
-def test_upgrade_from_the_last_release_changes_nothing_on_a_healthy_node(bare_node, tmp_path):
+def test_upgrade_from_the_last_release_changes_nothing_on_a_healthy_node(bare_node):
     node = bare_node
-    node.install(chart=released_chart(tmp_path), tag=images.RELEASED)
+    node.install(chart=images.released_image() / "source/deploy/chart", tag=images.RELEASED)
     node.admit()
     container = node.start_pod(gpu_pod("job", gpus=1))
     before, versions = marks(node.body()), node.lab.history(NODES_PATH)
@@ -49,7 +40,7 @@ def test_upgrade_from_the_last_release_changes_nothing_on_a_healthy_node(bare_no
 
     for component in ("agent", "operator"):
         assert node.own_pod(component)["spec"]["containers"][0]["image"].endswith(images.CURRENT)
-    # Only the new operator counts available nodes.
+    node.lab.apply(pool({"after": "2s"}))  # so that the status is the new operator's
     wait(lambda: node.lab.status().get("available") == 1)
     assert node.taints() == {DEDICATED}
     assert all(marks(version) == before for version in versions)

@@ -15,7 +15,7 @@ def containerd_pid(node):
 
 
 def test_agent_restarts_a_containerd_that_runs_with_an_old_config(node):
-    node.admit({"action": "Quarantine"}, repair={"remedies": ["RestartRuntime"]})
+    node.admit(repair={"remedies": ["RestartRuntime"]})
     container = node.start_pod(gpu_pod("job", gpus=1))
     node.lab.cleanups.callback(node.use_containerd, "1.7")
 
@@ -39,11 +39,7 @@ def test_xid_evicts_only_its_gpus_pod_and_ends_in_a_reboot_a_burn_in_and_ready(n
         f"{BURN_IN}/podtemplates", {"metadata": {"name": "quick"}, "template": template}
     )
     node.lab.cleanups.callback(node.lab.api.delete, f"{BURN_IN}/podtemplates")
-    node.admit(
-        {"action": "Drain", "drainPods": "Affected"},
-        repair={"remedies": ["Reboot"]},
-        burnIn={"template": "quick"},
-    )
+    node.admit(repair={"remedies": ["Reboot"]}, burnIn={"template": "quick"})
     wait(lambda: not node.lab.list(f"{BURN_IN}/pods"))
     containers = {name: node.start_pod(gpu_pod(name, gpus=1)) for name in ("one", "two")}
     holders = node.gpu_holders()
@@ -53,7 +49,8 @@ def test_xid_evicts_only_its_gpus_pod_and_ends_in_a_reboot_a_burn_in_and_ready(n
     node.log_xid(1, "119, pid=4242, name=python, Timeout waiting for RPC response from GSP!")
 
     wait(lambda: not node.lab.pod(hit), "the failing GPU's pod is evicted")
-    assert UNREADY in node.taints()
+    assert node.wait_until_it_waits("JobsFinishing").pods == (f"default/{spared}",)
+    assert node.taints() == {DEDICATED, UNREADY}
     assert "deletionTimestamp" not in node.lab.pod(spared)["metadata"]
     assert node.is_alive(containers[spared])
 

@@ -7,7 +7,7 @@ from tests.support.lab import PODS
 
 def test_fatal_xid_empties_the_node_and_a_reboot_brings_it_back(node):
     node.admit()
-    container = node.start_pod(gpu_pod("job", gpus=1))
+    container = node.start_pod(gpu_pod("job", gpus=2))
     versions = node.lab.history(PODS)
 
     node.log_xid(1, "79, pid=4242, name=python, GPU has fallen off the bus.")

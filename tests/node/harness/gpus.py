@@ -11,6 +11,7 @@ ADDRESSES = ["0000:00:10.0", "0000:00:11.0"]
 
 _MACHINE = Machine(gpus=len(ADDRESSES), gpu_product="Tesla T4")
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
+STATE = f"/opt/driver/{_LIBRARIES}/stand-in.state"
 
 
 def install_driver(root, library):

@@ -4,10 +4,10 @@ import shutil
 import ssl
 
 from tests.node.harness.cache import CACHE, REPOSITORY, cached, run
+from tests.stored import COMMITS, unpack_release
 
 NODEWARD = "localhost/nodeward"
-CURRENT, RELEASED = "current", "0.1.0"
-RELEASED_COMMIT = "0c9c679"
+CURRENT, RELEASED = "current", [*COMMITS][-1]
 IDLE = "localhost/idle:1"  # busybox, asleep: every pod's sandbox, and the tests' workload
 
 _BASE = "localhost/debian:bookworm"
@@ -31,13 +31,9 @@ def released_image():
     """The folder also has that release's `source`, for its chart."""
 
     def build(folder):
-        archive, source = folder / "source.tar", folder / "source"
-        run("git", "-C", REPOSITORY, "archive", f"--output={archive}", RELEASED_COMMIT)
-        source.mkdir()
-        run("tar", "--extract", f"--file={archive}", f"--directory={source}")
-        _nodeward(source, RELEASED, folder)
+        _nodeward(unpack_release(RELEASED, folder / "source"), RELEASED, folder)
 
-    return cached("released", [RELEASED_COMMIT], build)
+    return cached("released", [COMMITS[RELEASED]], build)
 
 
 def idle_image(busybox):

@@ -19,6 +19,7 @@ DEDICATED = "dedicated=gpu:NoSchedule"
 DRIVER = "/run/nvidia/driver"
 
 _KUBELET_PORT = 10250
+_LIB_RM_VERSION_MISMATCH = 18
 # The only node is also the operator's.
 _VALUES = {"operator": {"replicas": 1, "tolerations": [builders.STARTUP, builders.DEDICATED]}}
 _REPAIRS = {"agent": {"config": {"repair": {"allow": ["RestartRuntime", "Reboot"]}}}}
@@ -65,7 +66,7 @@ class Node:
         succeeded(self.lab.kubectl("apply", f"--filename={namespace}"))
         self._installed = None
         image = {"image": {"repository": images.NODEWARD, "tag": tag}}
-        values = json.dumps(_VALUES | image | (_REPAIRS if tag == images.CURRENT else {}))
+        values = json.dumps(_VALUES | image | _REPAIRS)
         self.helm("upgrade", "--install", "nodeward", chart, "--values=-", *flags, input=values)
         for workload in ("daemonset/nodeward-agent", "deployment/nodeward-operator"):
             self.kubectl("rollout", "status", workload, f"--timeout={PATIENCE}s")
@@ -131,6 +132,13 @@ class Node:
     def wait_for_state(self, state):
         wait(lambda: self.state() == state, f"the node is {state}")
 
+    def wait_until_it_waits(self, reason):
+        def found():
+            current = self.lab.node(NODE).record.wait
+            return current if current and current.reason == reason else None
+
+        return wait(found, f"the node waits for {reason}")
+
     def admit(self, on_drift=None, **spec):
         self.lab.apply(pool(on_drift, **spec))
         self.wait_for_state("Ready")
@@ -175,6 +183,11 @@ class Node:
 
     def unmount_driver(self):
         self._unmount(DRIVER)
+
+    def mismatch_the_driver(self):
+        """Until the test ends, NVML answers as it does after an upgrade under a loaded module."""
+        self.lab.cleanups.callback(self.run, f"sed --in-place '$d' {gpus.STATE}")
+        self.run(f"echo init {_LIB_RM_VERSION_MISMATCH} >>{gpus.STATE}")
 
     def _unmount(self, path):
         """Not lazily, so it works only when nothing, in any container, has a file open there."""
