@@ -208,7 +208,10 @@ class Trial:
                 for side in ("gains", "loses")
             )
             marks[change["node"]] = marks[change["node"]] - loses | gains
-        assert self.marks() == marks
+        differences = {
+            n: found ^ marks[n] for n, found in self.marks().items() if found != marks[n]
+        }
+        assert not differences, differences
         self.check_statuses(plan)
         for effect in plan["daemonSets"]:
             if effect["daemonSet"] == "default/daemon":
@@ -250,7 +253,8 @@ class Trial:
         }
         nodes = self.nodes()
         for each in (each for each in plan["finishing"] if each["when"] in moments):
-            assert each["pod"] in nodes[each["node"]].record.wait.pods
+            waits = nodes[each["node"]].record.wait
+            assert each["pod"] in waits.pods, (each, waits)
 
 
 def try_plans(lab, seed, plans):
@@ -269,7 +273,7 @@ def try_plans(lab, seed, plans):
         if trial.random.random() < 0.5:
             node = trial.random.choice([n for n, report in trial.reports.items() if report["gpus"]])
             trial.report(node, failing=[] if trial.reports[node].get("failing") else ["gpu.driver"])
-            lab.sweep()
+        trial.slots_empty()  # a new pod can change what a closed node keeps
         trial.daemons_settle()
         trial.check(*trial.next_change())
 

@@ -47,6 +47,33 @@ def test_a_rolling_reboot_takes_one_node_at_a_time_and_release_cancels_the_rest(
     assert lab.pod(f"on-{second}")
 
 
+def test_status_names_a_stopped_rollout_and_release_lets_it_go_on(lab):
+    lab.operator()
+    for name in "ab":
+        lab.add_node(name, remedies=["Reboot"])
+    lab.apply(gpu_pool())
+    lab.wait_for(ready=2)
+    stop = lab.keep_reporting("a", remedies=["Reboot"])
+    lab.keep_reporting("b", remedies=["Reboot"])
+    ask(lab, "repair", "a", "--remedy=Reboot")
+    lab.wait_until_it_waits("a", "RemedyRequested")
+    ask(lab, "repair", "b", "--remedy=Reboot")
+    stop()
+    answer = {"id": lab.node("a").record.repair.request.id, "remedy": "Reboot", "result": "Failed"}
+    lab.report("a", remedies=["Reboot"], repair=answer)
+    wait(lambda: lab.condition("RepairBlocked") and "free slot" in lab.problem("b")["message"])
+
+    status = ask(lab, "status")
+
+    assert status.status == 1
+    assert 'no further node is repaired by hand ("nodeward release a")' in status.out
+    assert "repair.maxConcurrent, held by a" in status.out
+    checks = ask(lab, "doctor", "-ojson").data["checks"]
+    assert [each["status"] for each in checks if each["name"] == "daemonsets"] == ["Pass"]
+    assert "released from its repair" in ask(lab, "release", "a").out
+    lab.wait_until_it_waits("b", "RemedyRequested")
+
+
 def test_a_retired_node_reopens_only_when_it_is_released(lab):
     lab.operator()
     lab.add_node("a")

@@ -18,7 +18,7 @@ EVERY_PART = {
 }
 
 
-@pytest.mark.parametrize("seed", os.environ.get("PLAN_SEEDS", "1").split(","))
+@pytest.mark.parametrize("seed", os.environ.get("PLAN_SEEDS", "1,7").split(","))
 def test_random_plans_come_true(lab, seed):
     seen = try_plans(lab, seed, plans=16)
 

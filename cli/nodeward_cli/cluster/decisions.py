@@ -1,20 +1,16 @@
 """What the operator decides for each node of a snapshot."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.terminal.progress import Advance, counted, unseen
-from nodeward_operator.policy import Decision, Ledger, Pod, step
+from nodeward_operator.policy import Decision, Ledger, step
 
 
-def decide_all(
-    snapshot: Snapshot,
-    pods: Mapping[str, tuple[Pod, ...]] | None = None,
-    advance: Advance = unseen,
-) -> dict[str, Decision]:
-    """Decides each node's next step. Without its `pods`, a node that is due does not drift."""
+def decide_all(snapshot: Snapshot, advance: Advance = unseen) -> dict[str, Decision]:
+    """Decides each node's next step. No pods are read, so a node that is due does not drift."""
     decider = FleetDecisions()
-    decider.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), pods or {})
+    decider.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance))
     return decider.decisions
 
 
@@ -26,9 +22,7 @@ class FleetDecisions:
         self.ledger = Ledger()
         self._in_line: set[str] = set()  # their turn depends on other nodes
 
-    def update(
-        self, snapshot: Snapshot, changed: Iterable[str], pods: Mapping[str, tuple[Pod, ...]]
-    ) -> None:
+    def update(self, snapshot: Snapshot, changed: Iterable[str]) -> None:
         """Decides the `changed` nodes again, and those that wait for the budget."""
 
         def decide_one(name: str, *, counted: bool) -> None:
@@ -39,7 +33,6 @@ class FleetDecisions:
                 self.ledger,
                 now=snapshot.now,
                 counted=counted,
-                pods=pods.get(name),
             )
 
         for name in changed:

@@ -105,6 +105,7 @@ def forecast(
     fleet = Fleet(snapshot.world, snapshot.nodes, snapshot.reports, pods, snapshot.now)
     effects = _Effects(workloads)
     for world in worlds:
+        effects.forget_waits()
         names = counted(list(snapshot.nodes), title, advance)
         present = policy.simulate(replace(fleet, world=world), names, until=fleet.now)
         fleet = effects.note(present, When.NOW)
@@ -156,6 +157,11 @@ class _Effects:
         for node, decision in played.decisions.items():
             self._note_drain(node, decision, when)  # one that only waits makes no change
         return played.fleet
+
+    def forget_waits(self) -> None:
+        """Of a world that is over, only what was done in it lasts."""
+        self.finishing, self.protected_until = {}, {}
+        self.evictions = {p: e for p, e in self.evictions.items() if e.fate is not Fate.BLOCKED}
 
     def _note_change(self, change: Change, when: When) -> None:
         node, record, old = change.after.name, change.decision.record, change.before.record

@@ -83,9 +83,9 @@ class KnownLabels:
 
     def advice(self, expression: Expression) -> str:
         """What to write in place of an expression that nothing meets. Empty if nothing is close."""
-        known = self.values.get(expression.key)
-        listing = known and f"{expression.key.strip()} is one of {some_of(sorted(known), 6)}"
-        return self.near_miss(expression) or listing or ""
+        if (near := self.near_miss(expression)) or not (known := self.values.get(expression.key)):
+            return near
+        return f"{expression.key.strip()} is one of {some_of(sorted(known), 6)}"
 
     def near_miss(self, expression: Expression) -> str:
         key = expression.key if expression.key in self.values else self.near_key(expression.key)

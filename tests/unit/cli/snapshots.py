@@ -55,7 +55,7 @@ def with_node(cluster, name="a", **changes):
 
 def explained(cluster, *workloads, **details):
     fleet = FleetDecisions()
-    fleet.update(cluster, cluster.nodes, {})
+    fleet.update(cluster, cluster.nodes)
     pods = tuple(each.pod for each in workloads) if is_failing(fleet.decisions["a"]) else None
     return explain_node(cluster, "a", fleet.ledger, NodeDetails(pods=pods, **details))
 

@@ -134,7 +134,7 @@ class Board:
                 self._decided += 1
             stale |= {name for name, each in decisions.items() if each.requeue_at <= snapshot.now}
             if stale:
-                await asyncio.to_thread(self._decider.update, snapshot, stale, {})
+                await asyncio.to_thread(self._decider.update, snapshot, stale)
                 self._decided += 1
             self._world = snapshot.world
             return snapshot, dict(decisions)

@@ -40,7 +40,7 @@ def _decided(snapshot: Snapshot, name: str, advance: Advance) -> FleetDecisions:
     if name not in snapshot.nodes:
         raise no_such_node(name)
     fleet = FleetDecisions()
-    fleet.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), {})
+    fleet.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance))
     return fleet
 
 

@@ -234,12 +234,12 @@ def _overridden(
 
 
 def _worlds(world: World, proposal: Proposal) -> list[World]:
-    """The worlds that the operator will see, in order. A deleted pool's marks go last."""
+    """The worlds that the operator will see, in order. A deleted pool is frozen at first."""
     pools = {**world.pools, **proposal.pools}
     kept = {name: pool for name, pool in sorted(pools.items()) if name not in proposal.deletions}
     applied = replace(world, pools=kept, deleted=world.deleted - kept.keys())
     released = replace(applied, deleted={*applied.deleted, *proposal.deletions})
-    return [applied, released] if proposal.pools and proposal.deletions else [released]
+    return [applied, released] if proposal.deletions else [released]
 
 
 def _change(old: Node, new: Node) -> NodeChange | None:

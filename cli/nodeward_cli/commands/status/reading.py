@@ -25,7 +25,7 @@ async def read_once(cluster: Cluster, pools: Collection[str], *, nodes: bool) ->
             with nullcontext() if nodes else suppress(ApiError):
                 snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
                 fleet, reports = FleetDecisions(), snapshot.reports
-                fleet.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance), {})
+                fleet.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance))
                 await add_outlooks(cluster, overview, snapshot, fleet)
                 if nodes:
                     overview["nodes"] = node_rows(snapshot, fleet.decisions, pools)
