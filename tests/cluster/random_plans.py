@@ -189,6 +189,8 @@ class Trial:
         plan = plan_of(lab, *bodies, delete=deletions)
         print(specs, deletions, plan, sep="\n")
         assert self.marks() == marks
+        # Where the scheduler puts the operator's own pods is left to chance.
+        plan["stranded"] = [each for each in plan["stranded"] if "default/" in each["pod"]]
         self.seen.update(key for key, found in plan.items() if found)
         self.seen.update(f"{each['by']} {each['when']}" for each in plan["evicted"])
 

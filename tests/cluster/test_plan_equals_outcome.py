@@ -4,4 +4,6 @@ from tests.cluster.random_plans import try_plans
 
 
 def test_random_plans_come_true(lab):
-    assert {"nodes", "refused", "stranded"} <= try_plans(lab, seed=1, plans=4)
+    seen = try_plans(lab, seed=7, plans=4)
+
+    assert seen >= {"nodes", "refused", "stranded", "evicted", "finishing"}
