@@ -186,6 +186,10 @@ class Record:
     task: NodeTask | None = None  # kept until that object is gone again
 
     @property
+    def has_slot(self) -> bool:
+        return bool((self.drain and self.drain.slots) or (self.repair and self.repair.slot))
+
+    @property
     def empty(self) -> bool:
         marks = self.labels or self.taints or self.cordon
         return not (self.pools or marks or self.faults or self.repair or self.retired or self.task)

@@ -12,6 +12,8 @@ from nodeward_operator.policy import Decision, MemberStatus
 from nodeward_operator.policy.world import Node
 from nodeward_operator.work.backoff import Backoff
 
+_LONGEST = 60.0
+_WITH_A_SLOT = 10.0  # other nodes wait for this one
 _AFTER_A_REFUSAL = 10.0  # which, unlike an outage, seldom ends within seconds
 _LASTING = 10.0  # a failure that is older than this is the operator's trouble too
 
@@ -21,7 +23,7 @@ class Failure:
     since: float
     message: str = ""
     change: str = ""  # what the failed attempt set out to do
-    backoff: Backoff = field(default_factory=lambda: Backoff(1.0, 60.0))
+    backoff: Backoff = field(default_factory=lambda: Backoff(1.0, _LONGEST))
 
 
 class Failures:
@@ -29,11 +31,12 @@ class Failures:
         self._clock = clock
         self.by_node: dict[str, Failure] = {}  # the oldest first
 
-    def record(self, node: str, error: Exception, change: str) -> float:
+    def record(self, node: str, error: Exception, change: str, *, has_slot: bool) -> float:
         """Returns how long to wait before the next attempt."""
         now = self._clock.monotonic()
         failure = self.by_node.setdefault(node, Failure(now))
         failure.message, failure.change = _describe(error), change
+        failure.backoff.longest = _WITH_A_SLOT if has_slot else _LONGEST
         wait = error.retry_after if isinstance(error, ApiError) else 0.0
         if is_refusal(error):
             wait = max(wait, _AFTER_A_REFUSAL)

@@ -20,6 +20,5 @@ def poll_after(decision: Decision, pods: tuple[Pod, ...] | None, now: float) -> 
         record.task or for_pods or (decision.needs_pods and any(not p.daemon for p in pods or ()))
     ):
         return inf
-    has_slot = (record.drain and record.drain.slots) or (record.repair and record.repair.slot)
     age = now - (wait.since if wait else record.since)
-    return min(1 + age / 20, _WITH_A_SLOT if has_slot else _SLOWEST)
+    return min(1 + age / 20, _WITH_A_SLOT if record.has_slot else _SLOWEST)

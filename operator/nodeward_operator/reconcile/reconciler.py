@@ -9,6 +9,7 @@ from math import inf
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
+from nodeward_api.record import Record
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.cache.deletions import Deletions
 from nodeward_operator.incidents.recorder import IncidentRecorder
@@ -146,7 +147,11 @@ class Reconciler:
         self.queue.add_after(name, delay, urgency)
 
     def _back_off(self, name: str, attempt: NodeAttempt | None, error: Exception) -> None:
-        wait = self.failures.record(name, error, attempt.intent if attempt else "")
+        record = attempt.node.record if attempt else None
+        has_slot = isinstance(record, Record) and record.has_slot
+        wait = self.failures.record(
+            name, error, attempt.intent if attempt else "", has_slot=has_slot
+        )
         self.queue.add_after(name, wait, Urgency.RETRY)
         message = self.failures.by_node[name].message
         if attempt:

@@ -1,6 +1,7 @@
 """Patches and evictions that fail, and the last check before an eviction."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -349,6 +350,17 @@ def test_pods_that_cannot_be_listed_show_in_status(rig):
     rig.break_node("a")
     rig.until(lambda: "pods is forbidden" in operator.health.trouble)
     assert "pods is forbidden" in rig.problem("a")["message"]
+
+
+def test_node_that_holds_a_slot_goes_on_soon_after_a_long_run_of_errors(rig):
+    rig.running("a")
+    rig.add_pod("web", "a")
+    rig.break_node("a")
+    rig.until(lambda: rig.node("a").record.has_slot)
+    rig.refuse(ApiError(500, "etcd is slow"), lambda r: r.path == PODS_PATH)
+    rig.run(300)
+    tries = [each.at for each in rig.server.sent("GET", PODS_PATH, rig.now - 120)]
+    assert max(later - earlier for earlier, later in pairwise(tries)) < 15
 
 
 def test_budgets_and_volumes_that_may_not_be_read_protect_their_pods(rig, caplog):
