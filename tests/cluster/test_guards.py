@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+import yaml
+
 from nodeward_api.api_errors import ApiError
 from nodeward_api.names import (
     API_VERSION,
@@ -10,6 +13,7 @@ from nodeward_api.names import (
     POOLS_PATH,
     REPORTS_PATH,
     STATE_ANNOTATION,
+    WAIVER_PREFIX,
 )
 from tests.support import builders
 from tests.support.builders import gpu_pool
@@ -56,26 +60,25 @@ def test_agent_token_that_names_no_node_writes_no_report(lab, tmp_path):
     assert status_of(agent.merge, f"{REPORTS_PATH}/mine/status", {"status": {"bootID": "x"}}) == 403
 
 
-def test_kubelet_cannot_touch_nodewards_annotations(lab):
+def test_kubelet_cannot_touch_nodewards_annotations(lab, tmp_path):
     lab.add_silent_node("n")
     lab.patch_node("n", metadata={"annotations": {STATE_ANNOTATION: "{}"}})
+    admin = yaml.safe_load(lab.kubeconfig.read_text())["users"][0]["user"]
+    user = admin | {"as": "system:node:n", "as-groups": ["system:nodes"]}
+    kubelet = lab.client(lab.sandbox.plane.write_kubeconfig(tmp_path / "kubeconfig", user))
 
     def annotate(key, value, subresource=""):
-        node = lab.api.get(f"{NODES_PATH}/n")
-        node["metadata"]["annotations"][key] = value
-        del node["metadata"]["resourceVersion"]
-        kubelet, path = ("--as=system:node:n", "--as-group=system:nodes"), f"/n{subresource}"
-        return lab.kubectl(
-            "replace", f"--raw={NODES_PATH}{path}", "-f-", *kubelet, input=json.dumps(node)
-        )
+        kubelet.merge(f"{NODES_PATH}/n{subresource}", {"metadata": {"annotations": {key: value}}})
 
-    assert annotate("example.com/note", "x").returncode == 0
-    for refused in (
-        annotate(STATE_ANNOTATION, None),
-        annotate("facts.nodeward.io/disk.type", "ssd"),
-        annotate(HOLD_ANNOTATION, "true", "/status"),
+    annotate("example.com/note", "x")
+    for change in (
+        (STATE_ANNOTATION, None),
+        ("facts.nodeward.io/disk.type", "ssd"),
+        (f"{WAIVER_PREFIX}FatalXid", "2099-01-01T00:00:00Z"),
+        (HOLD_ANNOTATION, "true", "/status"),
     ):
-        assert "may not change nodeward's annotations" in refused.stderr
+        with pytest.raises(ApiError, match="may not change nodeward's annotations"):
+            annotate(*change)
 
 
 ABSURD = [

@@ -1,7 +1,5 @@
 """`nodeward waive`, under the real operator."""
 
-import json
-
 from nodeward_api.incident import INCIDENTS_PATH
 from nodeward_api.names import NODES_PATH, POOLS_PATH, WAIVER_PREFIX
 from tests.cluster.callers import ask, kubectl_apply, plan_of, reader
@@ -90,19 +88,6 @@ def test_a_rack_or_a_pool_is_waived_and_each_waiver_ends_where_it_was_set(lab):
     assert "of pool gpu waives nothing" in of_the_pool
     ask(lab, "waive", "a", "DriverMismatch", "--end")
     assert waivers(lab, f"{NODES_PATH}/a") == []
-
-
-def test_a_kubelet_cannot_waive_its_own_fault(lab):
-    lab.add_silent_node("a")
-    node = lab.api.get(f"{NODES_PATH}/a")
-    node["metadata"]["annotations"] = {f"{WAIVER_PREFIX}FatalXid": "2099-01-01T00:00:00Z"}
-    kubelet = "--as=system:node:a", "--as-group=system:nodes"
-
-    refused = lab.kubectl(
-        "replace", f"--raw={NODES_PATH}/a", "-f-", *kubelet, input=json.dumps(node)
-    )
-
-    assert "a kubelet may not change nodeward's annotations" in refused.stderr
 
 
 def test_what_cannot_be_waived_gets_one_line(lab):
