@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH
@@ -60,6 +61,7 @@ class Bench:
         """`source` is the release's tree, or None for this one."""
         self.lab, self.size, self.source = lab, size, source
         self.peak = 0
+        self.tries = 3 if size > 1000 else 7
         token = {"token": lab.sandbox.token("nodeward-operator")}
         self.account = lab.sandbox.plane.write_kubeconfig(lab.kubeconfig.with_name("bare"), token)
 
@@ -100,19 +102,19 @@ class Bench:
         assert len(lines) == self.size
         return logged_at(lines[-1]) - began
 
-    def three_rollouts(self):
+    def rollouts(self):
         """The median seconds, and the operator's median milliseconds of CPU for each node."""
         seconds, cpu = [], []
         with self.operator() as process:
-            for _ in range(3):
+            for _ in range(self.tries):
                 before = cpu_seconds(process.pid)
                 seconds.append(self.roll_out(process))
                 cpu.append(1000 * (cpu_seconds(process.pid) - before) / self.size)
         return statistics.median(seconds), statistics.median(cpu)
 
     def rollout(self):
-        floor = statistics.median(self.floor() for _ in range(3))
-        seconds, cpu = self.three_rollouts()
+        floor = statistics.median(self.floor() for _ in range(self.tries))
+        seconds, cpu = self.rollouts()
         self.say(
             f"rollout {seconds:.2f} s, floor {floor:.2f} s, ratio {seconds / floor:.2f}; "
             f"operator CPU {cpu:.2f} ms a node"
@@ -167,36 +169,41 @@ class Bench:
             self.lab.patch_node(fleet.node_name(index), metadata={"labels": {"probe": "true"}})
         self.lab.in_background(self.churn())
         for title, loaded in (("under churn", False), ("in a rollout", True)):
-            log = self.lab.sandbox.folder.log("bare")
-            log.unlink(missing_ok=True)
-            process = Process(self.bare("react"), log)
-            wait(lambda log=log: "watching" in log.read_text())
-            bare = self.sample(probes, self.floor if loaded else None)
-            process.stop()
-            with self.operator() as process:
-                ours = self.sample(probes, (lambda p=process: self.roll_out(p)) if loaded else None)
+            bare, ours = [], []
+            for _ in range(3):  # in turns, as a machine's speed wanders
+                bare += self.bare_sample(probes, loaded)
+                with self.operator() as process:
+                    ours += self.sample(probes, partial(self.roll_out, process) if loaded else None)
             cells = (
                 f"{name} {mine:.1f} ms (bare {theirs:.1f}, ratio {mine / theirs:.2f})"
-                for name, mine, theirs in zip(("p50", "p99"), ours, bare, strict=True)
+                for name, mine, theirs in zip(("p50", "p99"), cuts(ours), cuts(bare), strict=True)
             )
             self.say(f"report to taint, {title}: {', '.join(cells)}")
         self.lab.cleanups.close()
 
+    def bare_sample(self, probes, loaded):
+        log = self.lab.sandbox.folder.log("bare")
+        log.unlink(missing_ok=True)
+        process = Process(self.bare("react"), log)
+        wait(lambda: "watching" in log.read_text())
+        times = self.sample(probes, self.floor if loaded else None)
+        process.stop()
+        return times
+
     def sample(self, probes, load):
-        """p50 and p99 of 300 faults. Each is repaired before the node is used again."""
+        """The seconds of 200 faults. Each is repaired before the node is used again."""
 
         async def measure():
             loading = asyncio.create_task(keep_running(load)) if load else None
             times = []
-            for _ in range(300 // len(probes)):
+            for _ in range(200 // len(probes)):
                 times += await self.fail_each(probes)
             if loading:
                 loading.cancel()
                 await asyncio.gather(loading, return_exceptions=True)
             return times
 
-        cuts = statistics.quantiles(self.lab.run(measure()), n=100)
-        return 1000 * cuts[49], 1000 * cuts[98]
+        return self.lab.run(measure())
 
     async def fail_each(self, probes):
         admin, times = self.lab.sandbox.admin, []
@@ -255,6 +262,12 @@ class Bench:
         self.say(
             f"resident MiB, every {events // 10} events: {' '.join(f'{s:.0f}' for s in sizes)}"
         )
+
+
+def cuts(seconds):
+    """p50 and p99, in milliseconds."""
+    percentiles = statistics.quantiles(seconds, n=100)
+    return 1000 * percentiles[49], 1000 * percentiles[98]
 
 
 async def keep_running(job):
