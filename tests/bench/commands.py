@@ -108,7 +108,7 @@ def time_dashboard(kubeconfig):
         if path := os.environ.get("SCREENSHOT"):
             page.screenshot(path=path)
         page.fill("#plan-text", json.dumps(EVERYTHING))
-        step("plan", then(lambda: page.click("text=Show the plan"), ".headline"))
+        step("plan", then(lambda: page.click("text=Show the plan"), "#plan .headline"))
         print(f"dashboard: {elements} elements; server {mebibytes(server.pid, 'VmHWM'):.0f} MiB")
 
 

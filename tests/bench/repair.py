@@ -75,7 +75,9 @@ def main():
             before = idle_calls(lab, proxy, kubeconfig, options.idle, source)
         lab.apply(repairing_pool(maxAttempts=options.rounds + 1))
         now = idle_calls(lab, proxy, kubeconfig, options.idle)
-        print(f"operator's calls in {options.idle} s: {now.total()}, {RELEASE} {before.total()}")
+        for release, calls in (("this", now), (RELEASE, before)):
+            kinds = ", ".join(f"{count} {kind}" for kind, count in calls.most_common())
+            print(f"{release}: {calls.total()} calls in {options.idle} s: {kinds}")
 
         lab.operator()
         lab.sweep()
