@@ -1283,6 +1283,30 @@ spec:
               testsOverdue:
                 type: integer
                 description: Members whose last test is older than burnIn.every.
+              rollout:
+                type: object
+                description: The repairs that nodeward repair asked for, while any is unfinished.
+                properties:
+                  remedy:
+                    type: string
+                    description: What was asked for.
+                    maxLength: 63
+                  done:
+                    type: integer
+                    description: Members that have had it, and have passed.
+                  active:
+                    type: integer
+                    description: Members that are closed for it.
+                  waiting:
+                    type: integer
+                    description: Members whose turn has not come.
+                  stopped:
+                    type: integer
+                    description: Members that came back worse. Each keeps its slot.
+                  message:
+                    type: string
+                    description: What holds it up.
+                    maxLength: 1024
               conditions:
                 type: array
                 description: Ready means the spec is in force.

@@ -136,6 +136,15 @@ spec:
                       description: The devices that an AMD card is split into.
                       minimum: 1
                       maximum: 1024
+                    counters:
+                      type: object
+                      description: Its driver's counts of memory errors and repairs, while a check blames
+                        it.
+                      maxProperties: 32
+                      additionalProperties:
+                        type: integer
+                        description: A count, or 1 for a flag that is set.
+                        minimum: 0
                     pods:
                       type: array
                       description: 'The pods that hold it, while a check blames a GPU. Absent: not known.'

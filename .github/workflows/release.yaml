@@ -56,6 +56,8 @@ jobs:
           cosign sign --yes --recursive "$REGISTRY/nodeward@$DIGEST"
           yq -i '.image.repository = strenv(REGISTRY) + "/nodeward" | .image.digest = strenv(DIGEST)' \
             deploy/chart/values.yaml
+          RUNBOOK="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/docs/monitoring.md" \
+            yq -i '.monitoring.prometheusRule.runbookUrl = strenv(RUNBOOK)' deploy/chart/values.yaml
           helm package deploy/chart
           helm push "nodeward-$VERSION.tgz" "oci://$REGISTRY/charts" 2>&1 | tee pushed.txt
           cosign sign --yes "$REGISTRY/charts/nodeward@$(sed -n 's/^Digest: //p' pushed.txt)"

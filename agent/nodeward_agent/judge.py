@@ -164,10 +164,14 @@ def _with_last_uuids(check: Check, history: GpuHistory) -> Check:
 
 
 def _with_problem(gpu: Gpu, checks: Sequence[Check]) -> Gpu:
-    """Names in the GPU's own row the reasons for which it fails."""
+    """Names in the GPU's own row the reasons for which it fails.
+
+    Only such a GPU keeps its counters: a healthy one's corrected errors would each cost a write.
+    """
     failures = dict.fromkeys(
         failure.reason
         for failure in failures_of(checks)
         if any(device.address == gpu.address for device in failure.devices)
     )
-    return replace(gpu, problem=gpu.problem or ", ".join(failures))
+    problem = gpu.problem or ", ".join(failures)
+    return replace(gpu, problem=problem, counters=gpu.counters if problem else {})

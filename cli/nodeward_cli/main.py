@@ -34,6 +34,7 @@ COMMANDS = (
     "accept",
     "waive",
     "repair",
+    "retire",
     "test",
     "suggest",
     "completion",

@@ -14,12 +14,13 @@ import msgspec
 
 from nodeward_api.cluster import METADATA_LIST, Cluster, Json
 from nodeward_api.names import API_VERSION, GROUP
+from nodeward_api.repair import RepairResult
 from nodeward_api.retry import is_overload, retrying
 
 INCIDENTS_PATH = f"/apis/{API_VERSION}/nodeincidents"
 NODE_LABEL = f"{GROUP}/node"  # its value is `node_label(name)`
-OPEN_LABEL = f"{GROUP}/open"  # "true" until the incident has ended
-MANUAL_REPAIR = "ManualRepair"  # the reason of an incident that began with `nodeward repair`
+OPEN_LABEL = f"{GROUP}/open"  # "true" until a real incident has ended
+PREVIEW_LABEL = f"{GROUP}/preview"  # "true" on one that did not really happen
 EVICTED_EVENT = "EvictedByNodeward"  # the reason of the Event on a pod, and on its owner
 HARMED_EVENT = "HarmedByNodeFault"  # likewise, when the node closes
 
@@ -31,6 +32,26 @@ MAX_USES = 32
 MAX_NOTE = 512
 
 _MAX_LABEL = 63
+
+
+class PlannedReason(StrEnum):
+    """The reasons of the incidents that a person began."""
+
+    REPAIR = "ManualRepair"
+    RETIREMENT = "ManualRetirement"
+    NEW_GPUS = "GPUsChanged"
+    HOLD = "Hold"
+
+
+class IncidentKind(StrEnum):
+    FAULT = "Fault"
+    PLANNED = "Planned"
+    HOLD = "Hold"
+
+
+_KINDS = dict.fromkeys(map(str, PlannedReason), IncidentKind.PLANNED) | {
+    PlannedReason.HOLD.value: IncidentKind.HOLD
+}
 
 
 class IncidentPhase(StrEnum):
@@ -49,6 +70,8 @@ class IncidentEnding(StrEnum):
     LEFT_POOL = "LeftPool"  # no pool keeps it closed any more, whether or not it passes
     NODE_DELETED = "NodeDeleted"
     REPLACED = "Replaced"  # nodeward asked for a new node, and the old machine has gone
+    BECAME_A_FAULT = "BecameAFault"  # planned work is over, the node fails, and a new one begins
+    UNWATCHED = "Unwatched"  # in Preview: the operator restarted, or the pool left that mode
 
 
 class EvictionRoute(StrEnum):
@@ -80,6 +103,8 @@ class EvictedPod(_Stored, frozen=True):
     by: EvictionRoute
     owner: str = ""  # Kind/name
     gang: str = ""  # likewise
+    gpus: int = 0
+    lost_seconds: int = 0  # for how long it had run, if it was a job
 
 
 class TimelineEntry(_Stored, frozen=True):
@@ -124,6 +149,7 @@ class IncidentSpec(_Stored, frozen=True):
     product: str = ""
     gpus: int = 0
     driver_version: str = ""
+    preview: bool = False  # it is what pools in Preview would have done
 
 
 class IncidentStatus(_Stored, frozen=True):
@@ -134,7 +160,10 @@ class IncidentStatus(_Stored, frozen=True):
     check: str = ""
     reason: str = ""
     message: str = ""
+    note: str = ""  # the last reason that a person gave
     devices: tuple[FaultyGpu, ...] = ()
+    serials_before: tuple[str, ...] = ()
+    serials_after: tuple[str, ...] = ()
     kernel_lines: tuple[str, ...] = ()
     evicted: int = 0  # all of them; `pods` has the first MAX_PODS
     pods: tuple[EvictedPod, ...] = ()
@@ -153,17 +182,28 @@ class Incident(_Stored, frozen=True):
 
     @property
     def name(self) -> str:
-        return incident_name(self.spec.node, self.spec.node_uid, self.spec.started)
+        return incident_name(self.spec)
 
     @property
-    def is_fault(self) -> bool:
-        """False for a repair that somebody asked for on a healthy node."""
-        return self.status.reason != MANUAL_REPAIR
+    def kind(self) -> IncidentKind:
+        return _KINDS.get(self.status.reason, IncidentKind.FAULT)
+
+    @property
+    def outcomes(self) -> list[str]:
+        """What came of each repair. `Succeeded` only says that the remedy was carried out."""
+        status, found = self.status, []
+        retired = [each.time for each in status.timeline if each.reason == IncidentPhase.RETIRED]
+        for each in status.repairs:
+            later = each is not status.repairs[-1] or any(t >= each.started for t in retired)
+            in_vain = later and each.result == RepairResult.SUCCEEDED
+            found.append(f"{each.remedy} {'did not help' if in_vain else each.result}")
+        return found
 
 
-def incident_name(node: str, uid: str, started: datetime) -> str:
+def incident_name(spec: IncidentSpec) -> str:
     """The same whichever operator works it out, so that no episode is stored twice."""
-    return f"{node[:200].rstrip('.-')}-{started.astimezone(UTC):%Y%m%d-%H%M%S}-{_digest(uid)[:4]}"
+    node, time = spec.node[:200].rstrip(".-"), f"{spec.started.astimezone(UTC):%Y%m%d-%H%M%S}"
+    return f"{node}-{time}-{_digest(spec.node_uid)[:4]}{'-preview' if spec.preview else ''}"
 
 
 def node_label(node: str) -> str:
@@ -188,7 +228,9 @@ def _digest(text: str) -> str:
 def incident_to_json(incident: Incident) -> Json:
     """The whole object. `schema.nodeincident.within_bounds` makes it fit to store."""
     labels = {NODE_LABEL: node_label(incident.spec.node)}
-    if incident.status.ended is None:
+    if incident.spec.preview:
+        labels[PREVIEW_LABEL] = "true"
+    elif incident.status.ended is None:
         labels[OPEN_LABEL] = "true"
     return {
         "apiVersion": API_VERSION,
@@ -224,9 +266,9 @@ async def count_incidents(cluster: Cluster) -> int:
 
 
 async def read_incidents(
-    cluster: Cluster, *, node: str = "", page_size: int | None = None
+    cluster: Cluster, *, node: str = "", previews: bool = False, page_size: int | None = None
 ) -> AsyncIterator[Incident]:
-    """Every incident that this version can read, or those of one node.
+    """Every incident that this version can read, or those of one node. Only real ones by default.
 
     Without a `page_size`, a long history comes from the API server's cache in one answer. That can
     lag by a moment, and is several times faster than etcd.
@@ -245,4 +287,5 @@ async def read_incidents(
                 incident = _decode_incident(item)
             except msgspec.ValidationError:
                 continue
-            yield incident
+            if previews or not incident.spec.preview:
+                yield incident

@@ -58,6 +58,7 @@ class Proof:
     boot: str = ""  # the last boot that a pool has seen
     links: dict[str, Number] = field(default_factory=dict)  # its links and sensors at admission
     accepted: Number = 0  # when `nodeward accept` last took those as they were. The agent reads it
+    serials: str = ""  # of its GPUs, with spaces between them
 
 
 NO_PROOF = Proof()
@@ -146,6 +147,8 @@ class Repair:
     boot: str  # the only boot in which a request counts
     remedy: str = ""  # the next or the current one: a Remedy, HAND_OFF or REPLACE
     manual: bool = False  # it began with `nodeward repair`
+    reason: str = ""  # that was given for it
+    heeds_cordon: bool = False  # it was asked for before anyone cordoned the node
     known: tuple[str, ...] = ()  # the faults that the node had already, and that it is not for
     slot: Slot | None = None
     paused_since: Number = 0  # GPU Operator's pods are paused for a reset
@@ -210,6 +213,7 @@ class Record:
     upgrading: bool = False  # a driver upgrade is announced in the node's labels
     upgraded_at: Number = 0  # when that announcement last ended
     episode: Number = 0  # when the failure or repair that keeps it closed began; one NodeIncident
+    planned: bool = False  # a person began that episode, and no fault
 
     closed_gpus: dict[str, Number] = field(default_factory=dict)  # on an open node: since when
     whole_node: WholeNode | None = None
@@ -218,6 +222,8 @@ class Record:
     repair: Repair | None = None
     attempts: tuple[Number, ...] = ()  # when its latest repairs ended
     retired: str = ""  # why it stays closed until `nodeward release`
+    retired_by_hand: bool = False
+    rollout: Number = 0  # when the last `nodeward repair` that covers it was given
     burn_in: BurnIn | None = None  # the one to pass while it is closed, or the last that it passed
     retest: BurnIn | None = None  # on an open node; one that is due may begin from its `since`
     test_asked: bool = False  # by `nodeward test`
@@ -232,6 +238,11 @@ class Record:
     def in_service(self) -> bool:
         """True if nothing is closed: neither the node, nor one of its GPUs."""
         return self.phase is Phase.IN_SERVICE and not self.closed_gpus
+
+    @property
+    def in_rollout(self) -> bool:
+        """True until the repair that a person asked for has ended well."""
+        return self.repair is not None and self.repair.manual
 
     @property
     def last_test(self) -> BurnIn | None:

@@ -5,6 +5,9 @@ from enum import StrEnum
 
 HAND_OFF = "HandOff"  # the step after the last remedy: another controller is asked
 REPLACE = "Replace"  # the last step: the node's provider is asked for a new one
+RETIRE = "Retire"  # in place of a remedy: the node is emptied for a technician
+CANCEL = "Cancel"  # in place of a `RepairOrder`
+MAX_REASON = 256  # of a person's reason for a hold, a waiver, a repair or a retirement
 WITHDRAWN_SUFFIX = "-withdrawn"  # after a request's id, in the notice to its agent
 
 
@@ -22,6 +25,25 @@ class Slot(StrEnum):
 
     REPAIR = "Repair"
     PLANNED = "Planned"  # `nodeward repair`, on a node with no fault that harms pods
+
+
+@dataclass(frozen=True, slots=True)
+class RepairOrder:
+    """What `nodeward repair` writes on a Node."""
+
+    remedy: str
+    boot: str  # it lapses with this boot
+    rollout: int = 0  # when the command was given
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.remedy} {self.boot} {self.rollout} {self.reason}".rstrip()
+
+    @classmethod
+    def parse(cls, text: str) -> "RepairOrder":
+        remedy, boot, rollout, reason = [*text.split(" ", 3), "", "", ""][:4]
+        given = int(rollout) if rollout.isdecimal() and len(rollout) <= 10 else 0
+        return cls(remedy, boot, given, reason[:MAX_REASON])
 
 
 class RepairResult(StrEnum):

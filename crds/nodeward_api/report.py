@@ -27,6 +27,7 @@ MAX_TEXT = 256
 MAX_MESSAGE = 1024
 MAX_COUNTS = 32
 
+NO_COUNTERS: Mapping[str, int] = {}
 _COUNTED_FACTS = ("net.rdmaPorts", "net.rdmaRate", "gpu.nvlinks")
 
 
@@ -48,6 +49,9 @@ class Gpu:
     pcie_idle: bool = False  # that link is saving power, and may be wider under load
     partitions: int | None = None  # the devices that an AMD card is split into; 1 if it is whole
     pods: tuple[str, ...] | None = None  # those that hold it, as namespace/name; None if unknown
+    counters: Mapping[str, int] = field(
+        default_factory=lambda: NO_COUNTERS, hash=False
+    )  # if blamed
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,6 +212,10 @@ def _gpu_to_json(gpu: Gpu) -> dict[str, object]:
     body = {**texts, **{key: number for key, number in numbers.items() if number is not None}}
     if gpu.pcie_idle:
         body["pcieIdle"] = True
+    if gpu.counters:
+        body["counters"] = {
+            _clip(name, MAX_NAME): n for name, n in [*gpu.counters.items()][:MAX_COUNTS]
+        }
     if gpu.pods is not None and len(gpu.pods) <= MAX_HOLDERS:  # part of the list would mislead
         body["pods"] = [_clip(pod, MAX_POD_NAME) for pod in gpu.pods]
     return body
@@ -216,8 +224,8 @@ def _gpu_to_json(gpu: Gpu) -> dict[str, object]:
 def _gpu_from_json(body: Mapping[str, Any]) -> Gpu:
     numbers: dict[str, Any] = {name: body.get(key) for key, name in _GPU_NUMBERS.items()}
     pods = tuple(body["pods"]) if "pods" in body else None
-    idle = body.get("pcieIdle", False)
-    return Gpu(pods=pods, pcie_idle=idle, **_texts(body, _GPU_TEXTS), **numbers)
+    idle, counters = body.get("pcieIdle", False), body.get("counters", NO_COUNTERS)
+    return Gpu(pods=pods, pcie_idle=idle, counters=counters, **_texts(body, _GPU_TEXTS), **numbers)
 
 
 def _texts(body: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

@@ -124,6 +124,18 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True)
+class Rollout:
+    """The repairs by hand of a pool's members, while any is unfinished."""
+
+    remedy: str
+    done: int
+    active: int  # closed for it
+    waiting: int
+    stopped: int  # came back worse
+    message: str  # what holds it up
+
+
+@dataclass(frozen=True, slots=True)
 class PoolStatus:
     observed_generation: int
     summary: str
@@ -143,3 +155,4 @@ class PoolStatus:
     repairing: int = 0
     retired: int = 0
     tests_overdue: int = 0
+    rollout: Rollout | None = None

@@ -88,6 +88,7 @@ class WaitReason(StrEnum):
     TEST_FAILED = "TestFailed"
     TEST_UNPROVEN = "TestUnproven"
     RETIRED = "Retired"
+    EMPTIED = "Emptied"
 
 
 @stored

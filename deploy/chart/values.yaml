@@ -111,7 +111,9 @@ monitoring:
     enabled: false
     labels: {}
     alertLabels: {} # added to every alert, as for routing
-    runbookUrl: "" # your copy of docs/monitoring.md; each alert's runbook_url points into it
+    # The base of each alert's runbook_url: docs/monitoring.md, or your own page with its headings.
+    # A published chart has its release's page here.
+    runbookUrl: ""
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
     enabled: false

@@ -68,7 +68,7 @@ spec:
     schema:
       openAPIV3Schema:
         type: object
-        description: One episode of failure on one node. The operator writes it, and it outlives the Node.
+        description: One time that a node was closed. The operator writes it, and it outlives the Node.
         properties:
           spec:
             type: object
@@ -107,6 +107,9 @@ spec:
                 type: string
                 description: Its GPU driver.
                 maxLength: 256
+              preview:
+                type: boolean
+                description: True if this is only what pools in Preview would have done.
             required:
             - node
             - nodeUID
@@ -140,8 +143,28 @@ spec:
                 maxLength: 256
               reason:
                 type: string
-                description: Why it failed, in one word, or ManualRepair.
+                description: Why it failed, or one of ManualRepair, ManualRetirement, GPUsChanged, Hold.
                 maxLength: 63
+              note:
+                type: string
+                description: The last reason given for a hold, a repair or a retirement.
+                maxLength: 512
+              serialsBefore:
+                type: array
+                description: Its GPUs' serials, if it was retired or got a new card.
+                maxItems: 64
+                items:
+                  type: string
+                  description: A board's serial number.
+                  maxLength: 256
+              serialsAfter:
+                type: array
+                description: Those serials afterwards.
+                maxItems: 64
+                items:
+                  type: string
+                  description: A board's serial number.
+                  maxLength: 256
               message:
                 type: string
                 description: What was found, and where.
@@ -223,6 +246,14 @@ spec:
                       type: string
                       description: The JobSet or other group of pods that it ran in.
                       maxLength: 317
+                    gpus:
+                      type: integer
+                      description: The GPUs that it held.
+                      minimum: 0
+                    lostSeconds:
+                      type: integer
+                      description: For how long it had run, if it was a job.
+                      minimum: 0
                   required:
                   - namespace
                   - name
@@ -357,12 +388,14 @@ spec:
               ending:
                 type: string
                 description: How it ended.
-                maxLength: 11
+                maxLength: 12
                 enum:
                 - Reopened
                 - LeftPool
                 - NodeDeleted
                 - Replaced
+                - BecameAFault
+                - Unwatched
               lasted:
                 type: string
                 description: The time from start to end, such as 1h5m.
@@ -1663,6 +1696,30 @@ spec:
               testsOverdue:
                 type: integer
                 description: Members whose last test is older than burnIn.every.
+              rollout:
+                type: object
+                description: The repairs that nodeward repair asked for, while any is unfinished.
+                properties:
+                  remedy:
+                    type: string
+                    description: What was asked for.
+                    maxLength: 63
+                  done:
+                    type: integer
+                    description: Members that have had it, and have passed.
+                  active:
+                    type: integer
+                    description: Members that are closed for it.
+                  waiting:
+                    type: integer
+                    description: Members whose turn has not come.
+                  stopped:
+                    type: integer
+                    description: Members that came back worse. Each keeps its slot.
+                  message:
+                    type: string
+                    description: What holds it up.
+                    maxLength: 1024
               conditions:
                 type: array
                 description: Ready means the spec is in force.
@@ -1925,6 +1982,15 @@ spec:
                       description: The devices that an AMD card is split into.
                       minimum: 1
                       maximum: 1024
+                    counters:
+                      type: object
+                      description: Its driver's counts of memory errors and repairs, while a check blames
+                        it.
+                      maxProperties: 32
+                      additionalProperties:
+                        type: integer
+                        description: A count, or 1 for a flag that is set.
+                        minimum: 0
                     pods:
                       type: array
                       description: 'The pods that hold it, while a check blames a GPU. Absent: not known.'

@@ -63,7 +63,7 @@ class Controller:
         self._failures = failures = Failures(clock)
         retention = Retention(options.keep_incidents, options.max_incidents)
         self._incidents = IncidentRecorder(
-            cluster, clock, cache, self.elector, gate, queue, changed, retention
+            cluster, clock, cache, self.elector, gate, queue, changed, retention, events
         )
         self._reconciler = Reconciler(
             cluster,

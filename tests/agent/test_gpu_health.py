@@ -431,3 +431,15 @@ def test_xid_that_a_gpu_reset_does_not_end_asks_for_a_reboot(rig, number):
 
     assert (check.reason, check.harm, check.remedy) == ("RebootRequired", "GPUs", "Reboot")
     assert f"XID {number} (" in check.message
+
+
+def test_failed_remap_comes_with_that_gpus_counters_and_earlier_xids(rig):
+    rig.build(2).nvml(1, remap_failed=1, remapped=8, other_errors=3)
+    rig.log(xid(63, SECOND), xid(63, FIRST))
+
+    report = rig.probe()
+
+    assert report.check(HEALTH).kernel_lines == (xid(63, SECOND),)
+    assert report.gpus[0].counters == {}
+    expected = {"remapFailed": 1, "remappedRowsUncorrectable": 8, "eccUncorrectableLifetime": 3}
+    assert report.gpus[1].counters.items() >= expected.items()

@@ -8,8 +8,12 @@ import pytest
 
 from nodeward_agent.config import Config
 from nodeward_agent.evidence import Overrides
-from nodeward_agent.probes.gpu.bus import pci_address
+from nodeward_agent.hosts.local import LocalHost
+from nodeward_agent.probes.gpu.bus import pci_address, read_bus
+from nodeward_agent.probes.gpu.nvidia.nvml import NvmlReader
 from nodeward_agent.probes.gpu.nvidia.smi import saved_survey
+from nodeward_agent.probes.gpu.nvidia.vendor import NvidiaVendor
+from nodeward_agent.probes.gpu.survey import gpu_details
 from nodeward_agent.service.prober import Prober
 from nodeward_api.units import parse_quantity
 
@@ -53,6 +57,17 @@ def test_nvml_and_the_xml_give_the_same_facts_and_verdicts(report, tmp_path):
     assert saved.facts.items() <= report.facts.items()
     assert [report.check(name).status for name in HARDWARE] == ["Pass"] * 3
     assert [saved.check(name).status for name in HARDWARE] == ["Pass"] * 3
+
+
+def test_nvml_and_the_xml_give_the_same_counters(tmp_path):
+    (path := tmp_path / "saved.xml").write_text(nvidia_smi("-q", "-x"))
+    host = LocalHost(Path("/"))
+
+    live = NvidiaVendor(Config().gpu, NvmlReader(Config().gpu.timeout)).survey(host, read_bus(host))
+
+    counters = [each.counters for each in gpu_details(live)]
+    assert counters == [each.counters for each in gpu_details(saved_survey(path))]
+    assert all(counters)
 
 
 def test_kernel_gives_the_right_answer(report):

@@ -14,7 +14,12 @@ from tests.support.lab import wait
 
 DASHBOARD = json.loads((CHART / "files" / "dashboard.json").read_text())
 RULES = CHART / "files" / "alerts.yaml"
-NO_SUCH_NODE_HERE = {"nodeward_node_retired", "nodeward_node_flaps", "nodeward_node_waived"}
+NO_SUCH_NODE_HERE = {
+    "nodeward_node_retired",
+    "nodeward_node_flaps",
+    "nodeward_node_waived",
+    "nodeward_node_report_stale",
+}
 
 
 def start_prometheus(lab, folder, targets):

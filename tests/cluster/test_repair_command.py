@@ -16,15 +16,14 @@ def test_a_rolling_reboot_takes_one_node_at_a_time_and_release_cancels_the_rest(
         lab.run_pod(gpu_pod(f"on-{name}", nodeName=name, annotations=MOVE))
     lab.report("a", remedies=["Reboot"])
 
-    error = ask(lab, "repair", "a", "b", "outside", "--remedy=Reboot").error
+    error = ask(lab, "repair", "b", "outside", "--remedy=Reboot").error
     assert "b: the agent's config does not have Reboot" in error
     assert "outside: not a member" in error
-    assert lab.node("a").repair_request is lab.node("a").record.repair is None
 
     lab.report("b", remedies=["Reboot"])
     lab.keep_reporting("a", "b", remedies=["Reboot"])
     asked = ask(lab, "repair", "-l", "rack=r1", "--remedy=reboot", "-ojson").data
-    assert asked == {"nodes": ["a", "b"], "remedy": "Reboot"}
+    assert asked == {"nodes": ["a", "b"], "remedy": "Reboot", "skipped": {}, "blocked": {}}
 
     def waiting(reason):
         return [n for n in "ab" if (it := lab.node(n).record.wait) and it.reason == reason]
@@ -61,13 +60,13 @@ def test_status_names_a_stopped_rollout_and_release_lets_it_go_on(lab):
     stop()
     answer = {"id": lab.node("a").record.repair.request.id, "remedy": "Reboot", "result": "Failed"}
     lab.report("a", remedies=["Reboot"], repair=answer)
-    wait(lambda: lab.condition("RepairBlocked") and "free slot" in lab.problem("b")["message"])
+    wait(lambda: lab.condition("RepairBlocked") and lab.status()["rollout"]["waiting"])
 
     status = ask(lab, "status")
 
     assert status.status == 1
-    assert 'no further node is repaired by hand ("nodeward release a")' in status.out
-    assert "repair.maxConcurrent, held by a" in status.out
+    assert 'keeps its slot in the rollout ("nodeward release a")' in status.out
+    assert "Reboot rollout, 0 of 2 done (1 waiting, 1 stopped); a: Reboot failed" in status.out
     checks = ask(lab, "doctor", "-ojson").data["checks"]
     assert [each["status"] for each in checks if each["name"] == "daemonsets"] == ["Pass"]
     assert "released from its repair" in ask(lab, "release", "a").out

@@ -6,11 +6,15 @@ import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+
+import yaml
 
 from nodeward_cli.cluster.manifests import DEPLOY
 from nodeward_cli.sandbox.processes import nodeward
+from tests.deploy.programs import run, succeeded
 from tests.support.in_process import call
-from tests.support.lab import run_nodeward, wait
+from tests.support.lab import fetch, run_nodeward, wait
 
 
 def programs_in(folder):
@@ -43,6 +47,11 @@ def test_sandbox_stays_up_breaks_fixes_and_reboots_a_node_and_leaves_nothing(tmp
     wait(lambda: "gpu-1" in kubectl("get", "nodes", "-l", "hardware=gpu", "-o", "name"))
     assert sandbox("break", "gpu-1", "driver-mismatch").status == 0
     wait(lambda: problems() == "DriverMismatch")
+    succeeded(run("promtool", "check", "config", up["prometheusConfig"]))
+    jobs = yaml.safe_load(Path(up["prometheusConfig"]).read_text())["scrape_configs"]
+    agent = jobs[1]["static_configs"][0]["targets"][0]
+    for url in (up["metrics"], f"http://{agent}/metrics"):
+        assert 'reason="DriverMismatch"' in fetch(urlsplit(url).port, "/metrics")[1]
     assert sandbox("fix", "gpu-1").status == 0
     wait(lambda: problems() == "Recovering")
     assert sandbox("break", "gpu-1", "agent-down").status == 0

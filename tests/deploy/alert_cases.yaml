@@ -18,7 +18,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No nodeward operator leads, so no node is admitted, closed or reopened.
-              runbook: docs/monitoring.md#nodewardnoleader
+              command: nodeward doctor
 
   - name: a failover is no outage
     interval: 1m
@@ -47,7 +47,7 @@ tests:
           - exp_labels: {severity: critical, pool: gpu}
             exp_annotations:
               summary: So many nodes are failing that pool gpu has stopped evicting.
-              runbook: docs/monitoring.md#nodewardevictionhalted
+              command: nodeward status gpu
       - {alertname: NodewardEvictionHalted, eval_time: 15m}
       - {alertname: NodewardEvictionsPaused, eval_time: 65m}
 
@@ -67,7 +67,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: nodeward's evictions have been paused for an hour.
-              runbook: docs/monitoring.md#nodewardevictionspaused
+              command: kubectl -n nodeward-system edit configmap nodeward-limits
 
   - name: a node stays stuck through a failover and a change of reason
     interval: 1m
@@ -86,7 +86,7 @@ tests:
           - exp_labels: {severity: warning, pool: gpu, node: n1, reason: FactUnknown}
             exp_annotations:
               summary: Node n1 has given pool gpu no usable evidence for 30 minutes.
-              runbook: docs/monitoring.md#nodewardnodestuckpending
+              command: nodeward explain n1
       - {alertname: NodewardNodeRefused, eval_time: 31m}
 
   - name: a driver may take 21 minutes
@@ -104,14 +104,16 @@ tests:
           - exp_labels: {severity: warning, pool: gpu, node: n1, reason: NoDriver}
             exp_annotations:
               summary: Node n1 has failed the checks of pool gpu for 30 minutes.
-              runbook: docs/monitoring.md#nodewardnoderefused
+              command: nodeward explain n1
 
   - name: a held node is closed on purpose
     interval: 1m
     input_series:
       - series: nodeward_node_problem{pod="a", pool="gpu", node="n1", state="Suspect", reason="GPULost"}
         values: 1x40
-      - series: nodeward_node_problem{pod="a", pool="gpu", node="n2", state="Suspect", reason="Held"}
+      - series: nodeward_node_attended{pod="a", node="n2", by="Hold"}
+        values: 1x40
+      - series: nodeward_node_problem{pod="a", pool="gpu", node="n2", state="Suspect", reason="GPULost"}
         values: 1x40
     alert_rule_test:
       - {alertname: NodewardNodeSuspect, eval_time: 29m}
@@ -121,7 +123,7 @@ tests:
           - exp_labels: {severity: warning, pool: gpu, node: n1, reason: GPULost}
             exp_annotations:
               summary: Node n1 of pool gpu has been closed to new pods for 30 minutes.
-              runbook: docs/monitoring.md#nodewardnodesuspect
+              command: nodeward explain n1
 
   - name: a drifted node alerts until it is repaired
     interval: 1m
@@ -136,7 +138,7 @@ tests:
           - exp_labels: {severity: warning, pool: gpu, node: n1, reason: GPULost}
             exp_annotations:
               summary: Node n1 is out of pool gpu and needs repair.
-              runbook: docs/monitoring.md#nodewardnodedrifted
+              command: nodeward explain n1
       - {alertname: NodewardNodeDrifted, eval_time: 14m}
 
   - name: a node whose jobs finish needs nobody until they have, and hides no other node
@@ -148,13 +150,13 @@ tests:
         values: 1x80
       - series: nodeward_node_problem{pool="risk", node="n3", state="Refused", reason="NoDriver"}
         values: 1x80
-      - series: nodeward_node_waiting_since_seconds{node="n1", for="Pods", reason="JobsFinishing"}
-        values: 0x70 stale
-      - series: nodeward_node_waiting_since_seconds{node="n2", for="Pods", reason="JobsFinishing"}
-        values: 0x80
-      - series: nodeward_pool_condition{pool="gpu", type="Degraded"}
+      - series: nodeward_node_attended{node="n1", by="Nodeward"}
+        values: 1x70 stale
+      - series: nodeward_node_attended{node="n2", by="Nodeward"}
         values: 1x80
-      - series: nodeward_pool_condition{pool="risk", type="Degraded"}
+      - series: nodeward_pool_unattended_nodes{pool="gpu"}
+        values: 0x70 1x10
+      - series: nodeward_pool_unattended_nodes{pool="risk"}
         values: 1x80
     alert_rule_test:
       - {alertname: NodewardNodeDrifted, eval_time: 65m}
@@ -165,14 +167,14 @@ tests:
           - exp_labels: {severity: warning, pool: risk}
             exp_annotations:
               summary: Pool risk has been Degraded for an hour.
-              runbook: docs/monitoring.md#nodewardpooldegraded
+              command: nodeward status risk
       - alertname: NodewardNodeDrifted
         eval_time: 74m
         exp_alerts:
           - exp_labels: {severity: warning, pool: gpu, node: n1, reason: DriverMismatch}
             exp_annotations:
               summary: Node n1 is out of pool gpu and needs repair.
-              runbook: docs/monitoring.md#nodewardnodedrifted
+              command: nodeward explain n1
 
   - name: waits that began 10 minutes short of a day ago
     interval: 1m
@@ -185,6 +187,10 @@ tests:
         values: -85800x20
       - series: nodeward_node_waiting_since_seconds{node="n4", for="Pods", reason="PodsSpared", pods="ml/e"}
         values: -85800x20
+      - series: nodeward_node_waiting_since_seconds{node="n6", for="Pods", reason="JobsFinishing", pods="ml/f"}
+        values: -85800x20
+      - series: nodeward_node_attended{node="n6", by="PlannedWork"}
+        values: 1x20
       - series: nodeward_node_waiting_since_seconds{node="n5", for="Hold", reason="Held"}
         values: -85800x20
     alert_rule_test:
@@ -194,20 +200,20 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: n1, reason: JobsFinishing, pods: "ml/a,ml/b"}
             exp_annotations:
-              summary: Node n1 has waited over a day for ml/a,ml/b. To end that, annotate them nodeward.io/drain=Move.
-              runbook: docs/monitoring.md#nodewardlongwait
+              summary: Node n1 has waited over a day for ml/a,ml/b.
+              command: nodeward explain n1
           - exp_labels: {severity: warning, node: n2, reason: EvictionBlocked, pods: db/c}
             exp_annotations:
-              summary: Node n2 has waited over a day for db/c. To end that, relax their disruption budget, or delete them.
-              runbook: docs/monitoring.md#nodewardlongwait
+              summary: Node n2 has waited over a day for db/c.
+              command: nodeward explain n2
           - exp_labels: {severity: warning, node: n3, reason: DoNotEvict, pods: ml/d}
             exp_annotations:
-              summary: Node n3 has waited over a day for ml/d. To end that, remove their annotation nodeward.io/do-not-evict.
-              runbook: docs/monitoring.md#nodewardlongwait
+              summary: Node n3 has waited over a day for ml/d.
+              command: nodeward explain n3
           - exp_labels: {severity: warning, node: n4, reason: PodsSpared, pods: ml/e}
             exp_annotations:
-              summary: Node n4 has waited over a day for ml/e. To end that, delete them.
-              runbook: docs/monitoring.md#nodewardlongwait
+              summary: Node n4 has waited over a day for ml/e.
+              command: nodeward explain n4
 
   - name: a node that the Risk limit leaves open alerts through its pool, and not as closed
     interval: 1m
@@ -226,7 +232,7 @@ tests:
           - exp_labels: {severity: warning, pool: gpu}
             exp_annotations:
               summary: So many nodes of pool gpu fail with the harm Risk that some stay open.
-              runbook: docs/monitoring.md#nodewardrisklimitreached
+              command: nodeward status gpu
       - {alertname: NodewardNodeSuspect, eval_time: 35m}
 
   - name: a pool's conditions
@@ -248,7 +254,7 @@ tests:
           - exp_labels: {severity: warning, pool: gpu, type: RepairBlocked}
             exp_annotations:
               summary: Pool gpu reports RepairBlocked.
-              runbook: docs/monitoring.md#nodewardpoolblocked
+              command: nodeward status gpu
       - {alertname: NodewardPoolNotReady, eval_time: 14m}
       - alertname: NodewardPoolNotReady
         eval_time: 16m
@@ -256,13 +262,13 @@ tests:
           - exp_labels: {severity: warning, pool: new}
             exp_annotations:
               summary: The spec of pool new is not in force.
-              runbook: docs/monitoring.md#nodewardpoolnotready
+              command: nodeward status new
 
   - name: stale reports count, and nodes that run no agent do not
     interval: 1m
     input_series:
-      - series: nodeward_reports{freshness="stale"}
-        values: 0x19 3x20
+      - series: nodeward_node_report_stale{node="n1"}
+        values: _x20 1x20
       - series: nodeward_reports{freshness="absent"}
         values: 5x40
     alert_rule_test:
@@ -270,10 +276,10 @@ tests:
       - alertname: NodewardReportsStale
         eval_time: 36m
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: warning, node: n1}
             exp_annotations:
-              summary: The reports of 3 nodes are stale, so a fault there goes unseen.
-              runbook: docs/monitoring.md#nodewardreportsstale
+              summary: The report of node n1 is stale, so a fault there goes unseen.
+              command: nodeward explain n1
 
   - name: one failed patch is no alert
     interval: 1m
@@ -288,7 +294,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: nodeward's patches to Nodes keep failing.
-              runbook: docs/monitoring.md#nodewardpatchesfailing
+              command: nodeward status
 
   - name: an agent whose retries succeed is no alert
     interval: 1m
@@ -309,14 +315,14 @@ tests:
           - exp_labels: {severity: warning, instance: "1", node: n1}
             exp_annotations:
               summary: The agent on n1 cannot write its report.
-              runbook: docs/monitoring.md#nodewardagentcannotreport
+              command: nodeward doctor
 
   - name: a pool that stays Degraded, and an operator that keeps failing
     interval: 1m
     input_series:
-      - series: nodeward_pool_condition{pool="gpu", type="Degraded"}
+      - series: nodeward_pool_unattended_nodes{pool="gpu"}
         values: 1x70
-      - series: nodeward_pool_condition{pool="ssd", type="Degraded"}
+      - series: nodeward_pool_unattended_nodes{pool="ssd"}
         values: 1x30 0x40
       - series: nodeward_operator_failing{pod="a"}
         values: 1x15 0x15
@@ -328,14 +334,14 @@ tests:
           - exp_labels: {severity: warning, pool: gpu}
             exp_annotations:
               summary: Pool gpu has been Degraded for an hour.
-              runbook: docs/monitoring.md#nodewardpooldegraded
+              command: nodeward status gpu
       - alertname: NodewardOperatorFailing
         eval_time: 11m
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: nodeward's operator has been failing to act for 10 minutes.
-              runbook: docs/monitoring.md#nodewardoperatorfailing
+              command: nodeward doctor
       - {alertname: NodewardOperatorFailing, eval_time: 20m}
 
   - name: a check that no pool names, and nobody has waived
@@ -361,15 +367,15 @@ tests:
           - exp_labels: {severity: warning, node: n1, check: gpu.compute, reason: ComputeFailed}
             exp_annotations:
               summary: Node n1 has failed gpu.compute for 30 minutes, and no pool acts on it.
-              runbook: docs/monitoring.md#nodewardcheckfailing
+              command: nodeward explain n1
 
   - name: a retired node alerts until someone holds it, and a flapping one from its third failure
     interval: 1m
     input_series:
       - series: nodeward_node_retired{node="n1"}
         values: 1x20
-      - series: nodeward_node_held_since_seconds{node="n1"}
-        values: _x10 600x10
+      - series: nodeward_node_attended{node="n1", by="Hold"}
+        values: _x10 1x10
       - series: nodeward_node_flaps{pool="gpu", node="n2"}
         values: 2x9 3x10
     alert_rule_test:
@@ -379,7 +385,7 @@ tests:
           - exp_labels: {severity: warning, node: n1}
             exp_annotations:
               summary: Node n1 is retired, and stays closed until someone releases it.
-              runbook: docs/monitoring.md#nodewardnoderetired
+              command: nodeward retire n1 --reason RMA
       - {alertname: NodewardNodeRetired, eval_time: 12m}
       - {alertname: NodewardNodeFlapping, eval_time: 9m}
       - alertname: NodewardNodeFlapping
@@ -388,12 +394,14 @@ tests:
           - exp_labels: {severity: warning, pool: gpu, node: n2}
             exp_annotations:
               summary: Node n2 of pool gpu keeps failing and recovering.
-              runbook: docs/monitoring.md#nodewardnodeflapping
+              command: nodeward incidents n2
 
   - name: a hold that began 10 minutes short of a week ago
     interval: 1m
     input_series:
       - series: nodeward_node_held_since_seconds{node="n1"}
+        values: -604200x20
+      - series: nodeward_node_held_since_seconds{node="n2", reason="RMA 4711"}
         values: -604200x20
     alert_rule_test:
       - {alertname: NodewardHoldForgotten, eval_time: 9m}
@@ -402,23 +410,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: n1}
             exp_annotations:
-              summary: Node n1 has been held for more than a week.
-              runbook: docs/monitoring.md#nodewardholdforgotten
+              summary: Node n1 has been held for over a week, with no reason and no end.
+              command: nodeward release n1
 
-  - name: only a repair that goes wrong alerts, and not for ever
+  - name: only a repair that cannot go on alerts, and not for ever
     interval: 1m
     input_series:
-      - series: nodeward_repairs_total{remedy="Reboot", result="Succeeded"}
-        values: 0+1x30
-      - series: nodeward_repairs_total{remedy="ResetGPU", result="Failed"}
-        values: 0x4 1x25
+      - series: nodeward_node_waiting_since_seconds{node="n1", for="Remedy", reason="RemedyRunning"}
+        values: 0x30
+      - series: nodeward_node_waiting_since_seconds{node="n2", for="Person", reason="RolloutStopped"}
+        values: 0x15 stale
     alert_rule_test:
       - {alertname: NodewardRepairFailed, eval_time: 4m}
       - alertname: NodewardRepairFailed
         eval_time: 6m
         exp_alerts:
-          - exp_labels: {severity: warning, remedy: ResetGPU, result: Failed}
+          - exp_labels: {severity: warning, node: n2, reason: RolloutStopped}
             exp_annotations:
-              summary: A repair by ResetGPU ended as Failed.
-              runbook: docs/monitoring.md#nodewardrepairfailed
+              summary: The repair of node n2 cannot go on (RolloutStopped).
+              command: nodeward explain n2
       - {alertname: NodewardRepairFailed, eval_time: 25m}

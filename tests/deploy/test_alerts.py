@@ -25,5 +25,11 @@ def test_each_alert_is_seen_both_firing_and_quiet():
 def test_each_alert_points_to_its_own_runbook_entry():
     page = (DEPLOY.parent / "docs" / "monitoring.md").read_text()
     assert set(re.findall(r"^### (Nodeward\w+)$", page, re.M)) == set(ALERTS)
+
+
+def test_each_alert_names_its_node_or_pool_and_a_command():
+    of_the_operator = {"NoLeader", "EvictionsPaused", "PatchesFailing", "OperatorFailing"}
     for alert, rule in ALERTS.items():
-        assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{alert.lower()}"
+        named = re.search(r"\$labels\.(node|pool)", rule["annotations"]["summary"])
+        assert bool(named) != (alert.removeprefix("Nodeward") in of_the_operator), alert
+        assert re.search("nodeward |kubectl ", rule["annotations"]["command"]), alert

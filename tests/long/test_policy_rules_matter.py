@@ -40,9 +40,9 @@ WITHOUT = {
     "only a passed check evicts": ("proof.is_proven", always(True)),
     "a rename ends no failure": ("membership._takes_over", always(None)),
     "exclusive": ("settings.Merger._binding", changed(lambda members: members[:1])),
-    "the hold": ("lifecycle.Lifecycle._gate", without("Held")),
+    "the hold": ("lifecycle.gate.gate", without("Held")),
     "the pause": (
-        "lifecycle.Lifecycle._gate",
+        "lifecycle.gate.gate",
         lambda old: (
             lambda life, *args, **more: (
                 None if life.world.limits.paused else old(life, *args, **more)
@@ -50,8 +50,8 @@ WITHOUT = {
         ),
     ),
     "the halt": ("budget.Budget.halt", always(None)),
-    "someone else's cordon": ("lifecycle.Lifecycle._gate", without("Cordoned")),
-    "a neighbour's mark": ("lifecycle.Lifecycle._gate", without("NeighbourAtWork")),
+    "someone else's cordon": ("lifecycle.gate.gate", without("Cordoned")),
+    "a neighbour's mark": ("lifecycle.gate.gate", without("NeighbourAtWork")),
     "the limit on replacements": ("replacement.obstacle", without("ReplacementLimit")),
     "only the provider's nodes are replaced": ("replacement.belongs_to", always(True)),
     "slots for drains": ("budget.Budget.drain_slot", always(None)),
@@ -93,8 +93,8 @@ def test_random_stories_with_closed_gpus_and_retests_keep_the_rules():
 @pytest.mark.parametrize("rule", WITHOUT | WITHOUT_ON_DRA)
 def test_stories_fail_without_the_rule(rule, monkeypatch):
     path, make = (WITHOUT | WITHOUT_ON_DRA)[rule]
-    module, *classes, name = path.split(".")
-    owner = pkgutil.resolve_name(f"nodeward_operator.policy.{module}:{'.'.join(classes)}")
+    inside, _, name = path.rpartition(".")
+    owner = pkgutil.resolve_name(f"nodeward_operator.policy.{inside}")
     old = getattr(owner, name)
     importers = (m for key, m in sys.modules.items() if key.startswith("nodeward_operator.policy"))
     for holder in {owner, *(each for each in importers if vars(each).get(name) is old)}:

@@ -52,6 +52,7 @@ def report(
     checks=None,
     holders=None,
     without=(),
+    serials=(),
     **fields,
 ):
     """A NodeReport's status. `checks` adds results, or fields of results, by name.
@@ -72,6 +73,8 @@ def report(
     cards = [{"address": f"0000:0{n}:00.0", "vendor": "nvidia"} for n in range(gpus or 0)]
     for number, card in enumerate(cards if holders is not None else ()):
         card |= {"uuid": f"GPU-{number}", "pods": holders.get(number, [])}
+    for card, serial in zip(cards, serials, strict=False):
+        card["serial"] = serial
     if first_gpu:
         cards[0] |= first_gpu
     return {

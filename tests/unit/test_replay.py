@@ -7,6 +7,7 @@ from tests.bench.replay.report import SCENARIOS, play, plot, table
 from tests.bench.replay.run import Replay
 from tests.bench.replay.trace import DAY, START, read_faults
 from tests.bench.replay.workload import HOUR, Stretch
+from tests.bench.rolling_reboot import compare
 
 ECC = ("Hardware Failure", "GPU", "GPU DBE(Double Bit ECC) > Threshold")
 FAN = ("Hardware Failure", "Fan", "Redundancy Lost")
@@ -71,3 +72,10 @@ def test_hours_are_those_that_one_counts_by_hand(kind, operator, lost, idle):
     figures = replay.play(operator)
 
     assert (figures.lost, figures.idle) == (lost, idle)
+
+
+def test_rolling_reboot_loses_no_job_where_a_plain_drain_does():
+    ours, plain, waiting = compare(30, 3, 1).values()
+    assert (ours.jobs_lost, ours.most_closed, waiting.jobs_lost) == (0, 3, 0)
+    assert plain.jobs_lost > 0
+    assert plain.ended < ours.ended < waiting.ended

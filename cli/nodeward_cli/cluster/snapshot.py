@@ -11,6 +11,8 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
 from nodeward_api.record import Record
+from nodeward_api.status import ConditionType, State
+from nodeward_api.wait import Wait
 from nodeward_cli.cluster.leader import Leader, read_leader
 from nodeward_cli.cluster.namespaces import read_namespaces
 from nodeward_cli.cluster.neighbours import Neighbours, read_neighbours
@@ -26,6 +28,7 @@ from nodeward_operator.policy import (
     POD_SECURITY_LABEL,
     DaemonSet,
     FiledReport,
+    Ledger,
     Node,
     World,
     installers_among,
@@ -48,10 +51,28 @@ class Snapshot:
     leader: Leader = field(default_factory=Leader)
     unread: Mapping[str, str] = field(default_factory=dict)  # what could not be read, and why
     api_groups: frozenset[str] = frozenset()
+    statuses: Mapping[str, Json] = field(default_factory=dict)  # of the pools, as stored
 
     @property
     def operator_running(self) -> bool | None:
         return self.leader.running
+
+    def ledger_for(self, wait: Wait | None) -> Ledger:
+        """The budget of a node with this wait, by what the operator has stored of the pools."""
+        admitted = {
+            pool: sum(status.get(state.lower(), 0) for state in State if state.admitted)
+            for pool, status in self.statuses.items()
+        }
+        halted = {
+            p for p, s in self.statuses.items() if condition(s, ConditionType.EVICTION_HALTED)
+        }
+        return Ledger.implied(admitted, halted, wait)
+
+
+def condition(status: Json, kind: ConditionType) -> Json | None:
+    """The pool's condition, if it is True."""
+    conditions = status.get("conditions", ())
+    return next((c for c in conditions if (c["type"], c["status"]) == (kind, "True")), None)
 
 
 def world_of(
@@ -82,6 +103,7 @@ def world_of(
 @dataclass(slots=True)
 class _Reading:
     pools: list[Pool | UnreadablePool] = field(default_factory=list)
+    statuses: dict[str, Json] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     reports: dict[str, FiledReport] = field(default_factory=dict)
     daemon_sets: list[DaemonSet] = field(default_factory=list)
@@ -93,6 +115,7 @@ class _Reading:
 
     def pool(self, body: Json) -> None:
         self.pools.append(pool_from_json(body))
+        self.statuses[body["metadata"]["name"]] = body.get("status", {})
 
     def node(self, body: Json) -> None:
         self.nodes[body["metadata"]["name"]] = node_from_json(body)
@@ -191,7 +214,8 @@ async def read_snapshot(
     if read.slices_forbidden and any("gpu.advertised" in spec.check_names for spec in specs):
         unread["ResourceSlices"] = read.slices_forbidden
     now = cluster.clock.now()
-    return Snapshot(world, nodes, read.reports, now, read.leader, unread, neighbours.groups)
+    more = (read.leader, unread, neighbours.groups, read.statuses)
+    return Snapshot(world, nodes, read.reports, now, *more)
 
 
 async def read_limits(cluster: Cluster) -> Limits:

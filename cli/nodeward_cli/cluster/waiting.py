@@ -11,6 +11,11 @@ from nodeward_api.errors import NodewardError
 T = TypeVar("T")
 
 
+class GaveUpError(NodewardError):
+    def __init__(self, seconds: float | None, what: str) -> None:
+        super().__init__(f"gave up after {seconds:g} s of waiting for {what}")
+
+
 async def until(
     condition: Callable[[], Awaitable[T | None]], what: str, *, seconds: float = 60
 ) -> T:
@@ -18,7 +23,7 @@ async def until(
     deadline = time.monotonic() + seconds
     while not (result := await condition()):
         if time.monotonic() > deadline:
-            raise NodewardError(f"gave up after {seconds:g} s of waiting for {what}")
+            raise GaveUpError(seconds, what)
         await asyncio.sleep(0.1)
     return result
 
@@ -30,7 +35,7 @@ async def until_object(
     test: Callable[[Json | None], object],
     what: str,
     *,
-    seconds: float = 60,
+    seconds: float | None = 60,
 ) -> None:
     """Watches the objects that match a field selector, until one passes `test`.
 
@@ -48,4 +53,4 @@ async def until_object(
                     if test(None if event["type"] == "DELETED" else event["object"]):
                         return
     except TimeoutError:
-        raise NodewardError(f"gave up after {seconds:g} s of waiting for {what}") from None
+        raise GaveUpError(seconds, what) from None

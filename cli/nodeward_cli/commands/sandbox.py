@@ -38,13 +38,18 @@ def up(folder: Path, nodes: int, bare: bool, output: str | None) -> None:
     from nodeward_cli.cluster.manifests import DEPLOY
     from nodeward_cli.sandbox.background import start
     from nodeward_cli.sandbox.fleet import SIMULATED, fleet
+    from nodeward_cli.sandbox.folder import Folder
+    from nodeward_cli.sandbox.monitoring import metrics_url
     from nodeward_cli.terminal.output import print_data
 
     start(folder, None if bare else nodes)
     names = [] if bare else [member.name for member in fleet(nodes)]
     kubeconfig, kubectl = folder / "kubeconfig", folder / "bin" / "kubectl"
+    config = Folder(folder).prometheus_config
+    monitoring = {} if bare else {"metrics": metrics_url(config), "prometheusConfig": str(config)}
     if output:
-        print_data({"kubeconfig": str(kubeconfig), "kubectl": str(kubectl), "nodes": names}, output)
+        paths = {"kubeconfig": str(kubeconfig), "kubectl": str(kubectl)}
+        print_data({**paths, "nodes": names, **monitoring}, output)
         return
     click.echo("The sandbox is up, with no nodes and no operator." if bare else SIMULATED)
     click.echo(f"\n  export KUBECONFIG={quote(str(kubeconfig))}")
@@ -53,6 +58,11 @@ def up(folder: Path, nodes: int, bare: bool, output: str | None) -> None:
     if "gpu-1" in names:
         click.echo("  nodeward status\n  nodeward sandbox break gpu-1 driver-mismatch")
     click.echo(f"  nodeward sandbox down --dir {quote(str(folder))}")
+    if monitoring:
+        click.echo(f"\nMetrics are at {monitoring['metrics']}. To rehearse the alerts:\n")
+        click.echo(
+            f"  prometheus --config.file={quote(str(config))} --web.listen-address=127.0.0.1:9090"
+        )
 
 
 @sandbox.command()

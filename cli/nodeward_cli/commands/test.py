@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from nodeward_cli.completion import node_names
+from nodeward_cli.selection import Selection, selection_flags
 from nodeward_cli.terminal.options import (
-    check_node_or_selector,
     cluster_flags,
-    object_name,
     on_cluster,
     output_flag,
-    selector_flag,
 )
 
 if TYPE_CHECKING:
@@ -20,10 +18,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("nodes", metavar="[NODE]...", nargs=-1, shell_complete=node_names)
-@selector_flag
+@selection_flags
 @output_flag
 @cluster_flags
-def test(nodes: tuple[str, ...], selector: str | None, output: str | None) -> None:
+def test(
+    nodes: tuple[str, ...], selector: str | None, pool: str | None, output: str | None
+) -> None:
     """Run the pool's burn-in on nodes, each as it becomes idle.
 
     A node stays open meanwhile, nothing is evicted, and the test gives way to any GPU pod that
@@ -31,35 +31,32 @@ def test(nodes: tuple[str, ...], selector: str | None, output: str | None) -> No
     """
     from nodeward_cli.terminal.output import count_of, print_outcome, some_of
 
-    check_node_or_selector(nodes[0] if nodes else None, selector)
-    for name in nodes:
-        object_name(None, None, name)
-    asked, skipped = on_cluster(lambda cluster: _ask(cluster, nodes, selector))
+    selection = Selection(nodes, selector, pool)
+    asked, skipped = on_cluster(lambda cluster: _ask(cluster, selection))
     text = f"{count_of(len(asked), 'node')} will be tested when idle: {some_of(asked, 20)}"
     if skipped:
         text += f"; left out, as no pool of theirs has a burnIn: {some_of(skipped, 20)}"
     print_outcome(text, {"nodes": asked, "skipped": skipped}, output)
 
 
-async def _ask(
-    cluster: "Cluster", names: tuple[str, ...], selector: str | None
-) -> tuple[list[str], list[str]]:
+async def _ask(cluster: "Cluster", selection: Selection) -> tuple[list[str], list[str]]:
     """Returns the nodes that will be tested, and those that a selector matched in vain."""
     from nodeward_api.errors import NodewardError
     from nodeward_api.names import POOLS_PATH, TEST_ANNOTATION
     from nodeward_api.pool import Pool, pool_from_json
     from nodeward_api.record import Record
-    from nodeward_cli.cluster.node_annotations import annotate_nodes, select_nodes
+    from nodeward_cli.cluster.node_annotations import annotate_nodes
+    from nodeward_cli.cluster.selected import select_nodes
     from nodeward_cli.terminal.output import some_of
 
     pools = [pool_from_json(body) async for body in cluster.items(POOLS_PATH)]
     enforced = (pool for pool in pools if isinstance(pool, Pool) and pool.spec.mode == "Enforce")
     testing = {pool.name for pool in enforced if pool.spec.burn_in}
     asked, skipped = list[str](), list[str]()
-    for node in await select_nodes(cluster, names, selector):
+    for node in await select_nodes(cluster, selection):
         has_a_test = isinstance(node.record, Record) and not testing.isdisjoint(node.record.pools)
         (asked if has_a_test else skipped).append(node.name)
-    if not asked or (skipped and names):
+    if not asked or (skipped and selection.names):
         raise NodewardError(
             f"no enforced pool of {some_of(skipped, 20)} has a test; set spec.burnIn.template"
         )

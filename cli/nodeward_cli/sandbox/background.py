@@ -18,6 +18,7 @@ from nodeward_cli.sandbox.binaries import check_platform, control_plane_programs
 from nodeward_cli.sandbox.fleet import fleet, rented
 from nodeward_cli.sandbox.folder import Folder
 from nodeward_cli.sandbox.lifetime import run_until_signalled
+from nodeward_cli.sandbox.monitoring import write_prometheus_config
 from nodeward_cli.sandbox.processes import free_ports
 
 _UP = "up"
@@ -72,9 +73,13 @@ async def _serve(folder: Folder, nodes: int | None) -> None:
 
     async with running_sandbox(folder) as sandbox:
         if nodes is not None:
-            address = f"127.0.0.1:{free_ports(1)[0]}"
+            webhook, metrics, *agents = (f"127.0.0.1:{port}" for port in free_ports(nodes + 2))
+            sandbox.agent_addresses = dict(zip((m.name for m in fleet(nodes)), agents, strict=True))
+            write_prometheus_config(folder.prometheus_config, metrics, sandbox.agent_addresses)
             await sandbox.start_operator(
-                f"--webhook-listen={address}", f"--webhook-url=https://{address}"
+                f"--listen={metrics}",
+                f"--webhook-listen={webhook}",
+                f"--webhook-url=https://{webhook}",
             )
             await sandbox.start_karpenter()
             await sandbox.join(*map(rented, fleet(nodes)), interval=max(2, nodes / 5))

@@ -35,6 +35,7 @@ class Sandbox:
         self.folder, self.plane, self.admin = folder, plane, admin
         self.processes: dict[str, Process] = {}
         self.allocators: dict[str, hosts.DeviceAllocator] = {}  # by node
+        self.agent_addresses: dict[str, str] = {}  # of the agents that are to serve metrics
         self._members: dict[str, tuple[Member, float]] = {}  # each with its agent's interval
         self._tasks: list[asyncio.Task[None]] = []
         self._of_node: dict[str, list[asyncio.Task[None]]] = defaultdict(list)
@@ -98,6 +99,7 @@ class Sandbox:
     ) -> Process:
         """Starts the node's agent, and returns once the node has a report."""
         config = self.folder.state / f"agent-{node}.yaml"
+        listen = [f"--listen={self.agent_addresses[node]}"] if node in self.agent_addresses else []
         config.write_text(f"repair:\n  allow: [{', '.join(allow)}]\n")
         agent = self._run(
             f"agent-{node}",
@@ -108,6 +110,7 @@ class Sandbox:
             f"--state-dir={self.folder.host(node) / 'run/nodeward'}",
             f"--interval={interval}",
             f"--kubeconfig={await self.agent_kubeconfig(node)}",
+            *listen,
         )
 
         async def reported() -> bool:

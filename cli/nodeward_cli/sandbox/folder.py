@@ -31,6 +31,10 @@ class Folder:
         return self.root / "sandbox"
 
     @property
+    def prometheus_config(self) -> Path:
+        return self.state / "prometheus.yaml"
+
+    @property
     def pid_file(self) -> Path:
         """Locked for as long as the sandbox runs."""
         return self.state / "nodeward.pid"

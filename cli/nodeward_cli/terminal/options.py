@@ -106,11 +106,6 @@ def object_name(_context: object, _parameter: object, text: str) -> str:
     return text
 
 
-selector_flag = click.option(
-    "-l", "--selector", metavar="SELECTOR", help="Instead of NODE: every node with these labels."
-)
-
-
 def kind_and_name(target: str) -> tuple[str, str]:
     """Reads NAME, node/NAME or pool/NAME. The kind is empty where none is given."""
     kind, _, name = target.rpartition("/")
@@ -119,11 +114,14 @@ def kind_and_name(target: str) -> tuple[str, str]:
     return kind, object_name(None, None, name)
 
 
-def check_node_or_selector(node: str | None, selector: str | None) -> None:
-    """Requires exactly one of the two. An empty selector, which matches all nodes, is refused."""
-    if (node is None) == (selector is None):
-        raise click.UsageError("name one node, or pass -l SELECTOR")
-    if node is not None:
-        object_name(None, None, node)
-    elif selector is not None and not selector.strip():
-        raise click.UsageError("the selector is empty; write it like -l rack=r1")
+def reason(_context: object, _parameter: object, text: str) -> str:
+    from nodeward_api.repair import MAX_REASON
+
+    if len(text) > MAX_REASON:
+        raise click.UsageError(f"--reason is over {MAX_REASON} characters; shorten it")
+    return text
+
+
+reason_flag = click.option(
+    "--reason", default="", metavar="TEXT", callback=reason, help="Why. It is kept on record."
+)

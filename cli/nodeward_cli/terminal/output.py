@@ -65,11 +65,11 @@ def json_text(data: object, indent: int | None = None) -> str:
 def _fields(value: Any) -> dict[str, object]:
     if not is_dataclass(value):
         raise TypeError(f"{type(value).__name__} has no JSON form")
-    return {_camel_case(each.name): getattr(value, each.name) for each in fields(value)}
+    return {camel_case(each.name): getattr(value, each.name) for each in fields(value)}
 
 
 @cache
-def _camel_case(name: str) -> str:
+def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join("ID" if word == "id" else word.title() for word in rest)
 
@@ -92,6 +92,11 @@ def print_heading(text: str) -> None:
 
 def print_line(text: str = "", indent: str = "", colour: str | None = None) -> None:
     click.echo(indent + styled(printable(text), colour) if text else "")
+
+
+def print_note(text: str) -> None:
+    """On standard error, so that it never mixes with data."""
+    click.echo(f"nodeward: {printable(text)}", err=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -19,7 +19,7 @@ from nodeward_api.errors import NodewardError
 
 
 class _NamedConfiguration(Configuration):
-    context_name = ""
+    context_name = cluster_name = ""
 
 
 @asynccontextmanager
@@ -45,6 +45,13 @@ def context_name(cluster: Cluster) -> str:
     return configuration.context_name if isinstance(configuration, _NamedConfiguration) else ""
 
 
+def cluster_name(cluster: Cluster) -> str:
+    """Its name in the kubeconfig. Inside a pod, the server's address."""
+    configuration = cluster.configuration
+    named = configuration.cluster_name if isinstance(configuration, _NamedConfiguration) else ""
+    return named or str(configuration.host)
+
+
 def default_namespace(target: Target) -> str:
     """The namespace that kubectl would use. `connect` is what reports a broken kubeconfig."""
     with suppress(NodewardError):
@@ -56,7 +63,7 @@ def default_namespace(target: Target) -> str:
 async def _client(target: Target, agent: str) -> ApiClient:
     configuration = _NamedConfiguration()
     if context := find_context(target):
-        configuration.context_name = context.name
+        configuration.context_name, configuration.cluster_name = context.name, context.cluster_name
         await _load(context, configuration)
     elif target == Target() and _in_a_pod() and not os.environ.get("KUBECONFIG"):
         kube_config.load_incluster_config(configuration)

@@ -42,6 +42,7 @@ class KubeContext:
     namespace: str
     cluster: Json
     user: Json
+    cluster_name: str = ""
 
 
 def unusable(target: Target, cause: object) -> NodewardError:
@@ -78,7 +79,8 @@ def find_context(target: Target) -> KubeContext | None:
     if not cluster.get("server"):
         raise unusable(target, f"the context {name} leads to no server")
     user = merged["user"].get(str(context.get("user")), {})
-    return KubeContext(name, str(context.get("namespace", "default")), cluster, user)
+    namespace = str(context.get("namespace", "default"))
+    return KubeContext(name, namespace, cluster, user, str(context.get("cluster")))
 
 
 def _merge(merged: Json, path: Path) -> None:

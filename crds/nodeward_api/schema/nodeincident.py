@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 
 from nodeward_api.incident import (
-    MANUAL_REPAIR,
     MAX_ATTEMPTS,
     MAX_NOTE,
     MAX_PODS,
@@ -13,6 +12,7 @@ from nodeward_api.incident import (
     EvictionRoute,
     IncidentEnding,
     IncidentPhase,
+    PlannedReason,
 )
 from nodeward_api.repair import RepairResult
 from nodeward_api.report import (
@@ -22,7 +22,17 @@ from nodeward_api.report import (
     MAX_POD_NAME,
     MAX_TEXT,
 )
-from nodeward_api.schema.parts import Schema, array, choice, column, crd, fields, integer, text
+from nodeward_api.schema.parts import (
+    Schema,
+    array,
+    boolean,
+    choice,
+    column,
+    crd,
+    fields,
+    integer,
+    text,
+)
 
 _MAX_OBJECT_NAME = 253
 _MAX_GPU_COUNTS = 32
@@ -30,6 +40,10 @@ _MAX_GPU_COUNTS = 32
 
 def _time(description: str) -> Schema:
     return text(description, 40, format="date-time")
+
+
+def _serials(description: str) -> Schema:
+    return array(description, MAX_GPUS, text("A board's serial number.", MAX_TEXT))
 
 
 def _spec() -> Schema:
@@ -44,6 +58,7 @@ def _spec() -> Schema:
             "product": text("Its GPU model.", MAX_TEXT),
             "gpus": integer("The GPUs that it has when it is healthy.", minimum=0),
             "driverVersion": text("Its GPU driver.", MAX_TEXT),
+            "preview": boolean("True if this is only what pools in Preview would have done."),
         },
         required=["node", "nodeUID", "started"],
     )
@@ -74,6 +89,8 @@ def _pod() -> Schema:
             ),
             "owner": text("Its Deployment, Job or other controller, as Kind/name.", MAX_POD_NAME),
             "gang": text("The JobSet or other group of pods that it ran in.", MAX_POD_NAME),
+            "gpus": integer("The GPUs that it held.", minimum=0),
+            "lostSeconds": integer("For how long it had run, if it was a job.", minimum=0),
         },
         required=["namespace", "name", "uid", "time", "by"],
     )
@@ -136,7 +153,10 @@ def _status() -> Schema:
             "phase": choice("Where it stands. A retired node is still closed.", IncidentPhase),
             "pools": array("The node's pools.", MAX_POOLS, text("A pool.", _MAX_OBJECT_NAME)),
             "check": text("The check that failed first.", MAX_TEXT),
-            "reason": text(f"Why it failed, in one word, or {MANUAL_REPAIR}.", MAX_NAME),
+            "reason": text(f"Why it failed, or one of {', '.join(PlannedReason)}.", MAX_NAME),
+            "note": text("The last reason given for a hold, a repair or a retirement.", MAX_NOTE),
+            "serialsBefore": _serials("Its GPUs' serials, if it was retired or got a new card."),
+            "serialsAfter": _serials("Those serials afterwards."),
             "message": text("What was found, and where.", MAX_NOTE),
             "devices": array(
                 "The GPUs at fault, as last seen. Absent: the whole node.", MAX_GPUS, _gpu()
@@ -167,7 +187,7 @@ def _status() -> Schema:
 @cache
 def _root() -> Schema:
     return fields(
-        "One episode of failure on one node. The operator writes it, and it outlives the Node.",
+        "One time that a node was closed. The operator writes it, and it outlives the Node.",
         {"spec": _spec(), "status": _status()},
         required=["spec", "status"],
     )

@@ -387,6 +387,17 @@ def _status() -> Schema:
             "drifted": integer("Members whose failure has lasted, so that onDrift applies."),
             "gpus": integer("GPUs in service: on Ready members, and beside a closed GPU."),
             "testsOverdue": integer("Members whose last test is older than burnIn.every."),
+            "rollout": fields(
+                "The repairs that nodeward repair asked for, while any is unfinished.",
+                {
+                    "remedy": text("What was asked for.", MAX_NAME),
+                    "done": integer("Members that have had it, and have passed."),
+                    "active": integer("Members that are closed for it."),
+                    "waiting": integer("Members whose turn has not come."),
+                    "stopped": integer("Members that came back worse. Each keeps its slot."),
+                    "message": text("What holds it up.", MAX_MESSAGE),
+                },
+            ),
             "conditions": keyed(array("Ready means the spec is in force.", 16, condition), "type"),
             "problems": array("The worst first.", MAX_PROBLEMS, problem),
             "preview": fields(

@@ -62,6 +62,11 @@ def _gpu() -> Schema:
             "partitions": integer(
                 "The devices that an AMD card is split into.", minimum=1, maximum=1024
             ),
+            "counters": mapping(
+                "Its driver's counts of memory errors and repairs, while a check blames it.",
+                MAX_COUNTS,
+                integer("A count, or 1 for a flag that is set.", minimum=0),
+            ),
             "pods": array(
                 "The pods that hold it, while a check blames a GPU. Absent: not known.",
                 MAX_HOLDERS,

@@ -139,7 +139,7 @@ class Cache:
     @property
     def missing_right(self) -> str:
         """A kind that the operator may not read. Only what needs it waits."""
-        optional = {**self._optional, "pods, for retests": self.demand.informer}
+        optional = {**self._optional, "pods, for rollouts and retests": self.demand.informer}
         refused = (f"cannot watch {k}: {i.forbidden}" for k, i in optional.items() if i.forbidden)
         return next(refused, "")
 
@@ -148,8 +148,8 @@ class Cache:
         node = completed(self.nodes.items[name], self.world, filed, self.slices)
         if node.devices:
             node = replace(node, rule_problem=self.device_rules.problems.get(name, ""))
-        demand = self.demand.of(node)
-        return node if demand is node.demand else replace(node, demand=demand)
+        load = self.demand.load_of(name)
+        return node if load is None else replace(node, demand=self.demand.of(node), load=load)
 
     async def refresh(self, node: str, pools: Iterable[str]) -> bool:
         """Reads anew all that an eviction from this node rests on. False if the cache is behind."""

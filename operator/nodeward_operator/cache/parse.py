@@ -19,15 +19,18 @@ from nodeward_api.names import (
     DRAIN_ANNOTATION,
     FACT_ANNOTATION_PREFIX,
     HOLD_ANNOTATION,
+    HOLD_REASON_ANNOTATION,
     NODE_CONDITION,
     RELEASE_ANNOTATION,
     REPAIR_ANNOTATION,
     REQUEST_ANNOTATION,
+    RETIRE_ANNOTATION,
     STATE_ANNOTATION,
     TEST_ANNOTATION,
 )
 from nodeward_api.pool import Expression, Operator, Pool
-from nodeward_api.record import NO_RECORD, Mark, Record, UnreadableRecord, record_from_text
+from nodeward_api.record import NO_RECORD, Mark, Record, record_from_text
+from nodeward_api.repair import MAX_REASON
 from nodeward_api.report import report_from_json
 from nodeward_api.sharing import shared
 from nodeward_api.units import parse_quantity, parse_time
@@ -57,6 +60,7 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
     accepted = annotations.get(ACCEPT_ANNOTATION, "").strip()
     capacity = status.get("capacity", {})
     conditions = {c["type"]: c["status"] for c in status.get("conditions", ())}
+    found = record or record_from_text(annotations.get(STATE_ANNOTATION))
     return Node(
         name=metadata["name"],
         uid=metadata["uid"],
@@ -66,10 +70,11 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
             Taint(t["key"], t.get("value", ""), t["effect"], t.get("timeAdded") or "")
             for t in spec.get("taints", ())
         ),
-        record=_shared_record(record or record_from_text(annotations.get(STATE_ANNOTATION))),
+        record=shared_record(found) if isinstance(found, Record) else found,
         boot_id=status.get("nodeInfo", {}).get("bootID", ""),
         cordoned=spec.get("unschedulable", False),
         held_until=held_until(annotations.get(HOLD_ANNOTATION)),
+        hold_reason=annotations.get(HOLD_REASON_ANNOTATION, "")[:MAX_REASON],
         accepted_gpus=int(accepted) if accepted.isdecimal() and len(accepted) < 6 else None,
         stated_facts=tuple(
             (key.removeprefix(FACT_ANNOTATION_PREFIX), value[:256])
@@ -80,6 +85,7 @@ def node_from_json(body: Json, record: Record | None = None) -> Node:
         accepts_links=ACCEPT_LINKS_ANNOTATION in annotations,
         repair_request=annotations.get(REPAIR_ANNOTATION),
         release=annotations.get(RELEASE_ANNOTATION),
+        retirement=annotations.get(RETIRE_ANNOTATION),
         test_request=TEST_ANNOTATION in annotations,
         waivers=tuple(waivers_in(annotations)),
         provider_id=spec.get("providerID", ""),
@@ -122,9 +128,9 @@ def completed(node: Node, world: World, filed: FiledReport | None, slices: Slice
     return replace(node, sliced_gpus=count) if (count := slices.count(node.name)) else node
 
 
-def _shared_record(record: Record | UnreadableRecord) -> Record | UnreadableRecord:
+def shared_record(record: Record) -> Record:
     """The same record, made of parts that like nodes have in common. That halves its memory."""
-    if record is NO_RECORD or not isinstance(record, Record):
+    if record is NO_RECORD:
         return record
     return replace(
         record,
@@ -194,6 +200,7 @@ def pod_from_json(body: Json) -> Pod | None:
         name=metadata["name"],
         uid=metadata["uid"],
         created=parse_time(metadata["creationTimestamp"]),
+        started=parse_time(status.get("startTime") or metadata["creationTimestamp"]),
         deadline=parse_time(deadline) if deadline else None,
         running=any("running" in state for state in states)
         if states

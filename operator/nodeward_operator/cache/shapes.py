@@ -80,6 +80,7 @@ class _Container(TypedDict, total=False):
 
 
 class _GpuPodSpec(_PodSpec, total=False):
+    restartPolicy: str
     nodeSelector: Json
     affinity: Json
     tolerations: list[Json]
@@ -90,6 +91,7 @@ class _GpuPodSpec(_PodSpec, total=False):
 
 class _OwnedMetadata(_Metadata, total=False):
     ownerReferences: list[Json]
+    annotations: dict[str, str]
 
 
 class _PodPhase(TypedDict, total=False):

@@ -8,6 +8,7 @@ Nothing here changes a node or is read by a decision, and every write waits behi
     removals     when nodeward removed a pod (pure)
     story        an incident, after further updates (pure)
     closed_pods  which pods of a closed node are harmed, and how many GPUs the others use
+    preview      what pools in Preview would have done
     writer       stores those
     upkeep       ends the incidents that ended unseen, and deletes old ones
     pod_events   the Events on a pod and its owner

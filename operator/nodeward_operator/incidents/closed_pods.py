@@ -69,7 +69,7 @@ class ClosedPods:
         for pod in (pod for pod in pods if pod.drainable and pod.deadline is None):
             harm = next((each for each in watched.failures if holders.harms([each], pod)), None)
             if harm is None and pod.running:
-                in_use += pod.gpus or len(pod.devices or ())
+                in_use += pod.gpu_count
             elif harm and pod.uid not in watched.told:
                 watched.told.add(pod.uid)
                 self.events.harmed(pod, in_words(harm, name))

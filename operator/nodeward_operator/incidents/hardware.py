@@ -52,6 +52,10 @@ def incident_spec(node: Node, record: Record, known: KnownHardware) -> IncidentS
     )
 
 
+def serials_of(record: Record) -> tuple[str, ...]:
+    return tuple(map(note, record.proof.serials.split()))
+
+
 def faulty_gpus(
     failures: Sequence[Check], present: tuple[Gpu, ...], known: tuple[Gpu, ...]
 ) -> tuple[FaultyGpu, ...]:

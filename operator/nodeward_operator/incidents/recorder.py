@@ -8,26 +8,34 @@ from typing import Any
 from nodeward_api.checks import Check
 from nodeward_api.clock import Clock
 from nodeward_api.cluster import Cluster
-from nodeward_api.incident import MANUAL_REPAIR, IncidentEnding
+from nodeward_api.incident import IncidentEnding
 from nodeward_api.record import Record
 from nodeward_api.repair import REPLACE, RepairResult
-from nodeward_api.report import MAX_NAME, MAX_TEXT
+from nodeward_api.report import MAX_TEXT
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.incidents.closed_pods import ClosedPods
-from nodeward_operator.incidents.hardware import KnownHardware, faulty_gpus, incident_spec, remember
+from nodeward_operator.incidents.hardware import (
+    KnownHardware,
+    faulty_gpus,
+    incident_spec,
+    remember,
+    serials_of,
+)
 from nodeward_operator.incidents.owners import Owners
 from nodeward_operator.incidents.pod_events import PodEvents
+from nodeward_operator.incidents.preview import PreviewRecorder
 from nodeward_operator.incidents.removals import PodRemoval, by_no_execute, removal
 from nodeward_operator.incidents.turns import Turns
 from nodeward_operator.incidents.update import (
-    Cause,
     Update,
+    cause_of,
     episode_of,
-    in_words,
     moment,
     note,
+    persons_note,
     the_end,
     unseen_end,
+    why_pods_leave,
 )
 from nodeward_operator.incidents.upkeep import Retention, Upkeep
 from nodeward_operator.incidents.writer import IncidentWriter
@@ -36,6 +44,7 @@ from nodeward_operator.leader.lease import Elector
 from nodeward_operator.metrics.counters import REPAIRS
 from nodeward_operator.policy import Decision, Node, PodFate
 from nodeward_operator.policy.events import Event, Failed, Reopened
+from nodeward_operator.status.events import Events
 from nodeward_operator.work.queue import WorkQueue
 from nodeward_operator.work.signal import Signal
 
@@ -65,6 +74,7 @@ class IncidentRecorder:
         queue: WorkQueue,
         changed: Signal,
         retention: Retention,
+        events: Events,
     ) -> None:
         def turns(loss: str) -> Turns:
             return Turns(clock, gate, queue, changed, loss)
@@ -72,7 +82,13 @@ class IncidentRecorder:
         self._clock, self._cache = clock, cache
         owners, history = Owners(cluster), turns("the incidents cannot be kept up to date")
         self._writer = writer = IncidentWriter(cluster, history, owners)
-        self._upkeep = Upkeep(cluster, cache, elector, history.sibling(), writer, retention)
+        watching = turns("pools in Preview get no record")
+        self._preview = PreviewRecorder(
+            cluster, cache, elector, watching, writer, events, self._update
+        )
+        self._upkeep = Upkeep(
+            cluster, cache, elector, history.sibling(), writer, retention, self._preview.follows
+        )
         writer.on_ended = self._upkeep.count_in
         self._events = PodEvents(cluster, turns("evicted pods get no Event"), owners)
         unread = turns("the pods of closed nodes cannot be read")
@@ -81,7 +97,8 @@ class IncidentRecorder:
         self._episodes: dict[str, _Episode] = {}
 
     def loops(self) -> list[Coroutine[Any, Any, None]]:
-        return [self._writer.run(), self._upkeep.run(), self._events.run(), self._pods.run()]
+        parts = (self._writer, self._upkeep, self._events, self._pods, self._preview)
+        return [part.run() for part in parts]
 
     def look(self, before: Node, after: Node, decision: Decision, news: tuple[Event, ...]) -> None:
         """Takes a node whose patch is stored, with the events of that, or one which needed none."""
@@ -97,13 +114,35 @@ class IncidentRecorder:
         if episode and (end := unseen_end(episode.last.spec, before, self._cache.world, now)):
             self._end(end)
         reopened = next((event for event in news if isinstance(event, Reopened)), None)
-        if reopened and isinstance(before.record, Record) and before.record.episode:
-            left = reopened.still_failing or not decision.record.pools
-            ending = IncidentEnding.LEFT_POOL if left else IncidentEnding.REOPENED
+        old, new = episode_of(before), episode_of(after)
+        if old and isinstance(before.record, Record) and (reopened or new not in (0, old)):
+            ending = IncidentEnding.BECAME_A_FAULT
+            if reopened:
+                left = reopened.still_failing or not decision.record.pools
+                ending = IncidentEnding.LEFT_POOL if left else IncidentEnding.REOPENED
             spec = incident_spec(before, before.record, self._hardware_of(before))
-            self._end(replace(the_end(spec, now, ending, self._cache.world), events=news))
-        elif isinstance(after.record, Record) and after.record.episode:
-            self._continue(after, after.record, decision, news, first=not episode_of(before))
+            end = the_end(spec, now, ending, self._cache.world)
+            serials = serials_of(decision.record)
+            self._end(replace(end, events=news if reopened else (), serials=serials))
+        if new and isinstance(after.record, Record):
+            self._continue(after, after.record, decision, news, first=new != old)
+        self._preview.notice(name)
+
+    def _update(self, node: Node, record: Record, failures: tuple[Check, ...]) -> Update:
+        """What is to be said of the node's episode now."""
+        known, filed = self._hardware_of(node), self._cache.reports.items.get(node.name)
+        return Update(
+            incident_spec(node, record, known),
+            moment(self._clock.now()),
+            record.phase,
+            tuple(sorted(record.pools)),
+            cause_of(failures, record),
+            faulty_gpus(failures, filed.report.gpus if filed else (), known.gpus),
+            tuple(note(line, MAX_TEXT) for check in failures for line in check.kernel_lines),
+            record.retired,
+            persons_note(node, record),
+            serials_of(record),
+        )
 
     def removed(self, node: str, fate: PodFate) -> None:
         """Takes a pod that was drained, or deleted at the deadline."""
@@ -112,6 +151,7 @@ class IncidentRecorder:
     def forget(self, node: str) -> None:
         """Takes a Node that is gone."""
         self._hardware.pop(node, None)
+        self._preview.notice(node)
         episode, world = self._episodes.get(node), self._cache.world
         if episode and (end := unseen_end(episode.last.spec, None, world, self._clock.now())):
             if end.replacement_asked:
@@ -137,19 +177,8 @@ class IncidentRecorder:
         *,
         first: bool,
     ) -> None:
-        name, known, failures = node.name, self._hardware_of(node), decision.failures
-        filed = self._cache.reports.items.get(name)
-        cause, why = _cause(name, failures, record)
-        update = Update(
-            incident_spec(node, record, known),
-            moment(self._clock.now()),
-            record.phase,
-            tuple(sorted(record.pools)),
-            cause,
-            faulty_gpus(failures, filed.report.gpus if filed else (), known.gpus),
-            tuple(note(line, MAX_TEXT) for check in failures for line in check.kernel_lines),
-            record.retired,
-        )
+        name, failures = node.name, decision.failures
+        update = self._update(node, record, failures)
         episode = self._episodes.get(name)
         if first:  # a Risk may have begun while the node was still open
             news = (*map(Failed, failures), *(e for e in news if not isinstance(e, Failed)))
@@ -157,7 +186,7 @@ class IncidentRecorder:
             self._writer.post(replace(update, events=news), first=first and episode is None)
         if episode is None:
             episode = self._episodes[name] = _Episode(update, gpus_in_use=0 if first else None)
-        episode.last, episode.why = update, why
+        episode.last, episode.why = update, why_pods_leave(name, failures, record)
         harms: list[object] = [(check.harm, check.devices) for check in failures]
         harms += record.closed_gpus
         if harms != episode.harms:
@@ -199,16 +228,3 @@ class IncidentRecorder:
         if episode:
             self._writer.post(episode.last, pods)
             self._pods.look_soon(node)
-
-
-def _cause(node: str, failures: tuple[Check, ...], record: Record) -> tuple[Cause | None, str]:
-    """For the incident, and in words for the owners of its pods."""
-    if failures:
-        check = failures[0]
-        names = (note(check.name, MAX_NAME), note(check.reason or "CheckFail", MAX_NAME))
-        return Cause(*names, note(check.message)), in_words(check, node)
-    if record.repair and record.repair.manual:
-        remedy = record.repair.remedy
-        words = f"an administrator asked for a repair of node {node} ({remedy})"
-        return Cause("", MANUAL_REPAIR, f"{remedy} was asked for"), words
-    return None, f"node {node} is closed for repair"

@@ -23,6 +23,7 @@ from nodeward_api.incident import (
     IncidentPhase,
     IncidentSpec,
     IncidentStatus,
+    PlannedReason,
     RepairAttempt,
     TimelineEntry,
     format_span,
@@ -51,6 +52,8 @@ _ENDINGS = {
     IncidentEnding.LEFT_POOL: "no pool keeps it closed any more",
     IncidentEnding.NODE_DELETED: "the Node was deleted",
     IncidentEnding.REPLACED: "its provider has replaced it",
+    IncidentEnding.BECAME_A_FAULT: "it fails, which is a new incident",
+    IncidentEnding.UNWATCHED: "the operator has restarted, or no pool is in Preview",
 }
 
 
@@ -66,6 +69,8 @@ def tell(
         status = incident.status
         for event in update.events:
             status = _after(event, status, update)
+        if update.ending and status.serials_before and update.serials:
+            status = replace(status, serials_after=update.serials)
         if update.ending:
             ending = IncidentEnding.REPLACED if _was_replaced(status, update) else update.ending
             status = _ended(Incident(incident.spec, status), update.time, ending)
@@ -107,7 +112,27 @@ def _after(event: events.Event, status: IncidentStatus, update: Update) -> Incid
         case events.Drifted(pools, action):
             return told("Drifted", f"the action of pool {', '.join(pools)} is {action}")
         case events.Waiting(wait) if wait.reason not in _BRIEF:
-            return told(wait.reason.value, update.retired or wait_message(wait, update.spec.node))
+            why = update.retired if wait.reason is WaitReason.RETIRED else ""
+            return told(wait.reason.value, why or wait_message(wait, update.spec.node))
+        case events.GpusChanged(before, after):
+            gone, new = (
+                ", ".join(s for s in a if s not in b) for a, b in ((before, after), (after, before))
+            )
+            return replace(
+                told(PlannedReason.NEW_GPUS, f"new serials: {new}; gone: {gone or 'none'}"),
+                serials_before=status.serials_before or tuple(map(note, before)),
+                serials_after=tuple(map(note, after)),
+            )
+        case events.RemedyRequested(remedy, _) if update.spec.preview:
+            return told(WaitReason.REQUESTED, f"{remedy} would be requested")
+        case _:
+            return _after_an_attempt(event, status, update)
+
+
+def _after_an_attempt(
+    event: events.Event, status: IncidentStatus, update: Update
+) -> IncidentStatus:
+    match event:
         case events.RemedyRequested(remedy, request):
             return _with_repair(status, request, remedy, RepairResult.RUNNING)
         case events.RemedyEnded(request, attempt):
@@ -167,6 +192,8 @@ def _continued(status: IncidentStatus, update: Update) -> IncidentStatus:
         status,
         phase=_PHASES.get(update.phase, IncidentPhase.OPEN) if update.phase else status.phase,
         pools=tuple(dict.fromkeys((*status.pools, *update.pools)))[:MAX_POOLS],
+        note=update.note or status.note,
+        serials_before=status.serials_before or (update.serials if update.retired else ()),
         devices=_devices(status.devices, update.devices),
         kernel_lines=tuple(lines)[:MAX_KERNEL_LINES],
         gpus_in_use=_uses(status.gpus_in_use, update),
@@ -193,7 +220,8 @@ def _was_replaced(status: IncidentStatus, end: Update) -> bool:
 
 def _ended(incident: Incident, time: datetime, ending: IncidentEnding) -> IncidentStatus:
     status, time = incident.status, max(time, _latest(incident))
-    scrapped = status.phase is IncidentPhase.RETIRED and ending is not IncidentEnding.REOPENED
+    released = ending in (IncidentEnding.REOPENED, IncidentEnding.BECAME_A_FAULT)
+    scrapped = status.phase is IncidentPhase.RETIRED and not released
     cut_short = RepairResult.WITHDRAWN.value
     result = RepairResult.SUCCEEDED.value if ending is IncidentEnding.REPLACED else _UNSEEN
     return replace(

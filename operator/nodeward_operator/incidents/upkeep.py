@@ -4,12 +4,13 @@ It lists the incidents once in each term and once a day, and keeps only the name
 """
 
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import inf
 
 from nodeward_api.cluster import Cluster
 from nodeward_api.errors import NodewardError
-from nodeward_api.incident import INCIDENTS_PATH, Incident, read_incidents
+from nodeward_api.incident import INCIDENTS_PATH, Incident, IncidentSpec, read_incidents
 from nodeward_operator.cache.cache import Cache
 from nodeward_operator.incidents.turns import Turns
 from nodeward_operator.incidents.update import unseen_end
@@ -21,6 +22,8 @@ _LIST_EVERY = 86400.0
 _COUNT_LASTS = 600.0  # somebody else may have deleted incidents, so an older count deletes none
 _LOOK_AT_THE_TIME_EVERY = 600.0
 _PAGE_SIZE = 250
+
+_Heap = list[tuple[float, str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +40,16 @@ class Upkeep:
     turns: Turns
     writer: IncidentWriter
     retention: Retention
-    _ended: list[tuple[float, str]] = field(default_factory=list)  # a heap of times and names
+    is_followed: Callable[[IncidentSpec], bool]  # for one in Preview, which is in no Node's record
+    # Heaps of times and names. Those of Preview come first, and go first where there are too many.
+    _ended: tuple[_Heap, _Heap] = field(default_factory=lambda: ([], []))
     _listed_at: float = -inf
 
     def count_in(self, incident: Incident) -> None:
         """Takes note of an incident that has just ended."""
         if incident.status.ended:
-            heapq.heappush(self._ended, (incident.status.ended.timestamp(), incident.name))
+            heap = self._ended[not incident.spec.preview]
+            heapq.heappush(heap, (incident.status.ended.timestamp(), incident.name))
             self.turns.wake()
 
     async def run(self) -> None:
@@ -52,7 +58,7 @@ class Upkeep:
                 await self.turns.attempt(self._list() if self._list_is_due() else self._delete())
 
     def _has_work(self) -> bool:
-        return self._list_is_due() or self._too_many() or self._too_old()
+        return self._list_is_due() or self._too_many() or self._too_old() is not None
 
     def _list_is_due(self) -> bool:
         age = self.turns.clock.monotonic() - self._listed_at
@@ -60,29 +66,33 @@ class Upkeep:
         return new_term or age > (_COUNT_LASTS if self._too_many() else _LIST_EVERY)
 
     def _too_many(self) -> bool:
-        return len(self._ended) > self.retention.count
+        return sum(map(len, self._ended)) > self.retention.count
 
-    def _too_old(self) -> bool:
+    def _too_old(self) -> _Heap | None:
         limit = self.turns.clock.now() - self.retention.seconds
-        return bool(self._ended) and self._ended[0][0] < limit
+        return next((heap for heap in self._ended if heap and heap[0][0] < limit), None)
 
     async def _list(self) -> None:
-        began, ended = self.turns.clock.monotonic(), set[tuple[float, str]]()
-        self._ended = []  # gains those that end meanwhile
-        async for incident in read_incidents(self.cluster, page_size=_PAGE_SIZE):
-            if incident.status.ended:
-                ended.add((incident.status.ended.timestamp(), incident.name))
-            elif self.turns.gate.open:
-                node = self.cache.nodes.items.get(incident.spec.node)
-                if end := unseen_end(incident.spec, node, self.cache.world, self.turns.clock.now()):
-                    self.writer.post(end)
-        self._ended, self._listed_at = sorted(ended.union(self._ended)), began
+        began, ended = self.turns.clock.monotonic(), (_Heap(), _Heap())
+        self._ended = ([], [])  # gains those that end meanwhile
+        async for incident in read_incidents(self.cluster, previews=True, page_size=_PAGE_SIZE):
+            spec, end = incident.spec, incident.status.ended
+            if end:
+                ended[not spec.preview].append((end.timestamp(), incident.name))
+            elif self.turns.gate.open and not self.is_followed(spec):
+                node = self.cache.nodes.items.get(spec.node)
+                if update := unseen_end(spec, node, self.cache.world, self.turns.clock.now()):
+                    self.writer.post(update)
+        for heap, listed in zip(self._ended, ended, strict=True):
+            heap[:] = sorted({*heap, *listed})
+        self._listed_at = began
 
     async def _delete(self) -> None:
-        oldest = heapq.heappop(self._ended)
+        heap = self._too_old() or self._ended[0] or self._ended[1]
+        oldest = heapq.heappop(heap)
         try:
             async with self.turns.gate.writing():
                 await self.cluster.delete(f"{INCIDENTS_PATH}/{oldest[1]}")
         except (ClosedError, NodewardError):
-            heapq.heappush(self._ended, oldest)
+            heapq.heappush(heap, oldest)
             raise

@@ -52,7 +52,7 @@ class IncidentWriter:
     def post(
         self, update: Update, pods: tuple[PodRemoval, ...] = (), *, first: bool = False
     ) -> None:
-        name = incident_name(update.spec.node, update.spec.node_uid, update.spec.started)
+        name = incident_name(update.spec)
         self._backlog.setdefault(name, _Unwritten(first)).add(update, pods)
         if len(self._backlog) > _BACKLOG:
             self._backlog.popitem(last=False)
@@ -100,4 +100,5 @@ class IncidentWriter:
         owner = await self.owners.workload(pod.namespace, pod.owner)
         named = note(f"{owner.kind}/{owner.name}", MAX_POD_NAME) if owner else ""
         gang = note(pod.gang, MAX_POD_NAME)
-        return EvictedPod(pod.namespace, pod.name, pod.uid, moment(pod.time), pod.by, named, gang)
+        who, cost = (pod.namespace, pod.name, pod.uid), (pod.gpus, pod.lost_seconds)
+        return EvictedPod(*who, moment(pod.time), pod.by, named, gang, *cost)

@@ -7,8 +7,9 @@ A `Decision` has the node's phase, one patch, each pod's fate, one wait, and its
     evidence       which report can be believed
     membership     which pools it is in, and which checks it passes     (checks, matching, proof)
     faults         each failing check, with its timer
+    commands       what release, repair and retire have asked for
     settings       the pools' onDrift and repair, merged once for the node
-    lifecycle      the phases, every transition, and the one gate       (budget, waits)
+    lifecycle      the phases, every transition, and the one gate       (budget, line, waits)
       drain          each pod's fate                                    (holders)
       repair         the next remedy, the hand-off or retirement        (remedy, operands)
       replacement    asking a provider for a new node
@@ -16,6 +17,7 @@ A `Decision` has the node's phase, one patch, each pod's fate, one wait, and its
       closed_gpus    whether closing only its failing GPUs is enough
       retest         testing it again while it is open and idle
       burn_in        when to test, and the verdict                      (scores)
+    episode        when an incident begins and ends
     patch          labels, taints and cordon                            (marks, installers)
     member_status  its entry in each pool's status                      (messages, summary)
 
@@ -27,7 +29,7 @@ from nodeward_operator.policy.admission import Admission, admit_host
 from nodeward_operator.policy.budget import Halt, Ledger, holds_slot
 from nodeward_operator.policy.decide import evidence_in, step
 from nodeward_operator.policy.decision import Decision
-from nodeward_operator.policy.drain import Fate, PodFate, Why
+from nodeward_operator.policy.drain import Fate, PodFate, Why, load_of
 from nodeward_operator.policy.evidence import (
     STALE_AFTER,
     Evidence,
@@ -131,6 +133,7 @@ __all__ = [
     "is_control_plane",
     "judge",
     "labels_without_nodeward",
+    "load_of",
     "matches",
     "missing_setup",
     "privileged_namespaces",

@@ -1,6 +1,6 @@
 """Counts failing nodes and slots: the halt, how many nodes are worked on, and the limit on Risk."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from nodeward_api.pool import Pool, RepairSpec, UnreadablePool
 from nodeward_api.record import Record
 from nodeward_api.repair import REPLACE, BurnInState, Slot
 from nodeward_api.wait import Wait, WaitReason
-from nodeward_operator.policy.scores import Place, Scores
+from nodeward_operator.policy.line import Line, Place
+from nodeward_operator.policy.scores import Scores
 from nodeward_operator.policy.world import Node
 
 CLUSTER = ""  # the scope beside the pools' names
@@ -48,6 +49,7 @@ class Budget:
     own: Tallies = field(default_factory=dict)  # the part of `totals` that is this node's
     complete: bool = True  # False while nodes that could trip the halt are still uncounted
     scores: Scores = field(default_factory=Scores)
+    line: Line = field(default_factory=Line)
 
     def halt(self, pools: Iterable[Pool], limits: Limits, *, failing: bool) -> Wait | None:
         """With this node counted as `failing` or not."""
@@ -129,21 +131,36 @@ class Ledger:
         self.totals: dict[str, Tally] = {}
         self.revision = 0  # rises when a waiting node might get another answer
         self.waiting: dict[str, None] = {}  # the nodes that wait for the budget, longest first
-        self._scores = Scores()
+        self._scores, self._line = Scores(), Line()
         self._shares: dict[str, Tallies] = {}
         self._unconfirmed: dict[str, tuple[str, _Slots]] = {}
 
+    @classmethod
+    def implied(cls, admitted: Mapping[str, int], halted: Set[str], wait: Wait | None) -> "Ledger":
+        """For one node, with the others unread: only its wait and the halts use up a limit."""
+        ledger, reason = cls(), wait.reason if wait else None
+        for scope, count in {**admitted, CLUSTER: max(admitted.values(), default=0)}.items():
+            full = {reason: count + 1} if wait and wait.pool == scope else {}
+            ledger.totals[scope] = Tally(
+                admitted=count if scope in halted else max(count - 1, 0),
+                failing=2 * count if scope in halted else 0,
+                at_risk=full.get(WaitReason.RISK_LIMIT, 0),
+                slots=full.get(WaitReason.DRAIN_SLOT, 0),
+                repairs=full.get(WaitReason.REPAIR_SLOT, 0),
+            )
+        return ledger
+
     def budget(self, name: str, *, complete: bool) -> Budget:
-        return Budget(self.totals, self._shares.get(name, {}), complete, self._scores)
+        return Budget(self.totals, self._shares.get(name, {}), complete, self._scores, self._line)
 
     @property
     def to_ask(self) -> list[str]:
         """The nodes to decide again when the revision has risen."""
-        first = (place.node for place in self._scores.first_in_line().values())
+        first = (place.node for place in self._line.first().values())
         return list(dict.fromkeys((*self.waiting, *first)))
 
     def line_up(self, name: str, place: Place | None) -> None:
-        self.revision += self._scores.line_up(name, place)
+        self.revision += self._line.put(name, place)
 
     def halt(self, pool: Pool | UnreadablePool, limits: Limits) -> Halt | None:
         if isinstance(pool, UnreadablePool) or not pool.spec.can_fail:
@@ -155,7 +172,7 @@ class Ledger:
         """For trying out a future."""
         other = Ledger()
         other.totals, other._shares = dict(self.totals), dict(self._shares)
-        other._scores = self._scores.copy()
+        other._scores, other._line = self._scores.copy(), self._line.copy()
         return other
 
     def enter(self, node: Node, share: Tallies, decided: Record | None) -> None:
@@ -181,7 +198,7 @@ class Ledger:
     def forget(self, name: str) -> None:
         self._unconfirmed.pop(name, None)
         self.waiting.pop(name, None)
-        self.revision += self._scores.forget(name)
+        self.revision += self._scores.forget(name) + self._line.put(name, None)
         self._replace(name, {})
         del self._shares[name]
 

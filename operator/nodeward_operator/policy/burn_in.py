@@ -14,9 +14,10 @@ from nodeward_api.report import MAX_NAME
 from nodeward_api.status import Reason
 from nodeward_operator.policy.budget import Budget
 from nodeward_operator.policy.checks import unless_waived, waivers_of
-from nodeward_operator.policy.events import BurnInEnded, BurnInStarted, Event, Waived
+from nodeward_operator.policy.events import BurnInEnded, BurnInStarted, Event, GpusChanged, Waived
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.membership import Membership, NodePools, labelled_by_hand
+from nodeward_operator.policy.proof import next_serials
 from nodeward_operator.policy.world import TaskState, TaskStatus
 
 POD_TEMPLATE = "PodTemplate"
@@ -32,6 +33,21 @@ class Tested(NamedTuple):
     events: tuple[Event, ...] = ()
     wake_at: float = math.inf
     needs_others: bool = False  # other nodes' results bear on this one's
+
+
+def for_new_cards(
+    record: Record, evidence: Evidence, pools: NodePools, now: float
+) -> tuple[Record, tuple[Event, ...]]:
+    """Makes the burn-in due on a node that has a GPU which it has never shown before."""
+    before = record.proof.serials
+    if not before or (after := next_serials(before, evidence.report)) == before:
+        return record, ()
+    admitted = (name for name, entry in record.pools.items() if entry.state.admitted)
+    if not any(name in pools.members and pools.members[name].results for name in admitted):
+        return record, ()  # the proof keeps the old serials, until a pool is in force
+    if tests := [each.spec.burn_in for each in pools.members.values() if each.spec.burn_in]:
+        record = replace(record, burn_in=due_again(record.burn_in, tests[0].template, now))
+    return record, (GpusChanged(tuple(before.split()), tuple(after.split())),)
 
 
 def run(
@@ -154,11 +170,12 @@ class Tester:
     def _may_run(self) -> bool:
         record, repair = self.record, self.record.repair
         repairing = repair and (repair.request or repair.paused_since or not repair.tried)
-        busy = self.member.finding or repairing or record.retired or record.task
+        busy = self.member.finding or repairing or record.task
         return not (busy or self._is_someone_elses())
 
     def _is_someone_elses(self) -> bool:
-        return self.now < self.evidence.node.held_until or bool(self.evidence.neighbour)
+        held = self.now < self.evidence.node.held_until
+        return held or bool(self.evidence.neighbour or self.record.retired)
 
     def _running(self, old: BurnIn) -> BurnIn:
         pod, waited = self.pod, self.now - old.since

@@ -10,13 +10,16 @@ from nodeward_api.pool import Pool, UnreadablePool
 from nodeward_api.record import NO_PROOF, NO_RECORD, Entry, Record, UnreadableRecord
 from nodeward_api.repair import RepairResult
 from nodeward_api.status import Reason, State
-from nodeward_operator.policy import events, neighbours, operands, proof, remedy
+from nodeward_operator.policy import neighbours, operands, proof
 from nodeward_operator.policy.budget import CLUSTER, Budget, Ledger, Tallies, Tally
 from nodeward_operator.policy.burn_in import is_untested
+from nodeward_operator.policy.commands import take_commands
 from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.episode import is_worked_on, next_episode
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence, gather
 from nodeward_operator.policy.installers import Advice, installers_of, lockout_advice
-from nodeward_operator.policy.lifecycle import Lifecycle, wants_task
+from nodeward_operator.policy.lifecycle.phases import run, wants_task
+from nodeward_operator.policy.lifecycle.state import Lifecycle
 from nodeward_operator.policy.marks import CORDON, Settlement, taint_list
 from nodeward_operator.policy.member_status import (
     MemberStatus,
@@ -117,8 +120,7 @@ def evidence_in(
     evidence = gather(seen, record, filed, now)
     if evidence.report and record.node not in ("", node.uid):
         evidence.record = proof.forget_the_earlier_node(record)
-    if node.release is not None or node.repair_request is not None:
-        evidence.record = remedy.take_commands(evidence.record, node, now)
+    evidence.record = take_commands(evidence.record, node, now)
     waivers = list(node.waivers)
     for name in record.pools:
         if isinstance(pool := world.pools.get(name), Pool) and name not in world.previews:
@@ -161,7 +163,7 @@ class _Decider:
         marker = Marker(world, evidence, self.installers, pools, self.locked, now)
         can = marker.can_close, marker.can_taint, self.locked
         life = Lifecycle(world, evidence, pools, self.budget, pods, self.task, now, *can, old)
-        life.run()
+        run(life)
 
         entries = {name: old.pools[name] for name in pools.frozen}
         entries.update((name, next_entry(each, life)) for name, each in pools.members.items())
@@ -289,6 +291,7 @@ class _Decider:
     ) -> Record:
         evidence, record = self.evidence, life.record
         admitted = (member for member in life.pools.members.values() if member.admitted)
+        episode = next_episode(life, entries)
         keeps_proof = entries or record.faults
         return replace(
             record,
@@ -298,7 +301,8 @@ class _Decider:
             taints=taints.marks,
             cordon=cordon.marks.get(CORDON),
             proof=proof.next_proof(evidence, admitted, self.now) if keeps_proof else NO_PROOF,
-            episode=_episode(life, entries),
+            episode=episode.began,
+            planned=episode.planned,
         )
 
     def _patch(
@@ -338,33 +342,9 @@ def _closers(life: Lifecycle, entries: Mapping[str, Entry]) -> set[str]:
     }
     if record.faults and not closers:
         closers.update(pools.frozen)
-    if _is_worked_on(record) or is_untested(record.burn_in) or not (closers or life.held):
+    if is_worked_on(record) or is_untested(record.burn_in) or not (closers or life.held):
         closers.add(REPAIR)
     return closers | {HOLD} if life.held else closers
-
-
-def _is_worked_on(record: Record) -> bool:
-    repair = record.repair
-    return bool(record.retired or (repair and (repair.slot or repair.request or repair.tried)))
-
-
-def _episode(life: Lifecycle, entries: Mapping[str, Entry]) -> int:
-    """When the node's incident began. The end of one is an event."""
-    record, old = life.record, life.evidence.node.record
-    closed = life.closed or bool(record.closed_gpus)
-    if closed:
-        troubled = any(entry.state.troubled for entry in entries.values())
-        failed_test = record.burn_in is not None and record.burn_in.state.failed
-        down = any(member.down for member in life.pools.members.values())
-        if _is_worked_on(record) or failed_test or down or (troubled and record.faults):
-            return record.episode or int(life.now)
-        if troubled or record.faults or is_untested(record.burn_in) or life.keeps_its_cordon:
-            return record.episode
-    opens = not closed and isinstance(old, Record) and not old.in_service
-    still_failing = tuple(life.tracked.dropped) if opens else ()
-    if record.episode or still_failing:
-        life.news.append(events.Reopened(still_failing))
-    return 0
 
 
 def _share(life: Lifecycle, entries: Mapping[str, Entry]) -> Tallies:
@@ -378,7 +358,7 @@ def _share(life: Lifecycle, entries: Mapping[str, Entry]) -> Tallies:
     }
     if not counted:
         return {}
-    if life.held or not (record.faults or life.closed):
+    if life.held or record.retired_by_hand or not (record.faults or life.closed):
         return dict.fromkeys((*counted, CLUSTER), _ADMITTED)
     risk_alone = all(fault.harm is Harm.RISK for fault in record.faults.values())
     share, closed = {}, life.closed or bool(record.closed_gpus)
@@ -438,6 +418,8 @@ def _spent_annotations(evidence: Evidence, now: float) -> list[str]:
         spent.append(names.TEST_ANNOTATION)
     if node.release is not None:
         spent.append(names.RELEASE_ANNOTATION)
+    if node.retirement is not None:
+        spent.append(names.RETIRE_ANNOTATION)
     return spent
 
 

@@ -11,9 +11,9 @@ from nodeward_api.wait import Wait
 from nodeward_operator.policy.budget import Tallies
 from nodeward_operator.policy.drain import PodFate
 from nodeward_operator.policy.events import Event
+from nodeward_operator.policy.line import Place
 from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.patch import NodePatch
-from nodeward_operator.policy.scores import Place
 from nodeward_operator.policy.world import DraDevice
 
 
@@ -42,8 +42,8 @@ class Decision:
 
     # The devices that are to have a DeviceTaintRule before the patch. None leaves the rules alone.
     device_rules: frozenset[DraDevice] | None = None
-    place: Place | None = None  # in the line for a retest
-    needs_demand: bool = False  # it has to know whether pods need the node's GPUs
+    place: Place | None = None  # in the line for planned work
+    needs_demand: bool = False  # it has to know the node's `demand` and `load`
 
     @property
     def record(self) -> Record:

@@ -20,13 +20,13 @@ from typing import NamedTuple
 
 from nodeward_api.checks import Check, Remedy
 from nodeward_api.pool import Action, Spec
-from nodeward_api.repair import HAND_OFF, REPLACE
+from nodeward_api.repair import HAND_OFF, REPLACE, RETIRE
 from nodeward_api.wait import PODS_NAMED, Wait, WaitReason
 from nodeward_operator.policy.holders import Holders, blamed_gpus
 from nodeward_operator.policy.repair import Work
 from nodeward_operator.policy.selectors import required_labels, tolerated_for, tolerates
 from nodeward_operator.policy.settings import Drift, Rules
-from nodeward_operator.policy.world import Pod, Taint
+from nodeward_operator.policy.world import Load, Pod, Taint
 
 LATE_JOB_WAIT = 3600  # for a job that tolerates the closed node, and lands there during the drain
 KILL_TIME = 60  # the kubelet kills a pod only when its grace period ends, and then frees its GPUs
@@ -101,6 +101,16 @@ def would_lose_work(pod: Pod) -> Why | None:
         Why.LOCAL_VOLUME: pod.local_volume,
     }
     return next((why for why, applies in guesses.items() if applies), None)
+
+
+def load_of(pods: Iterable[Pod]) -> Load:
+    staying = [pod for pod in pods if pod.deadline is None]
+    users = [pod for pod in staying if pod.drainable]
+    return Load(
+        sum(would_lose_work(pod) is not None for pod in users),
+        sum(pod.gpu_count or pod.may_want_gpu for pod in users),
+        tuple(str(pod) for pod in staying if pod.protected),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,7 +216,7 @@ class Drainer:
         work = self.work
         if work is None or work.remedy == Remedy.RESTART_RUNTIME or not pod.drainable:
             return False
-        whole_node = work.remedy in (Remedy.REBOOT, HAND_OFF, REPLACE)
+        whole_node = work.remedy in (Remedy.REBOOT, HAND_OFF, REPLACE, RETIRE)
         return whole_node or self.holders.holds(pod, work.devices) is not False
 
     # Pods that land during the drain

@@ -64,6 +64,14 @@ class Retested:
 
 
 @dataclass(frozen=True, slots=True)
+class GpusChanged:
+    """The node has a card that it did not have before. Both are the serials of all its cards."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Reopened:
     """The node's episode is over."""
 
@@ -80,5 +88,6 @@ Event = (
     | BurnInStarted
     | BurnInEnded
     | Retested
+    | GpusChanged
     | Reopened
 )

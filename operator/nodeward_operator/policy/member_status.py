@@ -10,11 +10,12 @@ from nodeward_api.record import Entry
 from nodeward_api.status import Phase, Reason, State
 from nodeward_api.units import format_time
 from nodeward_api.wait import Wait, WaitReason
+from nodeward_operator.policy.attention import attended_by
 from nodeward_operator.policy.burn_in import is_untested
 from nodeward_operator.policy.checks import waiver_of
 from nodeward_operator.policy.evidence import STALE_AFTER, Evidence
 from nodeward_operator.policy.installers import Advice, dedicated_taints
-from nodeward_operator.policy.lifecycle import Lifecycle
+from nodeward_operator.policy.lifecycle.state import Lifecycle
 from nodeward_operator.policy.marks import Settlement
 from nodeward_operator.policy.membership import Membership
 from nodeward_operator.policy.messages import wait_message, what_is_closed
@@ -57,6 +58,9 @@ class MemberStatus:
     repairing: bool = False
     retired: bool = False
     test_overdue: bool = False
+    rollout: int = 0  # the last that covers it
+    remedy: str = ""  # that this rollout has yet to finish on it
+    attended: bool = False  # whatever keeps it out of service needs nobody now
 
     @property
     def explanation(self) -> str:
@@ -131,7 +135,7 @@ def describe(
         or node.not_ready
         or (test and trouble(record))
     ):
-        return _in_service(gpus, test_overdue)
+        return _in_service(gpus, test_overdue, record.rollout)
     reason, message = _why(member, state, life)
     if state.troubled and (closed := what_is_closed(record)):
         message = f"{message}; {closed}"
@@ -166,14 +170,17 @@ def describe(
         repairing=repairing and not record.retired,
         retired=bool(record.retired),
         test_overdue=test_overdue,
+        rollout=record.rollout,
+        remedy=repair.remedy if repair and repair.manual else "",
+        attended=attended_by(record, held=life.held) is not None,
     )
 
 
 @lru_cache(maxsize=64)
-def _in_service(gpus: int, test_overdue: bool) -> MemberStatus:
+def _in_service(gpus: int, overdue: bool, rollout: int) -> MemberStatus:
     """The status of a Ready node with nothing to report, which nearly all nodes share."""
     return MemberStatus(
-        State.READY, member=True, gpus=gpus, available=True, test_overdue=test_overdue
+        State.READY, member=True, gpus=gpus, available=True, test_overdue=overdue, rollout=rollout
     )
 
 
@@ -236,7 +243,8 @@ def _why(member: Membership, state: State, life: Lifecycle) -> tuple[str, str]:
     if is_untested(record.burn_in):
         return Reason.BURN_IN_PENDING, "another pool asks for a burn-in"
     if repair and repair.manual:
-        return Reason.REPAIRING, f"{repair.remedy} was asked for by hand"
+        why = repair.reason and f" ({repair.reason})"
+        return Reason.REPAIRING, f"{repair.remedy} was asked for by hand{why}"
     if repair and (repair.slot or repair.tried):
         return Reason.REPAIRING, f"it is repaired for pool {repair.pool}"
     if life.closed and life.keeps_its_cordon:

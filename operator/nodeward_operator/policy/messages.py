@@ -12,7 +12,7 @@ from nodeward_api.names import (
 )
 from nodeward_api.pool import Action
 from nodeward_api.record import Attempt, Record, WholeNodeCause
-from nodeward_api.repair import RepairResult
+from nodeward_api.repair import RETIRE, RepairResult
 from nodeward_api.units import format_time
 from nodeward_api.wait import Wait, WaitReason
 
@@ -52,7 +52,7 @@ _WAITS: dict[WaitReason, tuple[str, str]] = {
         "look for a common cause, such as a bad image, or raise that limit",
         _EDIT_THE_POOL,
     ),
-    WaitReason.HELD: ("it is held{until_if_any}, so " + _NOTHING, _RELEASE),
+    WaitReason.HELD: ("it is held{until_if_any}{note}, so " + _NOTHING, _RELEASE),
     WaitReason.CORDONED: (f"someone has cordoned it, so {_NOTHING}", "kubectl uncordon {node}"),
     WaitReason.NEIGHBOUR: ("{detail} is working on it, so " + _NOTHING, ""),
     WaitReason.NEIGHBOUR_STUCK: (
@@ -113,7 +113,7 @@ _WAITS: dict[WaitReason, tuple[str, str]] = {
     WaitReason.CANNOT_WORK: ("it is not repaired, as {remedy} cannot work there: {detail}", ""),
     WaitReason.HAND_OFF_BLOCKED: ("the hand-off cannot be made: {detail}", ""),
     WaitReason.ROLLOUT_STOPPED: (
-        "{detail}, so it keeps its slot and no further node is repaired by hand",
+        "{detail}, so it keeps its slot in the rollout",
         _RELEASE,
     ),
     WaitReason.TEST_BLOCKED: ("its burn-in cannot run, and is tried again: {detail}", ""),
@@ -127,6 +127,7 @@ _WAITS: dict[WaitReason, tuple[str, str]] = {
         _RELEASE,
     ),
     WaitReason.RETIRED: ("it stays closed until it is released", _RELEASE),
+    WaitReason.EMPTIED: ("it is empty and safe to power off; release it afterwards", _RELEASE),
 }
 _ACTIONS = {
     Action.EVICT: "its pods are evicted, and unharmed jobs finish first",
@@ -180,7 +181,7 @@ def wait_to_json(wait: Wait, node: str) -> dict[str, str]:
 def _fill(template: str, wait: Wait, node: str) -> str:
     namespace, _, pod = (wait.pods[0] if wait.pods else "").partition("/")
     until = format_time(wait.until) if wait.until else ""
-    remedy = "the burn-in" if wait.then == BURN_IN else wait.then
+    remedy = {BURN_IN: "the burn-in", RETIRE: "it is safe to power off"}.get(wait.then, wait.then)
     more = f" and {wait.more_pods} more" if wait.more_pods else ""
     repair = "repair." if wait.reason is WaitReason.REPAIR_SLOT else "onDrift."
     return template.format(
@@ -188,6 +189,7 @@ def _fill(template: str, wait: Wait, node: str) -> str:
         pool=wait.pool,
         whose=f"pool {wait.pool}'s {repair}" if wait.pool else "the cluster's ",
         detail=wait.detail,
+        note=wait.detail and f" ({wait.detail})",
         check="this requirement" if wait.detail == "require" else wait.detail,
         remedy=remedy,
         then=_ACTIONS.get(wait.then, f"{remedy} follows"),

@@ -10,6 +10,7 @@ from nodeward_api.names import (
     CORDON_ANNOTATION,
     RELEASE_ANNOTATION,
     REPAIR_ANNOTATION,
+    RETIRE_ANNOTATION,
     TEST_ANNOTATION,
 )
 from nodeward_api.record import NO_RECORD, Entry, Mark, Record
@@ -84,6 +85,7 @@ class NodePatch:
             if REPAIR_ANNOTATION in self.drop_annotations
             else node.repair_request,
             release=None if RELEASE_ANNOTATION in self.drop_annotations else node.release,
+            retirement=None if RETIRE_ANNOTATION in self.drop_annotations else node.retirement,
             test_request=node.test_request and TEST_ANNOTATION not in self.drop_annotations,
             accepts_links=node.accepts_links
             and ACCEPT_LINKS_ANNOTATION not in self.drop_annotations,

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from nodeward_api.checks import Status
 from nodeward_api.record import NO_PROOF, Proof, Record
+from nodeward_api.report import Report
 from nodeward_api.status import Reason
 from nodeward_operator.policy.checks import DEVICES, links_now
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.membership import Membership
 
 _MOST_PASSED = 128  # beyond this, what no pool names any more is forgotten
+_LONGEST_SERIAL = 32
 _ACCEPT_SLACK = 60  # seconds for the operator to first see a member of a pool that was just applied
 
 
@@ -35,6 +37,16 @@ def is_proven(key: str, member: Membership, evidence: Evidence) -> bool:
     )
 
 
+def next_serials(known: str, report: Report | None) -> str:
+    """A card that is merely missing or silent is remembered, since it may come back."""
+    serials = (
+        ["".join(gpu.serial.split())[:_LONGEST_SERIAL] for gpu in report.gpus] if report else []
+    )
+    if (text := " ".join(serials)) == known or not all(serials):
+        return known
+    return known if set(serials) <= set(known.split()) else text
+
+
 def next_proof(evidence: Evidence, admitted: Iterable[Membership], now: float) -> Proof:
     """The proof after this report. Only pools that have admitted the node add to it."""
     old, count = evidence.record.proof, evidence.gpus
@@ -57,5 +69,6 @@ def next_proof(evidence: Evidence, admitted: Iterable[Membership], now: float) -
             gpus = max(gpus, count)
     if len(passed) > _MOST_PASSED:
         passed &= named
-    new = Proof(tuple(sorted(passed)), gpus, boot, links, accepted)
+    serials = next_serials(old.serials, evidence.report) if named else old.serials
+    new = Proof(tuple(sorted(passed)), gpus, boot, links, accepted, serials)
     return old if new == old else new

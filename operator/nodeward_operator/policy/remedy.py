@@ -14,7 +14,7 @@ from nodeward_operator.policy.events import Event, RemedyEnded
 from nodeward_operator.policy.evidence import Evidence
 from nodeward_operator.policy.faults import stop_timer
 from nodeward_operator.policy.membership import NodePools
-from nodeward_operator.policy.repair import REMEDIES, Work, gpus_to_reset
+from nodeward_operator.policy.repair import Work, gpus_to_reset
 from nodeward_operator.policy.replacement import outcome
 from nodeward_operator.policy.world import Node, TaskState, TaskStatus
 
@@ -23,28 +23,6 @@ RETRY_AFTER = 60  # before a request that could not be made, or was turned down,
 _MAX_MESSAGE = 400
 _NO_POOL = Spec()
 _BLOCKED = {HAND_OFF: WaitReason.HAND_OFF_BLOCKED, REPLACE: WaitReason.REPLACE_BLOCKED}
-
-
-def take_commands(record: Record, node: Node, now: float) -> Record:
-    """Takes `nodeward release` and `nodeward repair` from their annotations into the record."""
-    repair = record.repair
-    if node.release:
-        test = record.burn_in
-        if test and test.state.failed:
-            test = due_again(test, test.template, now)
-        if repair and repair.request and not repair.request.sent:
-            withdrawn = repair.request.withdrawn or repair.manual
-            request = replace(repair.request, withdrawn=withdrawn)
-            repair = replace(repair, manual=False, tried=(), request=request)
-        else:
-            repair = None
-        record = replace(record, retired="", attempts=(), repair=repair, burn_in=test)
-    remedy, _, boot = (node.repair_request or "").partition(" ")
-    busy = record.retired or (repair and (repair.request or repair.tried))
-    if remedy in REMEDIES and boot == node.boot_id and record.pools and not busy:
-        asked = Repair("", int(now) + 1, boot, remedy, manual=True, known=tuple(record.faults))
-        record = replace(record, repair=asked)
-    return record
 
 
 def request(

@@ -21,9 +21,9 @@ REMEDIES = (Remedy.RESTART_RUNTIME, Remedy.RESET_GPU, Remedy.REBOOT)  # the mild
 class Work:
     """What the node is to be made ready for."""
 
-    remedy: str  # a Remedy, HAND_OFF, REPLACE, or BURN_IN for a test that needs the GPUs
+    remedy: str  # a Remedy, HAND_OFF, REPLACE, RETIRE, or BURN_IN for a test that needs the GPUs
     settings: RepairSettings
-    slot: Slot
+    slot: Slot | None  # a retirement takes none
     failures: Mapping[str, Check] = field(default_factory=dict)  # none for a repair by hand
     devices: tuple[Device, ...] = ()  # the GPUs that it needs free; none means all
 
@@ -94,6 +94,7 @@ def _by_hand(
         return _not_possible(Remedy(repair.remedy), report)
     faults = record.faults.values()
     urgent = any(each.proven and not each.passes and each.harm is not Harm.RISK for each in faults)
+    urgent = urgent or bool(settings.spec and settings.asking.keys() - settings.waits.keys())
     slot = repair.slot or (Slot.REPAIR if urgent else Slot.PLANNED)
     return Work(repair.remedy, settings, slot)
 

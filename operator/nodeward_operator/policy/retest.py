@@ -22,8 +22,8 @@ from nodeward_operator.policy.burn_in import (
 )
 from nodeward_operator.policy.events import BurnInEnded, Event, Retested
 from nodeward_operator.policy.evidence import Evidence
+from nodeward_operator.policy.line import Place, Purpose
 from nodeward_operator.policy.membership import Membership, NodePools
-from nodeward_operator.policy.scores import Place
 from nodeward_operator.policy.world import Demand, TaskStatus, World
 
 AFTER_GIVING_WAY = 300  # the pod that waited may go elsewhere, and more may follow it
@@ -131,11 +131,12 @@ class Retester:
         node, pool, scores = self.evidence.node, member.pool, self.budget.scores
         repeats = doubt is not None and scores.has_passed_since(doubt)
         tested = record.last_test.began if record.last_test else 0
-        self.place = place = Place(pool.name, not (record.test_asked or repeats), tested, node.name)
-        if not self.budget.complete or scores.first_in_line().get(pool.name) != place:
+        purpose = Purpose.URGENT_RETEST if record.test_asked or repeats else Purpose.RETEST
+        self.place = place = Place(pool.name, purpose, (tested,), node.name)
+        if not (self.budget.complete and self.budget.line.is_first(place)):
             return record  # the first in line is asked again whenever the line or a slot changes
         to_compare = doubt is None and tested < scores.first_doubt(spec.template)
-        if place.can_wait and not (is_overdue(record, spec, self.now) or to_compare):
+        if purpose is Purpose.RETEST and not (is_overdue(record, spec, self.now) or to_compare):
             return record
         limits = self.world.limits
         halt = self.budget.halt([pool], limits, failing=False)

@@ -1,9 +1,8 @@
-"""What all nodes' tests have shown, against which one node's is judged, and whose turn is next."""
+"""What all nodes' tests have shown, against which one node's is judged."""
 
 from dataclasses import dataclass, field
 from math import inf
 from statistics import median
-from typing import NamedTuple
 
 from nodeward_api.record import BurnIn, Record
 from nodeward_api.repair import BurnInState
@@ -12,34 +11,23 @@ from nodeward_operator.policy.world import Node
 _FEWEST_SCORES = 3
 
 
-class Place(NamedTuple):
-    """An idle node's place in its pool's line for a retest. The least is first."""
-
-    pool: str
-    can_wait: bool  # False for one that was asked for by hand, or has a failure to repeat
-    tested: int
-    node: str
-
-
 @dataclass(slots=True)
 class Scores:
     _latest: dict[str, tuple[BurnIn, tuple[str, ...]]] = field(default_factory=dict)  # with pools
     _passed: dict[str, int] = field(default_factory=dict)  # when a template's latest pass began
     _doubts: dict[str, BurnIn] = field(default_factory=dict)
-    _line: dict[str, Place] = field(default_factory=dict)
-    _first: dict[str, Place] | None = None  # of each pool, until the line changes
 
     def note(self, node: Node) -> bool:
         """Returns True if that is news."""
         record = node.record
         if not isinstance(record, Record) or not (record.burn_in or record.tests):
-            return self._drop(node.name)
+            return self.forget(node.name)
         test, last = record.burn_in, record.last_test
         test = last if last and (test is None or test.state is BurnInState.PASSED) else test
         assert test
         if self._latest.get(node.name) == (new := (test, tuple(record.pools))):
             return False
-        self._drop(node.name)
+        self.forget(node.name)
         self._latest[node.name] = new
         if test.in_doubt:
             self._doubts[node.name] = test
@@ -49,15 +37,11 @@ class Scores:
         return True
 
     def forget(self, name: str) -> bool:
-        return self.line_up(name, None) | self._drop(name)
-
-    def _drop(self, name: str) -> bool:
         self._doubts.pop(name, None)
         return self._latest.pop(name, None) is not None
 
     def copy(self) -> "Scores":
-        results = dict(self._latest), dict(self._passed), dict(self._doubts)
-        return Scores(*results, dict(self._line), self._first)
+        return Scores(dict(self._latest), dict(self._passed), dict(self._doubts))
 
     def has_passed_anywhere(self, template: str) -> bool:
         proven = (test.template == template and test.proven for test, _ in self._latest.values())
@@ -91,19 +75,3 @@ class Scores:
             median(scores) if enough else 0.0,
             median(scores + [inf] * running) if len(scores) + running >= _FEWEST_SCORES else 0.0,
         )
-
-    def line_up(self, name: str, place: Place | None) -> bool:
-        """Returns True if that is news."""
-        if self._line.get(name) == place:
-            return False
-        self._first = None
-        self._line.pop(name, None)
-        if place:
-            self._line[name] = place
-        return True
-
-    def first_in_line(self) -> dict[str, Place]:
-        """By pool."""
-        if self._first is None:
-            self._first = {each.pool: each for each in sorted(self._line.values(), reverse=True)}
-        return self._first

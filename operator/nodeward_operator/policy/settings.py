@@ -142,7 +142,7 @@ class Merger:
         """Those of the pool that has the repair already, else of one that has a fault to repair."""
         repair, members = self.record.repair, self.pools.members.values()
         able = sorted((m for m in members if m.spec.repair), key=lambda m: not self._to_repair(m))
-        if repair and repair.manual:
+        if self.record.in_rollout or self.record.retired_by_hand:
             able += sorted(members, key=lambda member: not member.results)
         if not able:
             return None

@@ -15,9 +15,18 @@ from nodeward_api.wait import WaitReason
 from nodeward_operator.policy.budget import Ledger
 from nodeward_operator.policy.decide import step
 from nodeward_operator.policy.decision import Decision
+from nodeward_operator.policy.drain import load_of
 from nodeward_operator.policy.evidence import staleness
-from nodeward_operator.policy.lifecycle import wants_task
-from nodeward_operator.policy.world import FiledReport, Node, Pod, TaskState, TaskStatus, World
+from nodeward_operator.policy.lifecycle.phases import wants_task
+from nodeward_operator.policy.world import (
+    FiledReport,
+    Load,
+    Node,
+    Pod,
+    TaskState,
+    TaskStatus,
+    World,
+)
 
 _MOST_PATCHES = 12  # well above what a node needs to be closed, emptied and sent for repair
 _NEEDS_A_REPORT = (WaitReason.NEXT_RUN, WaitReason.FRESH_REPORT)
@@ -33,6 +42,7 @@ class Fleet:
     ledger: Ledger = field(default_factory=Ledger)  # it may count further nodes
     tasks: Mapping[str, TaskStatus] = field(default_factory=dict)  # by node, where it is known
     grace: float = 0.0  # how long an evicted pod takes to go
+    keeps_slots: bool = False  # after a request, for a caller that plays the agents itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +103,7 @@ class _Run:
         for _ in range(0 if name in self._requested else _MOST_PATCHES):
             node, filed, pods = self.nodes[name], self._report(name), self._pods_on(name)
             world, task = self.start.world, self._task_of(node)
+            node = replace(node, load=load_of(pods)) if pods or node.load != Load() else node
             self.decisions[name] = decision = step(
                 world, node, filed, self.ledger, now=self.now, counted=counted, pods=pods, task=task
             )
@@ -156,9 +167,9 @@ class _Run:
         record = node.record
         if not (isinstance(record, Record) and record.repair and record.repair.request):
             return False
-        self.ledger.enter(
-            replace(node, record=replace(record, repair=None, drain=None)), decision.share, None
-        )
+        if not self.start.keeps_slots:
+            freed = replace(node, record=replace(record, repair=None, drain=None))
+            self.ledger.enter(freed, decision.share, None)
         self.ledger.waiting.pop(node.name, None)
         self.timers.pop(node.name, None)
         self._requested.add(node.name)

@@ -20,6 +20,7 @@ from nodeward_api.wait import WaitReason
 from nodeward_operator.policy.budget import Halt
 from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.messages import wait_to_json
+from nodeward_operator.policy.rollout_status import rollout_of
 
 PROGRESSING = "Progressing"
 
@@ -82,7 +83,7 @@ def summarise(pool: Pool, statuses: Mapping[str, MemberStatus], halt: Halt | Non
     changes = (
         sorted((node, s.change) for node, s in statuses.items() if s.change) if preview else []
     )
-    degraded = _any(ConditionType.DEGRADED, inside, _degradation, "NodesNeedAttention")
+    degraded = _any(ConditionType.DEGRADED, inside, degradation, "NodesNeedAttention")
     summary = next((a.type.value for a in alarms if a.holds and not preview), ready.reason)
     summary = summary if ready.holds else ready.reason
     return PoolStatus(
@@ -103,6 +104,7 @@ def summarise(pool: Pool, statuses: Mapping[str, MemberStatus], halt: Halt | Non
         gpus=quiet_gpus + sum(status.gpus_in_service for status in inside.values()),
         tests_overdue=sum(status.test_overdue for status in statuses.values()),
         problems=_problems(inside),
+        rollout=None if preview else rollout_of(statuses),
         preview=tuple(changes) if preview else None,
     )
 
@@ -120,8 +122,10 @@ def _left_open(status: MemberStatus) -> str:
     return status.waits_for(WaitReason.RISK_LIMIT) and f"{status.reason}; {status.next_step}"
 
 
-def _degradation(status: MemberStatus) -> str:
-    failing = status.troubled or status.retired or status.state is State.REFUSED
+def degradation(status: MemberStatus) -> str:
+    failing = (
+        status.troubled or (status.retired and not status.attended) or status.state is State.REFUSED
+    )
     stuck = status.overdue or status.reason in _STUCK
     return f"{status.state} ({status.reason})" if failing or stuck else ""
 
@@ -163,12 +167,18 @@ def _problems(statuses: Mapping[str, MemberStatus]) -> tuple[Problem, ...]:
     troubled = (
         (_WORST_FIRST.index(status.state), node)
         for node, status in statuses.items()
-        if status.reason or status.conflict
+        if status.conflict or (status.reason and not _only_waits_its_turn(status))
     )
     return tuple(
         _problem(node, _WORST_FIRST[rank], statuses[node])
         for rank, node in nsmallest(MAX_PROBLEMS, troubled)
     )
+
+
+def _only_waits_its_turn(status: MemberStatus) -> bool:
+    """A rollout's healthy nodes would crowd out the others, and `rollout` counts them."""
+    in_line = status.wait is not None and status.wait.reason is WaitReason.REPAIR_SLOT
+    return in_line and status.available and bool(status.remedy)
 
 
 def _problem(node: str, state: State, status: MemberStatus) -> Problem:

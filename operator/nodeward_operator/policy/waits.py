@@ -18,7 +18,7 @@ from nodeward_operator.policy.world import Node
 
 
 def for_hold(node: Node) -> Wait:
-    return Wait(WaitReason.HELD, ceil(min(node.held_until, NEVER)))
+    return Wait(WaitReason.HELD, ceil(min(node.held_until, NEVER)), detail=node.hold_reason)
 
 
 def while_idle(

@@ -65,6 +65,14 @@ class Demand(Enum):
     NEEDED = auto()  # a GPU pod is on the node, or waits and fits it
 
 
+class Load(NamedTuple):
+    """What runs on a node, as far as it decides the order of a rollout."""
+
+    jobs: int = 0  # pods that would finish first
+    gpus: int = 0  # in use
+    protected: tuple[str, ...] = ()  # the pods with nodeward.io/do-not-evict
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     name: str
@@ -76,6 +84,7 @@ class Node:
     boot_id: str = ""
     cordoned: bool = False
     held_until: float = 0.0
+    hold_reason: str = ""
     accepted_gpus: int | None = None
     stated_facts: tuple[tuple[str, str], ...] = ()
     conditions: tuple[tuple[str, str], ...] = ()
@@ -86,6 +95,7 @@ class Node:
     accepts_links: bool = False  # its ports and links are to count as they are now
     repair_request: str | None = None  # the annotation that `nodeward repair` sets
     release: str | None = None  # the annotation that `nodeward release` sets
+    retirement: str | None = None  # the annotation that `nodeward retire` sets
     waivers: tuple[Waiver, ...] = ()
     provider_id: str = ""
     own_cordon: bool = False  # it has the annotation that says that nodeward set the cordon
@@ -96,8 +106,14 @@ class Node:
     not_ready_since: float = 0.0
     test_request: bool = False  # it has the annotation that `nodeward test` sets
     demand: Demand = Demand.UNKNOWN
+    load: Load | None = None  # known only while a rollout or a retest has all pods watched
     devices: Mapping[DraDevice, str] = field(default_factory=lambda: _NO_DEVICES)  # to their GPUs
     rule_problem: str | None = None  # why no DeviceTaintRule can be made; None if nobody has tried
+
+    @property
+    def known_record(self) -> Record:
+        """Empty where its record cannot be read."""
+        return self.record if isinstance(self.record, Record) else NO_RECORD
 
     @property
     def cordoned_by_others(self) -> bool:
@@ -150,6 +166,7 @@ class Pod:
     name: str
     uid: str = ""
     created: float = 0.0
+    started: float = 0.0
     deadline: float | None = None  # when its deletion is due to be complete
     running: bool = False
     daemon: bool = False
@@ -178,6 +195,10 @@ class Pod:
     @property
     def wants_gpu(self) -> bool:
         return bool(self.gpus or self.devices)
+
+    @property
+    def gpu_count(self) -> int:
+        return self.gpus or len(self.devices or ())
 
     @property
     def may_want_gpu(self) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from nodeward_api.cluster import Json
 from nodeward_api.report import MAX_MESSAGE
-from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStatus, Problem
+from nodeward_api.status import MAX_PROBLEMS, Condition, ConditionType, PoolStatus, Problem, Rollout
 from nodeward_api.units import format_time
 
 _STATE_COUNTS = ("ready", "pending", "refused", "suspect", "drifted")
@@ -29,14 +29,15 @@ def status_to_json(status: PoolStatus, stored: Json, now: float) -> Json:
         "headline": status.headline,
         **{count: getattr(status, count) for count in _COUNTS},
         "testsOverdue": status.tests_overdue,
+        "rollout": status.rollout and _clipped(status.rollout),
         "conditions": [_condition(each, generation, stored, now) for each in status.conditions],
-        "problems": [_problem(each) for each in status.problems],
+        "problems": [_clipped(each) for each in status.problems],
         "preview": preview,
     }
 
 
-def _problem(problem: Problem) -> Json:
-    body = asdict(problem) | {"message": problem.message[:MAX_MESSAGE]}
+def _clipped(part: Problem | Rollout) -> Json:
+    body = asdict(part) | {"message": part.message[:MAX_MESSAGE]}
     return {key: value for key, value in body.items() if value is not None}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from nodeward_api.pool import TRAINING_CHECKS, pool_from_json
 from nodeward_api.report import report_from_json
 from nodeward_operator.policy import Fleet, Ledger, TaskState, TaskStatus, simulate
-from nodeward_operator.policy.lifecycle import wants_task
+from nodeward_operator.policy.lifecycle.phases import wants_task
 from nodeward_operator.policy.world import Demand, DraDevice, FiledReport, Node, Owner, Pod, World
 from tests.bench.replay.trace import DAY, GPUS, RETEST, START
 from tests.support import builders
@@ -142,7 +142,7 @@ class Nodeward(Nobody):
         self.leaving = {uid: each for uid, each in self.leaving.items() if each[1].deadline > now}
         leaving = (pod for node, pod in self.leaving.values() if node == name)
         started = (job for job in self.replay.running(name) if job.start < now)
-        return (*map(_pod, started), *leaving)
+        return (*map(pod_of, started), *leaving)
 
 
 def _node(name):
@@ -159,7 +159,7 @@ def _node(name):
     )
 
 
-def _pod(job):
+def pod_of(job):
     return Pod(
         "default",
         job.name,

@@ -54,7 +54,7 @@ def test_schema_and_types_have_the_same_fields():
 
 
 def test_report_has_the_schemas_fields_and_reads_back_whole():
-    gpu = Gpu(**{f.name: "x" for f in fields(Gpu)} | {"mig_devices": 2})
+    gpu = Gpu(**{f.name: "x" for f in fields(Gpu)} | {"mig_devices": 2, "counters": {"a": 1}})
     devices = (Device("GPU-1", "0000:01:00.0"),)
     check = Check(
         "a", Status.FAIL, "Why", "what", "fix", devices, Harm.RISK, Remedy.REBOOT, "1", ("line",)

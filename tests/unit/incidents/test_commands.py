@@ -20,7 +20,7 @@ from tests.unit.cli.snapshots import machine, snapshot
 from tests.unit.incidents.samples import HOUR, at, incident
 from tests.unit.incidents.test_history import FLEET, NOW, SINCE, SPARED
 
-PERIOD = Period(within(FLEET, SINCE, NOW), SINCE, NOW, "")
+PERIOD = Period(within(FLEET, SINCE, NOW), SINCE, NOW, "", "east")
 
 
 def lines(capsys):
@@ -34,16 +34,17 @@ def csv_rows(capsys):
 def test_table_has_each_incident_and_then_the_sums(capsys):
     print_incidents(PERIOD, None)
     assert lines(capsys)[4:] == [
-        "2024-10-05T00:00:00Z c Resolved (deleted) FatalXid - 0 20h -",
-        "2024-10-05T06:00:00Z a Resolved GpuLost - 0 1h -",
-        "2024-10-06T08:00:00Z d Retired FatalXid - 0 4h so far -",
+        "east 2024-10-05T00:00:00Z c Resolved (deleted) FatalXid - 0 20h -",
+        "east 2024-10-05T06:00:00Z a Resolved GpuLost - 0 1h -",
+        "east 2024-10-06T08:00:00Z d Retired FatalXid - 0 4h so far -",
         "",
-        "6 incidents on 4 nodes in the last 2d12h",
-        "Faults 4",
+        "6 incidents on 4 nodes from 2024-10-04T00:00:00Z to 2024-10-06T12:00:00Z",
+        "Faults 4, with 56.0 GPU-hours idle",
+        "Planned work 1, with 80.0 GPU-hours idle",
+        "Pods evicted 1",
+        "Jobs lost 0, with 0.0 GPU-hours of work",
         "Still closed 1 node",
         "Retired 1 node",
-        "Pods evicted 1",
-        "GPU-hours lost 136.0",
         "Time to repair median 2h, longest 3h",
         "Repeat offenders a (2)",
     ]
@@ -67,21 +68,25 @@ def test_one_node_also_gets_its_latest_story_as_plain_text(capsys):
 
 def test_gpus_that_a_spared_job_uses_are_not_counted_as_lost(capsys):
     print_incidents(Period([SPARED], SINCE, NOW, ""), None)
-    assert "GPU-hours lost 64.0" in lines(capsys)
+    assert "Faults 1, with 64.0 GPU-hours idle" in lines(capsys)
     print_incidents(Period([SPARED], SINCE, NOW, ""), "csv")
     assert csv_rows(capsys)[0]["gpuHours"] == "64.0"
 
 
 def test_empty_period_says_so(capsys):
     print_groups(Period([], SINCE, NOW, "a"), "reason", None)
-    assert lines(capsys) == ["No incident on node a in the last 2d12h."]
+    assert lines(capsys) == [
+        "No incident on node a from 2024-10-04T00:00:00Z to 2024-10-06T12:00:00Z."
+    ]
 
 
 @pytest.mark.parametrize(("output", "load"), [("json", json.loads), ("yaml", yaml.safe_load)])
 def test_data_has_the_sums_and_the_stored_fields(capsys, output, load):
     print_incidents(PERIOD, output)
     data = load(capsys.readouterr().out)
-    assert data["totals"]["gpuHours"] == sum(each["gpuHours"] for each in data["incidents"]) == 136
+    faults = [each for each in data["incidents"] if each["kind"] == "Fault"]
+    assert data["totals"]["gpuHours"] == sum(each["gpuHours"] for each in faults) == 56
+    assert data["cluster"] == faults[0]["cluster"] == "east"
     assert data["incidents"][0]["spec"]["started"] == "2024-10-03T23:00:00Z"
 
 
@@ -89,11 +94,14 @@ def test_csv_has_a_row_for_each_incident_or_group(capsys):
     print_incidents(PERIOD, "csv")
     last = csv_rows(capsys)[-1]
     assert (last["node"], last["ended"], last["seconds"]) == ("d", "", "14400")
+    assert last["cluster"] == "east"
 
     print_groups(PERIOD, "product", "csv")
     worst = csv_rows(capsys)[0]
     assert (worst["product"], worst["faults"], worst["medianRepair"]) == ("H100", "2", "7200.0")
-    assert [name.lower() for name in worst][1:] == [f.name.replace("_", "") for f in fields(Totals)]
+    assert [name.lower() for name in worst][1:-1] == [
+        f.name.replace("_", "") for f in fields(Totals)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +146,8 @@ def test_inventory_has_a_row_for_each_gpu_and_for_each_node_without_one(capsys):
     ("arguments", "words"),
     [
         (["--since=month"], "write it like"),
+        (["--until=2026-13-01"], "2026-12-01"),
+        (["--since=31.12.2026"], "2026-12-01"),
         (["a,b=c"], "is not a Kubernetes name"),
         (["--by=rack"], "'node', 'reason', 'pool', 'product'"),
     ],

@@ -1,4 +1,4 @@
-from nodeward_api.incident import MANUAL_REPAIR, GpuUse, IncidentEnding, IncidentPhase
+from nodeward_api.incident import GpuUse, IncidentEnding, IncidentPhase, PlannedReason
 from nodeward_cli.cluster.history import Totals, totals, totals_by, totals_by_day
 from tests.unit.incidents.samples import DAY, HOUR, MIDNIGHT, at, incident
 
@@ -8,7 +8,7 @@ FLEET = [
     incident("a", SINCE - HOUR, 3, evicted=5),  # 2 of its hours are in the period
     incident("a", SINCE + 23 * HOUR, 2, evicted=1),  # across midnight
     incident("a", SINCE + 30 * HOUR, 1, reason="GpuLost", pools=("gpu", "team")),
-    incident("b", SINCE + DAY, 10, reason=MANUAL_REPAIR),
+    incident("b", SINCE + DAY, 10, reason=PlannedReason.REPAIR),
     incident("c", SINCE + DAY, 20, gpus=0, product="", ending=IncidentEnding.NODE_DELETED),
     incident("d", NOW - 4 * HOUR, gpus=4, product="T4", phase=IncidentPhase.RETIRED),
 ]
@@ -32,9 +32,11 @@ def test_totals_count_only_the_period_and_only_real_repairs():
         retired=1,
         nodes=4,
         evicted=1,
-        gpu_hours=8 * (2 + 2 + 1 + 10) + 4 * 4,
+        gpu_hours=8 * (2 + 2 + 1) + 4 * 4,
         median_repair=2 * HOUR,
         longest_repair=3 * HOUR,
+        planned=1,
+        planned_gpu_hours=8 * 10,
     )
 
 
@@ -47,11 +49,11 @@ def test_groups_come_worst_first():
         return [(name, each.faults) for name, each in totals_by(FLEET, group, SINCE, NOW).items()]
 
     assert faults("node") == [("a", 2), ("d", 1), ("c", 1), ("b", 0)]
-    assert faults("reason") == [("FatalXid", 3), ("GpuLost", 1), (MANUAL_REPAIR, 0)]
+    assert faults("reason") == [("FatalXid", 3), ("GpuLost", 1), (PlannedReason.REPAIR, 0)]
     assert faults("pool") == [("gpu", 4), ("team", 1)]
     assert faults("product") == [("H100", 2), ("T4", 1), ("", 1)]
 
 
 def test_days_add_up_to_the_period():
     days = totals_by_day(FLEET, SINCE, NOW).values()
-    assert [(day.faults, day.gpu_hours) for day in days] == [(1, 24), (2, 96), (1, 16)]
+    assert [(day.faults, day.gpu_hours) for day in days] == [(1, 24), (2, 16), (1, 16)]

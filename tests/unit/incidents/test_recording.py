@@ -8,9 +8,9 @@ from nodeward_api import names
 from nodeward_api.api_errors import ApiError, NotInstalledError, UnreachableError
 from nodeward_api.incident import (
     INCIDENTS_PATH,
-    MANUAL_REPAIR,
     OPEN_LABEL,
     FaultyGpu,
+    PlannedReason,
     incident_from_json,
     incident_to_json,
 )
@@ -388,6 +388,6 @@ def test_repair_by_hand_is_no_fault(rig):
     reboot(rig, "boot-2", rig.report)
     rig.run(10)
 
-    assert (status(rig).reason, status(rig).ending) == (MANUAL_REPAIR, "Reopened")
+    assert (status(rig).reason, status(rig).ending) == (PlannedReason.REPAIR, "Reopened")
     assert [each.result for each in status(rig).repairs] == ["Succeeded"]
     assert "an administrator asked for a repair of node a" in pod_events(rig)["Pod/p"]

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from itertools import product
 
 import msgspec
 
@@ -28,19 +29,23 @@ from nodeward_api.schema.reference import field_paths
 START, END = datetime(2026, 3, 1, 12, tzinfo=UTC), datetime(2026, 3, 1, 13, tzinfo=UTC)
 
 
-def full_incident(text="x", copies=1, node="gpu-1"):
+def full_incident(text="x", copies=1, node="gpu-1", preview=False):
     """Every field is set."""
-    spec = IncidentSpec(node, "uid-1", START, text, text, text, 8, text)
+    spec = IncidentSpec(node, "uid-1", START, text, text, text, 8, text, preview)
     status = IncidentStatus(
         IncidentPhase.RESOLVED,
         pools=(text,) * copies,
         check=text,
         reason=text,
         message=text,
+        note=text,
+        serials_before=(text,) * copies,
+        serials_after=(text,) * copies,
         devices=(FaultyGpu(text, text, text, text),) * copies,
         kernel_lines=(text,) * copies,
         evicted=copies,
-        pods=(EvictedPod(text, text, text, START, EvictionRoute.DRAIN, text, text),) * copies,
+        pods=(EvictedPod(text, text, text, START, EvictionRoute.DRAIN, text, text, 8, 60),)
+        * copies,
         gpus_in_use=(GpuUse(START, 7),) * copies,
         timeline=(TimelineEntry(START, text, text),) * copies,
         repairs=(RepairAttempt(text, text, START, text, END, text),) * copies,
@@ -66,7 +71,7 @@ def test_an_incident_reads_back_as_it_was_written():
 
 
 def test_the_schema_has_exactly_the_fields_that_are_written():
-    body = incident_to_json(full_incident())
+    body = incident_to_json(full_incident(preview=True))
     root = nodeincident_crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
     for section in ("spec", "status"):
         assert paths(body[section], section) == dict(field_paths(root[section], section)).keys()
@@ -93,8 +98,8 @@ def test_only_an_incident_that_has_not_ended_is_labelled_open():
 
 
 def test_names_differ_by_node_uid_and_start():
-    names = {incident_name("a", uid, start) for uid in ("1", "2") for start in (START, END)}
-    assert len(names) == 4
+    specs = product("a", "12", (START, END), (False, True))
+    assert len({incident_name(IncidentSpec(*each[:3], preview=each[3])) for each in specs}) == 8
 
 
 def test_long_node_names_get_labels_of_their_own():

@@ -415,9 +415,9 @@ def test_gauges_show_gpus_flapping_and_the_age_of_a_hold(rig):
         (("pool_held_nodes", "gpu"), 1),
         (("pool_available_nodes", "gpu"), 0),
         (("node_flaps", "gpu", "b"), 2),
-        (("node_held_since_seconds", "a"), 1_798_761_600),
+        (("node_held_since_seconds", "a", "", ""), 1_798_761_600),
     }
-    assert ("node_waiting_since_seconds", "b", "Closed", "Timer", "DriftTimer", "") in seen
+    assert ("node_waiting_since_seconds", "b", "Closed", "Timer", "DriftTimer", "", "") in seen
     assert seen["gpus", "gpu", "Ready"] + seen["gpus", "gpu", "Suspect"] == 8
 
 

@@ -26,6 +26,7 @@ from nodeward_operator.policy import (
     TaskState,
     TaskStatus,
     installers_among,
+    load_of,
     step,
     summarise,
 )
@@ -380,13 +381,14 @@ class Model:
         return tuple(replace(pod, budgets=budgets(pod)) for pod in self.pods[name])
 
     def _line(self):
-        return self.ledger.budget("", complete=True).scores.first_in_line()
+        return self.ledger.budget("", complete=True).line.first()
 
     def _seen(self, name):
         node = completed(self.node(name), self.world, self.filed.get(name), self.slices)
         needed = self.a_pod_waits or any(pod.may_want_gpu for pod in self.pods[name])
         demand = Demand.NEEDED if needed else Demand.IDLE
-        return replace(node, demand=demand, rule_problem=self.rule_problem)
+        load = load_of(self.pods[name])
+        return replace(node, demand=demand, load=load, rule_problem=self.rule_problem)
 
     def _reconcile(self, name, *, counted):
         node = self._seen(name)

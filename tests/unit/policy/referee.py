@@ -267,7 +267,7 @@ class Refereed(Model):
 
     def on_removal(self, name, pod, fate):
         repair, waited = self.record(name).repair, self.now - self.closed_at.get(name, self.now)
-        if fate != "Evicted" and repair and repair.slot:
+        if fate != "Evicted" and ((repair and repair.slot) or self.record(name).retired_by_hand):
             self.check_may_repair(name)
         else:
             self.check_reason_to_evict(name)
@@ -361,7 +361,8 @@ class Refereed(Model):
     def check_repair(self, before, after):
         name, old, new = after.name, before.record.repair, self.record(after.name).repair
         requests = new and new.request and not (old and old.request)
-        if requests or (after.record.retired and not before.record.retired):
+        gives_up = after.record.retired and not before.record.retired and before.retirement is None
+        if requests or gives_up:
             self.check_within_the_halt(name, by_hand=bool(requests and not new.request.faults))
         if requests:
             self.check_may_repair(name)
@@ -382,7 +383,7 @@ class Refereed(Model):
             if other != name and self.admitted_to(other) and not self.node(other).held_until
             if self.record(other).retired
             or (other in self.left_closed and self.was_repaired(other))
-            if self.record(other).proof.passed
+            if self.record(other).proof.passed and not self.record(other).retired_by_hand
         ]
         limit = most(self.world.limits.halt_above, self.bodies)
         assert len(others) + (not by_hand) <= limit, "repairs left nodes closed beyond the halt"

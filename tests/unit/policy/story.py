@@ -8,6 +8,7 @@ from nodeward_api.names import (
     HOLD_ANNOTATION,
     RELEASE_ANNOTATION,
     REPAIR_ANNOTATION,
+    RETIRE_ANNOTATION,
     STATE_ANNOTATION,
     WAIVER_PREFIX,
 )
@@ -93,6 +94,7 @@ _WEIGHTS = {
     "waive": 0.7,
     "foretell": 2,
     "repair_by_hand": 1,
+    "retire": 0.7,
     "release": 0.5,
     "finish_burn_ins": 3,
     "repair": 4,
@@ -451,6 +453,15 @@ class Story:
         if self.repairs:
             self.model.asked_by_hand.add(name := self.worker())
             self.model.annotate(name, REPAIR_ANNOTATION, f"Reboot {self.model.node(name).boot_id}")
+
+    def retire(self):
+        self.model.asked_by_hand.add(name := self.worker())
+        self.model.annotate(name, RETIRE_ANNOTATION, "RMA")
+        self.model.wait(self.dice.choice([1, 200]))
+        if self.model.waits_for(name) == "Emptied":
+            assert not any(pod.drainable for pod in self.model.pods[name]), "it is not empty"
+        self.model.remedies.pop(name, None)
+        self.model.annotate(name, RELEASE_ANNOTATION, "true")
 
     def release(self):
         self.model.remedies.pop(name := self.worker(), None)

@@ -1,6 +1,7 @@
 """`gpu.health`, from the kernel log and from what the driver says of each GPU."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from nodeward_agent.checks.nvidia.xid_names import xid_in_words
 from nodeward_agent.checks.verdicts import devices_of, failed_queries
@@ -12,9 +13,11 @@ from nodeward_agent.probes.gpu.survey import Topic
 from nodeward_agent.probes.kernel_log.events import EventKind, LoggedEvent, LogSummary
 from nodeward_api import reasons
 from nodeward_api.checks import Check, worst
+from nodeward_api.report import MAX_KERNEL_LINES
 
 _NAME = "gpu.health"
 _TOPICS = (Topic.MEMORY, Topic.RECOVERY, Topic.FABRIC, Topic.LICENCE)
+_XIDS = (EventKind.XID, EventKind.NONFATAL_XID)
 _DOUBLE_BIT_XID, _REMAP_XID, _CONTAINED_XID = 48, 63, 94
 _ONE_ERROR_SECONDS = 10  # the driver logs XID 48 again for each channel that the error hit
 # A function-level reset restores neither a confidential VM's keys nor the link to the CPU.
@@ -44,7 +47,7 @@ def check_health(
         *_fabric_findings(survey, history, config, now),
         *failed_queries(survey.answering, _NAME, *_TOPICS),
     ]
-    if found := worst(findings):
+    if found := worst(_with_context(each, log) for each in findings):
         return found
     if not survey.answering:
         return reasons.NEEDS_DRIVER.verdict("no GPU can be asked about its health", check=_NAME)
@@ -63,6 +66,15 @@ def check_health(
     if not log.available:
         notes.append("there is no kernel log to search for XIDs")
     return reasons.HEALTHY.verdict("; ".join(notes))
+
+
+def _with_context(finding: Check, log: LogSummary) -> Check:
+    """Adds the first line of each other XID of the GPUs at fault, which a vendor asks for."""
+    addresses = {device.address for device in finding.devices}
+    xids = (each for each in log.events if each.device in addresses and each.kind in _XIDS)
+    others = [line for xid in xids for line in xid.lines if line not in finding.kernel_lines]
+    room = max(MAX_KERNEL_LINES - len(finding.kernel_lines), 0)
+    return replace(finding, kernel_lines=(*finding.kernel_lines, *others[::-1][:room][::-1]))
 
 
 def _fatal_messages(survey: NvidiaSurvey, log: LogSummary, config: GpuConfig) -> Iterator[Check]:

@@ -1,6 +1,7 @@
 """The evidence about a host's GPUs that is the same for every vendor, and the facts from it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from nodeward_agent.probes.gpu.bus import Bus
@@ -49,6 +50,7 @@ class GpuState:
     fabric_is_up: bool | None = None  # False while it waits to join
     slowdown: tuple[str, ...] | None = None  # the causes that hold its clocks down now
     slowdown_seconds: float = 0.0  # for how long they have in all, where the driver counts
+    counters: Mapping[str, int | None] = field(default_factory=dict)  # for a vendor, not a verdict
 
     @property
     def nvlinks_up(self) -> frozenset[int] | None:
@@ -121,6 +123,9 @@ def gpu_details(survey: GpuSurvey) -> tuple[Gpu, ...]:
             pcie_width=gpu.pcie.width if gpu.pcie else None,
             pcie_idle=bool(gpu.pcie and gpu.pcie.idle),
             partitions=gpu.partitions,
+            counters={
+                name: n for name, n in gpu.counters.items() if n is not None and 0 <= n < 2**63
+            },
         )
         for slot, gpu in zip(survey.bus.gpus, survey.gpus, strict=True)
     )

@@ -8,6 +8,7 @@ hardware    finds the GPUs at fault
 history     merges its incidents and Events
 view        prints it
 bundle      writes the archive of --bundle
+ticket      its first page
 """
 
 import time

@@ -14,6 +14,7 @@ from nodeward_api.incident import incident_to_json, read_incidents
 from nodeward_api.names import GROUP, REPORTS_PATH
 from nodeward_cli.cluster.lookup import get_node
 from nodeward_cli.commands.explain.account import NodeExplanation
+from nodeward_cli.commands.explain.ticket import ticket
 from nodeward_cli.commands.explain.view import print_explanation
 from nodeward_cli.terminal.output import json_text
 
@@ -30,9 +31,11 @@ async def bundle_files(cluster: Cluster, explanation: NodeExplanation) -> dict[s
     if report := await cluster.find(f"{REPORTS_PATH}/{name}"):
         data["nodereport.json"] = _trimmed(report)
     files = {"explain.txt": text.getvalue()}
+    incidents = []
     with suppress(ApiError):  # the explanation says so if they may not be read
         incidents = [each async for each in read_incidents(cluster, node=name)]
         data["incidents.json"] = list(map(incident_to_json, incidents))
+    files["ticket.txt"] = ticket(explanation, incidents)
     return files | {file: json_text(each, indent=2) + "\n" for file, each in data.items()}
 
 

@@ -5,16 +5,16 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 
 from nodeward_api.checks import Status
-from nodeward_api.cluster import METADATA_LIST, Cluster
-from nodeward_api.errors import NodewardError
-from nodeward_api.names import NODES_PATH
+from nodeward_api.cluster import Cluster
 from nodeward_api.record import Record
 from nodeward_api.report import Gpu, Report
 from nodeward_api.status import State
 from nodeward_api.units import format_time
 from nodeward_cli.cluster.decisions import decide_all
+from nodeward_cli.cluster.selected import select_nodes
 from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, read_snapshot
 from nodeward_cli.commands.status.nodes import NodeRow, node_rows
+from nodeward_cli.selection import Selection
 from nodeward_cli.terminal.output import print_data, print_table
 from nodeward_cli.terminal.progress import Advance, progress, unseen
 from nodeward_cli.terminal.spreadsheet import Cell, print_csv
@@ -52,18 +52,11 @@ class NodeStock:
     tested: str | None = None  # when its last burn-in or retest ended
 
 
-async def read_stock(cluster: Cluster, selector: str) -> list[NodeStock]:
-    only = await _selected(cluster, selector) if selector else None
+async def read_stock(cluster: Cluster, selection: Selection | None) -> list[NodeStock]:
+    only = {n.name for n in await select_nodes(cluster, selection)} if selection else None
     with progress() as advance:
         snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
         return stock_of(snapshot, only, advance)
-
-
-async def _selected(cluster: Cluster, selector: str) -> set[str]:
-    pages = cluster.pages(NODES_PATH, accept=METADATA_LIST, labelSelector=selector)
-    if names := {body["metadata"]["name"] async for page in pages for body in page["items"] or ()}:
-        return names
-    raise NodewardError(f'no node matches {selector}; see "kubectl get nodes --show-labels"')
 
 
 def stock_of(

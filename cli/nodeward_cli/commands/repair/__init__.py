@@ -1,20 +1,27 @@
 """`nodeward repair`.
 
-request  checks that each node can be repaired, and asks for it
+order    which nodes can be repaired, in which order, and what each would wait for
+reading  reads what that needs
+asking   asks for the repairs, or cancels them
 """
+
+from typing import TYPE_CHECKING
 
 import click
 
 from nodeward_cli.completion import node_names
+from nodeward_cli.selection import Selection, selection_flags
 from nodeward_cli.terminal.options import (
-    check_node_or_selector,
+    FINDING,
     cluster_flags,
-    object_name,
     on_cluster,
     output_flag,
-    selector_flag,
+    reason_flag,
 )
 from nodeward_cli.terminal.questions import confirm, yes_flag
+
+if TYPE_CHECKING:
+    from nodeward_cli.commands.repair.order import RepairPlan
 
 _JOBS_FIRST = "Jobs finish first and disruption budgets hold, as far as the pool's settings say."
 _EFFECTS = {
@@ -26,39 +33,81 @@ _EFFECTS = {
 
 @click.command()
 @click.argument("nodes", metavar="[NODE]...", nargs=-1, shell_complete=node_names)
-@selector_flag
+@selection_flags
 @click.option(
     "--remedy",
-    required=True,
     type=click.Choice(list(_EFFECTS), case_sensitive=False),
     metavar="|".join(_EFFECTS),
     help="What the agent does. Its repair.allow must have it.",
 )
+@reason_flag
+@click.option("--dry-run", is_flag=True, help="Only show the order, and what blocks each node.")
+@click.option("--cancel", is_flag=True, help="Cancel the repairs that have not been carried out.")
 @yes_flag
 @output_flag
 @cluster_flags
 def repair(
-    nodes: tuple[str, ...], selector: str | None, remedy: str, yes: bool, output: str | None
-) -> None:
-    """Close, drain, repair, test and reopen nodes, within the budget.
+    nodes: tuple[str, ...],
+    selector: str | None,
+    pool: str | None,
+    remedy: str | None,
+    reason: str,
+    dry_run: bool,
+    cancel: bool,
+    yes: bool,
+    output: str | None,
+) -> int:
+    """Reboot or reset nodes in turn, without losing a job.
 
-    The operator does the work, as many nodes at a time as the pool's repair.maxConcurrent allows
-    (1 by default), so with a selector this is a rolling repair. It stops at a node that comes back
-    worse, or whose remedy fails. Jobs finish first. It asks on a terminal.
+    Idle nodes go first. The operator closes, drains, repairs, tests and reopens as many at a time
+    as the pool's repair.maxConcurrent allows (1 by default). A node that comes back worse keeps
+    its slot. It asks on a terminal. The exit status is 1 if a node is skipped or blocked.
     """
-    from nodeward_cli.commands.repair.request import repairable_nodes, request_repairs
-    from nodeward_cli.terminal.output import count_of, print_outcome, some_of
+    from nodeward_cli.commands.repair.asking import cancel_repairs
+    from nodeward_cli.commands.repair.reading import read_plan
 
-    check_node_or_selector(nodes[0] if nodes else None, selector)
-    for name in nodes:
-        object_name(None, None, name)
-    found = on_cluster(lambda cluster: repairable_nodes(cluster, nodes, selector, remedy))
-    names = [node.name for node in found]
+    selection = Selection(nodes, selector, pool)
+    if cancel == bool(remedy):
+        raise click.UsageError("pass either --remedy, as in --remedy Reboot, or --cancel")
+    if remedy is None:
+        on_cluster(lambda cluster: cancel_repairs(cluster, selection, output, dry_run=dry_run))
+        return 0
+    plan = on_cluster(lambda cluster: read_plan(cluster, selection, remedy))
+    if dry_run:
+        _show(plan, output)
+    else:
+        _begin(plan, reason, output, yes=yes)
+    return FINDING if plan.skipped or plan.blocked else 0
+
+
+def _show(plan: "RepairPlan", output: str | None) -> None:
+    from nodeward_cli.terminal.output import print_data, print_line, print_table
+
+    if output:
+        print_data(plan.data() | {"dryRun": True, "order": plan.turns}, output)
+        return
+    rows = ((n, t.node, t.jobs, t.moves, t.wait or "-") for n, t in enumerate(plan.turns, 1))
+    print_table(("ORDER", "NODE", "JOBS", "PODS MOVED", "WHEN ITS TURN COMES"), rows)
+    for line in (
+        "",
+        *plan.notes(),
+        "Nothing was changed. The order changes as jobs begin and end.",
+    ):
+        print_line(line)
+
+
+def _begin(plan: "RepairPlan", reason: str, output: str | None, *, yes: bool) -> None:
+    from nodeward_cli.commands.repair.asking import ask_for
+    from nodeward_cli.terminal.output import count_of, print_line, print_outcome, some_of
+
+    names = [turn.node for turn in plan.turns]
     which = f"{count_of(len(names), 'node')} ({some_of(names, 20)})"
-    confirm(f"Of {which}, each {_EFFECTS[remedy]} Go on?", yes=yes)
-    on_cluster(lambda cluster: request_repairs(cluster, found, remedy))
+    confirm(f"Of {which}, each {_EFFECTS[plan.remedy]} Go on?", yes=yes)
+    on_cluster(lambda cluster: ask_for(cluster, plan, reason))
     text = (
-        f'{remedy} is asked for on {which}; "nodeward status --watch" follows it, and '
-        '"nodeward release" cancels what has not begun'
+        f'{plan.remedy} is asked for on {which}; "nodeward status" shows the progress, and '
+        '"nodeward repair --cancel" stops it'
     )
-    print_outcome(text, {"nodes": names, "remedy": remedy}, output)
+    print_outcome(text, plan.data(), output)
+    for line in () if output else plan.notes():
+        print_line(line)

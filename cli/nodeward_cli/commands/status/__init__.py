@@ -29,9 +29,10 @@ from nodeward_cli.terminal.options import (
 @click.option(
     "--for",
     "goal",
-    type=click.Choice(["ready", "rollout"]),
+    type=click.Choice(["ready", "rollout", "repairs"]),
     help="What --wait waits for. ready (the default): every member is Ready. "
-    "rollout: the current specs are in force, whatever single nodes do.",
+    "rollout: the current specs are in force, whatever single nodes do. "
+    "repairs: what nodeward repair has asked for is done.",
 )
 @click.option("--timeout", metavar="5m", callback=duration, help="When --wait gives up.")
 @output_flag
@@ -67,7 +68,7 @@ def status(
                 pools,
                 output,
                 seconds=300 if timeout is None else timeout,
-                rollout_only=goal == "rollout",
+                goal=goal or "ready",
                 watching=watch,
             )
         )

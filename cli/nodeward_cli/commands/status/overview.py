@@ -1,7 +1,7 @@
 """What `status` shows: each pool as the operator last described it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import click
 
@@ -80,37 +80,33 @@ def _repeats_the_counts(condition: Json, pool: Json) -> bool:
     return failing and condition.get("reason") == "NodesNeedAttention"
 
 
-def findings_in(overview: Json, *, rollout_only: bool = False) -> list[str]:
-    """What is not as it should be. With `rollout_only`, single nodes and alarms do not count."""
+def findings_in(overview: Json, goal: str = "ready") -> list[str]:
+    """What keeps the goal of `--for` from being reached."""
     reasons = ["no operator is running"] if overview["operatorRunning"] is False else []
-    if (trouble := overview.get("operatorTrouble")) and not rollout_only:
+    if (trouble := overview.get("operatorTrouble")) and goal == "ready":
         reasons.append(f"the operator is failing to act: {trouble}")
     reasons += [f"there is no pool {name}" for name in overview.get("missing", ())]
     for pool in overview["pools"]:
         if not _is_seen(pool):
             reasons.append(f"the operator has not seen pool {pool['name']} yet")
-            continue
-        troubles = [
-            each["type"] if each["status"] == "True" else each.get("reason", "")
-            for each in _alarms(pool)
-            if not _repeats_the_counts(each, pool)
-            if not rollout_only or each["type"] == ConditionType.READY
-        ]
-        troubles += [
-            f"{pool[state.lower()]} {state}"
-            for state in State
-            if not rollout_only and state is not State.READY and pool.get(state.lower())
-        ]
-        if not rollout_only:
-            troubles += [f"{pool[each]} {each}" for each in _REPAIR_COUNTS if pool.get(each)]
-            # `--wait` after `nodeward repair` also waits for the nodes whose turn has not come.
-            if not troubles and any(
-                p["reason"] == Reason.REPAIRING for p in pool.get("problems", ())
-            ):
-                troubles.append("a repair is waiting")
-        if troubles:
+        elif troubles := list(_troubles(pool, goal)):
             reasons.append(f"pool {pool['name']}: {', '.join(troubles)}")
     return reasons
+
+
+def _troubles(pool: Json, goal: str) -> Iterator[str]:
+    for each in _alarms(pool):
+        if each["type"] == ConditionType.READY:
+            yield each.get("reason", "")
+        elif goal == "ready" and not _repeats_the_counts(each, pool):
+            yield each["type"]
+    if goal == "ready":
+        counted = (*(state for state in State if state is not State.READY), *_REPAIR_COUNTS)
+        yield from (f"{pool[each.lower()]} {each}" for each in counted if pool.get(each.lower()))
+        if any(each["reason"] == Reason.BURN_IN_PENDING for each in pool.get("problems", ())):
+            yield "a burn-in is due"
+    if goal != "rollout" and pool.get("rollout"):
+        yield rollout_progress(pool["rollout"])
 
 
 def print_overview(overview: Json, indent: str = "") -> None:
@@ -165,12 +161,21 @@ def _message(problem: Json) -> str:
     return str(problem.get("message", ""))
 
 
+def rollout_progress(rollout: Json) -> str:
+    stages = ("active", "waiting", "stopped")
+    total = rollout["done"] + sum(rollout[stage] for stage in stages)
+    rest = ", ".join(f"{rollout[stage]} {stage}" for stage in stages if rollout[stage])
+    return f"{rollout['remedy']} rollout, {rollout['done']} of {total} done ({rest})"
+
+
 def pool_notes(pool: Json) -> list[str]:
     notes = [
         f"{each['type'] if each['status'] == 'True' else each.get('reason')}: {each.get('message')}"
         for each in _alarms(pool)
         if not _repeats_the_counts(each, pool)
     ]
+    if rollout := pool.get("rollout"):
+        notes.append(f"{rollout_progress(rollout)}; {rollout['message']}")
     if (unavailable := pool.get("ready", 0) - pool.get("available", 0)) > 0:
         notes.append(
             f"{count_of(unavailable, 'Ready member')} cannot take a pod; "

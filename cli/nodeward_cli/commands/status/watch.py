@@ -12,10 +12,9 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import POOLS_PATH
 from nodeward_api.retry import is_transient
-from nodeward_api.text import printable
 from nodeward_api.units import format_time
 from nodeward_cli.commands.status.overview import findings_in, print_overview, read_overview
-from nodeward_cli.terminal.output import json_text, print_data, yaml_text
+from nodeward_cli.terminal.output import json_text, print_data, print_note, yaml_text
 
 # An operator that dies only stops renewing its Lease, which no watch would report.
 _READ_AT_LEAST_EVERY = 5.0
@@ -39,7 +38,7 @@ async def changes(cluster: Cluster, pools: Collection[str]) -> AsyncIterator[Jso
                 if not is_transient(error):
                     raise
                 if last is not None:
-                    _tell(f"{error}; trying again")
+                    print_note(f"{error}; trying again")
                 last = None
                 continue
             if overview != last:
@@ -88,7 +87,7 @@ async def wait(
     output: str | None,
     *,
     seconds: int,
-    rollout_only: bool,
+    goal: str,
     watching: bool,
 ) -> bool:
     """Waits until there is no finding. False if time runs out, but never before one reading."""
@@ -99,21 +98,17 @@ async def wait(
         async with asyncio.timeout(None) as limit:
             async for latest in changes(cluster, pools):
                 limit.reschedule(deadline)
-                before, reasons = reasons, findings_in(latest, rollout_only=rollout_only)
+                before, reasons = reasons, findings_in(latest, goal)
                 if watching:
                     show_change(latest, output)
                 if not reasons:
                     break
                 if reasons != before and not watching:
-                    _tell(f"waiting: {'; '.join(reasons)}")
+                    print_note(f"waiting: {'; '.join(reasons)}")
     except TimeoutError:
         pass
     if not watching:
         show(latest, output)
     if reasons:
-        _tell(f"gave up after {seconds} s: {'; '.join(reasons)}")
+        print_note(f"gave up after {seconds} s: {'; '.join(reasons)}")
     return not reasons
-
-
-def _tell(text: str) -> None:
-    click.echo(f"nodeward: {printable(text)}", err=True)

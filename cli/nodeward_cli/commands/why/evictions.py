@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import Cluster
-from nodeward_api.incident import EVICTED_EVENT, MANUAL_REPAIR, Incident, read_incidents
+from nodeward_api.incident import EVICTED_EVENT, Incident, PlannedReason, read_incidents
 from nodeward_api.names import NAMESPACES_PATH
 from nodeward_api.units import format_time
 
@@ -47,6 +47,8 @@ async def eviction_of(cluster: Cluster, namespace: str, name: str) -> PastEvicti
 
 def _cause(incident: Incident) -> str:
     node, status = incident.spec.node, incident.status
-    if status.reason == MANUAL_REPAIR:
+    if status.reason == PlannedReason.RETIREMENT:
+        return f"an administrator retired node {node}"
+    if not status.check:
         return f"an administrator asked for a repair of node {node}"
     return f"{status.check} failed on node {node}: {status.message}"

@@ -338,6 +338,7 @@ REPAIR_FAULTS = {
     "reboot-hangs": HostFault(
         "The host does not come back from a repair's reboot", _sets(reboot_hangs=True), Hardware.ANY
     ),
+    "new-card": HostFault("One GPU is swapped for another", _gpu_says(serial=1654923009999)),
     "burn-in-fails": HostFault("A burn-in pod fails", _sets(burn_in_passes=False), Hardware.ANY),
     "burn-in-slow": HostFault(
         "A burn-in pod scores 60, not 100", _sets(burn_in_score=60), Hardware.ANY

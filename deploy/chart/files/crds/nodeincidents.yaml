@@ -62,7 +62,7 @@ spec:
     schema:
       openAPIV3Schema:
         type: object
-        description: One episode of failure on one node. The operator writes it, and it outlives the Node.
+        description: One time that a node was closed. The operator writes it, and it outlives the Node.
         properties:
           spec:
             type: object
@@ -101,6 +101,9 @@ spec:
                 type: string
                 description: Its GPU driver.
                 maxLength: 256
+              preview:
+                type: boolean
+                description: True if this is only what pools in Preview would have done.
             required:
             - node
             - nodeUID
@@ -134,8 +137,28 @@ spec:
                 maxLength: 256
               reason:
                 type: string
-                description: Why it failed, in one word, or ManualRepair.
+                description: Why it failed, or one of ManualRepair, ManualRetirement, GPUsChanged, Hold.
                 maxLength: 63
+              note:
+                type: string
+                description: The last reason given for a hold, a repair or a retirement.
+                maxLength: 512
+              serialsBefore:
+                type: array
+                description: Its GPUs' serials, if it was retired or got a new card.
+                maxItems: 64
+                items:
+                  type: string
+                  description: A board's serial number.
+                  maxLength: 256
+              serialsAfter:
+                type: array
+                description: Those serials afterwards.
+                maxItems: 64
+                items:
+                  type: string
+                  description: A board's serial number.
+                  maxLength: 256
               message:
                 type: string
                 description: What was found, and where.
@@ -217,6 +240,14 @@ spec:
                       type: string
                       description: The JobSet or other group of pods that it ran in.
                       maxLength: 317
+                    gpus:
+                      type: integer
+                      description: The GPUs that it held.
+                      minimum: 0
+                    lostSeconds:
+                      type: integer
+                      description: For how long it had run, if it was a job.
+                      minimum: 0
                   required:
                   - namespace
                   - name
@@ -351,12 +382,14 @@ spec:
               ending:
                 type: string
                 description: How it ended.
-                maxLength: 11
+                maxLength: 12
                 enum:
                 - Reopened
                 - LeftPool
                 - NodeDeleted
                 - Replaced
+                - BecameAFault
+                - Unwatched
               lasted:
                 type: string
                 description: The time from start to end, such as 1h5m.

@@ -104,6 +104,10 @@ def _gpu(host: Host, slot: BusGpu, targets: list[int]) -> AmdGpu:
         deferred=sum(found.get("de", 0) for found in counts.values()),
         pending_pages=pages.count("P"),
         unreserved_pages=pages.count("F"),
+        counters={
+            **{f"{block}Uncorrectable": found.get("ue") for block, found in counts.items()},
+            "badPages": len(pages),
+        },
     )
 
 

@@ -10,9 +10,11 @@ from nodeward_agent.probes.gpu.bus import pci_address
 from nodeward_agent.probes.gpu.nvidia.installation import NVML, KernelModule
 from nodeward_agent.probes.gpu.nvidia.isolation import child_command
 from nodeward_agent.probes.gpu.nvidia.readings import (
+    ECC_COUNTERS,
     HUNG_AFTER,
     HUNG_AFTER_WITHOUT_PERSISTENCE,
     IDLE_BIT,
+    REMAP_COUNTERS,
     Answered,
     Code,
     Fabric,
@@ -180,6 +182,10 @@ def _gpu(raw: Mapping[str, Any]) -> NvidiaGpu:
         fabric=_fabric(*raw["fabric"]) if raw["fabric"] else Fabric.NONE,
         inforom_corrupt=bool(raw["inforom"]),
         unlicensed=bool(raw["unlicensed"]),
+        counters={
+            **dict(zip(ECC_COUNTERS, (raw["uncorrectable"], *raw["other_errors"]), strict=True)),
+            **dict(zip(REMAP_COUNTERS, raw["rows"] or (), strict=False)),
+        },
     )
 
 

@@ -160,6 +160,16 @@ def _sram_worn_out(handle: object) -> bool:
     return bool(status.bThresholdExceeded)
 
 
+def _other_errors(handle: object) -> list[object]:
+    """Corrected errors since the last reset, then corrected and uncorrected in the card's life."""
+    kinds = (
+        (pynvml.NVML_MEMORY_ERROR_TYPE_CORRECTED, pynvml.NVML_VOLATILE_ECC),
+        (pynvml.NVML_MEMORY_ERROR_TYPE_CORRECTED, pynvml.NVML_AGGREGATE_ECC),
+        (pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, pynvml.NVML_AGGREGATE_ECC),
+    )
+    return [_attempt(pynvml.nvmlDeviceGetTotalEccErrors, handle, *kind) for kind in kinds]
+
+
 def _unrepairable(handle: object) -> bool:
     """In nvml.h the flag is the first word. pynvml's own call returns a second one."""
     words = (ctypes.c_uint * 2)()
@@ -216,6 +226,7 @@ _QUERIES = {
     "uncorrectable": lambda handle: pynvml.nvmlDeviceGetTotalEccErrors(
         handle, pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, pynvml.NVML_VOLATILE_ECC
     ),
+    "other_errors": _other_errors,
     "rows": pynvml.nvmlDeviceGetRemappedRows,
     "retiring": pynvml.nvmlDeviceGetRetiredPagesPendingStatus,
     "sram": _sram_worn_out,

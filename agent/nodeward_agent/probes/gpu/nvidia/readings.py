@@ -90,6 +90,20 @@ def slowdown_causes(bits: int, *, idle: bool) -> tuple[str, ...]:
     return tuple(words for bit, _, words in SLOWDOWNS if bits & bit)
 
 
+ECC_COUNTERS = (
+    "eccUncorrectableSinceReset",
+    "eccCorrectableSinceReset",
+    "eccCorrectableLifetime",
+    "eccUncorrectableLifetime",
+)
+REMAP_COUNTERS = (
+    "remappedRowsCorrectable",
+    "remappedRowsUncorrectable",
+    "remapPending",
+    "remapFailed",
+)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class NvidiaGpu(GpuState):
     error: int = 0  # the code that it gives in place of an answer

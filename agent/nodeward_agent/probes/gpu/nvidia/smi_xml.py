@@ -8,6 +8,8 @@ from defusedxml.ElementTree import fromstring
 
 from nodeward_agent.probes.gpu.bus import pci_address
 from nodeward_agent.probes.gpu.nvidia.readings import (
+    ECC_COUNTERS,
+    REMAP_COUNTERS,
     SLOWDOWNS,
     Answered,
     Code,
@@ -44,6 +46,7 @@ _RECOVERY_ACTIONS = {
 }
 _UNFINISHED_FABRIC = {"Not Started": Fabric.NOT_STARTED, "In Progress": Fabric.STARTING}
 _SLOWDOWN_COUNTERS = ("sw_therm_slowdown", "hw_therm_slowdown", "hw_power_brake")
+_CORRECTABLE = ("sram_correctable", "dram_correctable", "single_bit/total")
 _UNCORRECTABLE = (
     "sram_uncorrectable",
     "sram_uncorrectable_parity",
@@ -119,7 +122,25 @@ def _gpu(gpu: Element) -> NvidiaGpu:
         recovery=_recovery(gpu),
         fabric=_fabric(gpu),
         unlicensed=_unlicensed(gpu),
+        counters=_counters(gpu),
     )
+
+
+def _counters(gpu: Element) -> dict[str, int | None]:
+    def total(*paths: str) -> int | None:
+        told = [path for path in paths if _text(gpu, path)]
+        return sum(_number(gpu, p) or _text(gpu, p) == "Yes" for p in told) if told else None
+
+    errors = (
+        ("volatile", _UNCORRECTABLE),
+        ("volatile", _CORRECTABLE),
+        ("aggregate", _CORRECTABLE),
+        ("aggregate", _UNCORRECTABLE),
+    )
+    counts = [total(*(f"ecc_errors/{period}/{tag}" for tag in tags)) for period, tags in errors]
+    rows = ("corr", "unc", "pending", "failure")
+    counts += [total(f"remapped_rows/remapped_row_{tag}") for tag in rows]
+    return dict(zip((*ECC_COUNTERS, *REMAP_COUNTERS), counts, strict=True))
 
 
 def _unread(gpu: Element, failures: set[str]) -> frozenset[Topic]:
