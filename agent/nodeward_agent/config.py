@@ -101,15 +101,10 @@ def _without_prefix(name: object) -> object:
     return name.removeprefix(CUSTOM_PREFIX) if isinstance(name, str) else name
 
 
-def _is_true(text: str) -> bool:
-    return text.lower() in ("true", "yes", "on")
-
-
 _List = Annotated[_T, BeforeValidator(_require_list)]
 _Seconds = Annotated[
     float, _text(f"(?=.*[1-9])(?-i:{DURATION_PATTERN})", "a time such as 30s or 5m", parse_duration)
 ]
-_Switch = Annotated[bool, _text("true|false|yes|no|on|off", "true or false", _is_true)]
 _HostPath = Annotated[str, _text(r"/[^\0]*", "an absolute path on the host")]
 _Xids = _List[frozenset[Annotated[int, _text("[0-9]{1,4}", "an XID number", int)]]]
 _Port = Annotated[
@@ -147,7 +142,7 @@ class _Section:
 @dataclass(frozen=True)
 class GpuConfig(_Section):
     timeout: _Seconds = 10.0
-    compute: _Switch = True
+    compute: bool = True
     fatal_xids: Annotated[_Xids, AfterValidator(_refuse_application_xids)] = FATAL_XIDS
     reported_xids: _Xids = DISPUTED_XIDS
     driver_folders: _List[tuple[_HostPath, ...]] = ()

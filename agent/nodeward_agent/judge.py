@@ -152,7 +152,7 @@ def _not_judged(name: str, survey: GpuSurvey | ProbeError) -> Check:
 
 
 def _with_last_uuids(check: Check, history: GpuHistory) -> Check:
-    """Gives a GPU that no longer answers the UUID that it last told."""
+    """Gives a GPU that no longer answers the UUID that it last reported."""
     devices = (
         replace(device, uuid=device.uuid or history.gpus[device.address].uuid)
         if device.address in history.gpus

@@ -6,6 +6,7 @@ from importlib import import_module
 
 import click
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.errors import NodewardError
 from nodeward_api.text import printable
 from nodeward_cli.terminal.options import cluster_flags
@@ -14,33 +15,17 @@ COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
 # Each command is the function of that name, in the module of that name in `nodeward_cli.commands`.
-COMMANDS = (
-    "demo",
-    "sandbox",
-    "install",
-    "uninstall",
-    "doctor",
-    "status",
-    "explain",
-    "why",
-    "incidents",
-    "inventory",
-    "plan",
-    "lint",
-    "dashboard",
-    "probe",
-    "hold",
-    "release",
-    "accept",
-    "waive",
-    "repair",
-    "retire",
-    "test",
-    "suggest",
-    "completion",
-    "operator",
-    "agent",
-)
+JOBS = {
+    "Try it": ("demo", "sandbox", "probe"),
+    "Set it up": ("install", "doctor", "uninstall", "completion"),
+    "Write pools": ("suggest", "lint", "plan"),
+    "See what is wrong": ("status", "explain", "why", "dashboard"),
+    "Answer a fault": ("hold", "release", "waive", "accept", "test"),
+    "Do planned work": ("repair", "retire"),
+    "Look back": ("incidents", "inventory"),
+    "Run in the cluster": ("operator", "agent"),
+}
+COMMANDS = tuple(name for names in JOBS.values() for name in names)
 
 
 class _Commands(click.Group):
@@ -55,6 +40,13 @@ class _Commands(click.Group):
         module = import_module(f"nodeward_cli.commands.{cmd_name}")
         command: click.Command = getattr(module, cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        widest = max(map(len, COMMANDS))
+        for job, names in JOBS.items():
+            commands = ((name.ljust(widest), self.get_command(ctx, name)) for name in names)
+            with formatter.section(job):
+                formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in commands if c])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -73,7 +65,7 @@ def _one_line(error: Exception) -> str:
         message = " ".join(error.format_message().split())
         context = getattr(error, "ctx", None)
         return f'{message} (see "{context.command_path} --help")' if context else message
-    if getattr(error, "status", None) == 403 and " cannot " in str(error):
+    if isinstance(error, ApiError) and error.lacks_a_right:
         return f"{error}; ask for that permission, or use another --context"
     return str(error)
 

@@ -1,5 +1,8 @@
 """The ways in which a call to the API server fails."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from nodeward_api.errors import NodewardError
 
 
@@ -10,10 +13,41 @@ class UnreachableError(NodewardError):
 class ApiError(NodewardError):
     """The API server answered with an error."""
 
-    def __init__(self, status: int, message: str, *, retry_after: float = 0.0) -> None:
+    def __init__(
+        self,
+        status: int,
+        message: str,
+        *,
+        retry_after: float = 0.0,
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after
+        self._details = details or {}
+
+    @property
+    def names_an_object(self) -> bool:
+        """False for a 404 that is about the kind, which is not served."""
+        return bool(self._details.get("name"))
+
+    @property
+    def conflicting_fields(self) -> list[str]:
+        """Of a server-side apply: the fields that another manager has set to another value."""
+        causes = self._details.get("causes", ())
+        return [each["field"] for each in causes if each.get("reason") == "FieldManagerConflict"]
+
+    # The API server gives the next three no code of their own, so its words have to tell.
+
+    @property
+    def lacks_a_right(self) -> bool:
+        """True if RBAC said no. A quota or a namespace that is being deleted also answers 403."""
+        return self.status == 403 and " cannot " in str(self) and "User " in str(self)
+
+    @property
+    def from_budget(self) -> bool:
+        """True if a PodDisruptionBudget refused. A pod under two is answered with 500."""
+        return "disruption budget" in str(self) or "PodDisruptionBudget" in str(self)
 
     @property
     def from_webhook(self) -> bool:
@@ -33,7 +67,7 @@ class ApiError(NodewardError):
     @property
     def overloaded(self) -> bool:
         """True if the server is busy. Webhooks and disruption budgets also answer 429."""
-        return self.status == 429 and not self.from_webhook and "disruption budget" not in str(self)
+        return self.status == 429 and not self.from_webhook and not self.from_budget
 
 
 class NotInstalledError(ApiError):

@@ -6,7 +6,7 @@ four times the CPU of plain JSON, and 20 MiB in every agent.
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from typing import Any, TypedDict
 
 import aiohttp
 import msgspec
@@ -38,6 +38,12 @@ class WatchEvent(msgspec.Struct):
     object: msgspec.Raw
 
 
+class _RawPage(TypedDict):
+    metadata: Json
+    items: list[msgspec.Raw] | None
+
+
+_decode_raw: Decode = msgspec.json.Decoder(_RawPage).decode
 decode_json: Decode = msgspec.json.Decoder(Json).decode
 _decode_event = msgspec.json.Decoder(WatchEvent).decode
 
@@ -117,6 +123,16 @@ class Cluster:
         async for page in self.pages(path, decode=decode_json, **query):
             for item in page["items"]:
                 yield item
+
+    async def items_with(self, path: str, text: str, *, accept: str = JSON) -> list[Json]:
+        """The objects whose JSON holds `text`; no other is decoded.
+
+        They come from the API server's cache, which lags by a moment and is five times faster.
+        """
+        wanted, found = text.encode(), list[Json]()
+        async for page in self.pages(path, accept=accept, decode=_decode_raw, resourceVersion="0"):
+            found += (decode_json(raw) for raw in map(bytes, page["items"] or ()) if wanted in raw)
+        return found
 
     async def create(self, path: str, body: Json) -> Json:
         return await self.call("POST", path, body)
@@ -236,12 +252,12 @@ def _error(path: str, response: aiohttp.ClientResponse, raw: bytes) -> ApiError:
     try:
         body = decode_json(raw)
         details = body.get("details") or {}
-        message, named = str(body["message"]), bool(details.get("name"))
+        message = str(body["message"])
         if status == 429:  # only the causes name the PodDisruptionBudget that refused an eviction
             message = " ".join([message, *(c["message"] for c in details.get("causes", ()))])
     except (msgspec.DecodeError, KeyError, TypeError, AttributeError):
-        message, named = f"the API server answered {status} {response.reason} for {path}", False
-    if status == 404 and not named and path.startswith(f"/apis/{GROUP}/"):
+        message, details = f"the API server answered {status} {response.reason} for {path}", {}
+    if status == 404 and not details.get("name") and path.startswith(f"/apis/{GROUP}/"):
         return NotInstalledError(
             status, 'nodeward\'s CRDs are missing from this cluster; run "nodeward install"'
         )
@@ -249,4 +265,4 @@ def _error(path: str, response: aiohttp.ClientResponse, raw: bytes) -> ApiError:
         message = "the cluster rejected these credentials; log in again, or check --context"
     header = response.headers.get("Retry-After", "")
     retry_after = min(float(header), _MAX_RETRY_AFTER) if header.isdecimal() else 0.0
-    return ApiError(status, message, retry_after=retry_after)
+    return ApiError(status, message, retry_after=retry_after, details=details)

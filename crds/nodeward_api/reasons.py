@@ -735,7 +735,7 @@ SLOWDOWN_SEEN = _declare(
     "A GPU is in such a slowdown, which has not lasted yet",
     "probe again in a few minutes",
 )
-SLOWDOWN_NOT_TOLD = _declare(
+SLOWDOWN_NOT_REPORTED = _declare(
     _CHECK,
     "SlowdownNotTold",
     Status.SKIPPED,

@@ -91,7 +91,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            # Failing writes must not stall a rolling update, which may be the cure.
+            # Failing writes must not stall a rolling update, which may be the fix.
             httpGet: {path: "/readyz?exclude=writes", port: http}
             timeoutSeconds: 5
           env:

@@ -1,5 +1,6 @@
 import pytest
 
+from nodeward_agent.hosts.ssh import client_config
 from nodeward_cli.sandbox.binaries import cache_folder
 from tests.agent.rig import Rig
 from tests.support.in_process import call
@@ -20,7 +21,9 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in ("SSH_AUTH_SOCK", "NODEWARD_AGENT_CONFIG"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("nodeward_agent.hosts.ssh.client_config._SYSTEM_CONFIG", tmp_path / "none")
+    (config := tmp_path / "home/.ssh/config").parent.mkdir(parents=True)
+    config.write_text("UserKnownHostsFile none\n")
+    monkeypatch.setattr(client_config, "_SSH", (*client_config._SSH, f"-F{config}"))  # not $HOME's
     return tmp_path / "home"
 
 

@@ -18,6 +18,13 @@ LICENCE = """<gpu_virtualization_mode><virtualization_mode>{}</virtualization_mo
 </gpu_virtualization_mode>
 <vgpu_software_licensed_product><license_status>{}</license_status></vgpu_software_licensed_product>
 """
+_ERRORS = "<dram_correctable>0</dram_correctable><dram_uncorrectable>0</dram_uncorrectable>"
+COUNTERS = f"""<ecc_errors><volatile>{_ERRORS}</volatile><aggregate>{_ERRORS}</aggregate>
+</ecc_errors>
+<remapped_rows>
+    <remapped_row_corr>0</remapped_row_corr><remapped_row_unc>0</remapped_row_unc>
+    <remapped_row_pending>No</remapped_row_pending><remapped_row_failure>No</remapped_row_failure>
+</remapped_rows>"""
 RICH = (
     WIDTH.format(8)
     + LICENCE.format("VGPU", "Licensed")
@@ -35,6 +42,7 @@ def gpu(address=FIRST, *, memory="81920 MiB", more=""):
         <serial>{gpu_serial(address)}</serial>
         <vbios_version>92.00.45.00.06</vbios_version>
         {CLOCKS.format("event", "Not Active") if "<clocks_" not in more else ""}
+        {"" if any(tag in more for tag in ("ecc_errors", "_rows", "_pages")) else COUNTERS}
         <fb_memory_usage><total>{memory}</total><used>0 MiB</used></fb_memory_usage>
     </gpu>"""
 

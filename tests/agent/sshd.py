@@ -39,6 +39,7 @@ class Sshd:
         (ssh / "known_hosts").write_text(known)
         shutil.copy(self.user_key, ssh / "id_ed25519")
         rest = f"HostName 127.0.0.1\nPort {self.port}\nConnectTimeout 120\n"
+        rest += f"UserKnownHostsFile {ssh}/known_hosts\n"
         (ssh / "config").write_text(f"{config}\nHost *\n{rest}GlobalKnownHostsFile none\n")
         return ssh / "config"
 

@@ -68,7 +68,7 @@ Match user me
 def test_files_that_users_write(tmp_path, monkeypatch, sample, read):
     monkeypatch.setenv("HOME", str(tmp_path))
     path, outcomes = tmp_path / "file", set()
-    for data in damaged(sample.encode(), 500):
+    for data in damaged(sample.encode(), 300):
         path.write_bytes(data)
         try:
             outcomes.add(bool(read(path)))

@@ -122,5 +122,7 @@ def test_failure_from_the_kernel_log_keeps_its_lines_after_the_log_has_wrapped(
     rig, tmp_path, machine, check, lines
 ):
     rig.build(machine=machine).log(xid(13), *lines, lines[0])
+    if check == "gpu.health":  # a vendor also wants the GPU's other XIDs
+        lines = (lines[0], xid(13), lines[1])
     assert rig.probe(state=tmp_path).check(check).kernel_lines == lines
     assert rig.write({"dev/kmsg": ""}).probe(state=tmp_path).check(check).kernel_lines == lines

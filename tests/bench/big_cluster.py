@@ -103,7 +103,7 @@ def main():
     parser.add_argument("--nodes", type=int, default=5000)
     with big_cluster(parser.parse_args().nodes) as lab:
         print(f"export KUBECONFIG={lab.kubeconfig}", flush=True)
-        time.sleep(15 * 60)
+        time.sleep(30 * 60)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import time
 
+from msgspec.structs import replace
+
 from nodeward_api import names
 from nodeward_api.incident import EVICTED_EVENT, INCIDENTS_PATH, incident_to_json, read_incidents
 from nodeward_api.schema.nodeincident import within_bounds
@@ -22,7 +24,9 @@ def stored(lab, node=""):
 
 def test_the_largest_incident_is_stored_and_kubectl_tells_the_story(lab):
     long_name = ".".join(["n" * 49] * 5)
-    largest = full_incident("😀" * 2000, copies=100, node=long_name)
+    largest = full_incident("😀" * 2000, copies=200, node=long_name)
+    pods = full_incident("x" * 2000, copies=200).status.pods  # Kubernetes' names are ASCII
+    largest = replace(largest, status=replace(largest.status, pods=pods))
     for each in (largest, full_incident()):
         lab.api.create(INCIDENTS_PATH, within_bounds(incident_to_json(each)))
 
@@ -84,7 +88,7 @@ def test_commands_read_the_history_and_the_hardware(lab):
 
     assert faults() == {"a": 2, "gone": 1}
     assert faults("a", "--since=999999d") == {"a": 3}
-    assert "in the last 30d" in ask(lab, "incidents", "gone").out
+    assert "median 1h" in ask(lab, "incidents", "gone").out
     [node] = ask(lab, "inventory", "-l", "rack=r1", "-o", "json").data["nodes"]
     assert (node["name"], node["gpus"][0]["serial"]) == ("a", "0324")
     assert "no node matches rack=r2" in ask(lab, "inventory", "-l", "rack=r2").error

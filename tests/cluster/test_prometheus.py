@@ -44,7 +44,7 @@ def start_prometheus(lab, folder, targets):
     often = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
     # The node alerts count minutes. Here they count tenths of a second, so that they really fire.
     hurried = re.sub(r"\[(\d+)m:1m\]", r"[\g<1>00ms:100ms]", RULES.read_text())
-    (folder / "rules.yaml").write_text(hurried)
+    (folder / "rules.yaml").write_text(hurried.replace("attended[2m]", "attended[2s]"))
     config = {"global": often, "rule_files": ["rules.yaml"], "scrape_configs": jobs}
     (folder / "prometheus.yaml").write_text(json.dumps(config))
     address = f"127.0.0.1:{free_ports(1)[0]}"

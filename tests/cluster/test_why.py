@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from nodeward_api.incident import EVICTED_EVENT, MANUAL_REPAIR
+from nodeward_api.incident import EVICTED_EVENT
 from nodeward_api.names import EVENTS_PATH
 from nodeward_cli.sandbox.hosts import Machine
 from nodeward_cli.scheduling.parse import PREFERRED, REQUIRED
@@ -302,5 +302,5 @@ def test_an_evicted_pod_is_told_the_fault_also_after_its_event_has_expired(lab):
         event["message"],
     )
     assert any("gpu.driver failed" in note for note in refused(lab, pod("recent"))["notes"])
-    add_incident(lab, "gpu-8", 1, MANUAL_REPAIR)
+    add_incident(lab, "gpu-8", 1, "")
     assert why(lab, "victim").out.endswith("an administrator asked for a repair of node gpu-8\n")

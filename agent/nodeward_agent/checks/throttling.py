@@ -17,7 +17,9 @@ def check_throttling(
         )
     findings = list(failed_queries(survey.gpus, "gpu.throttling", Topic.CLOCKS))
     if not findings and all(gpu.slowdown is None for gpu in survey.gpus):
-        return reasons.SLOWDOWN_NOT_TOLD.verdict("these GPUs do not tell why their clocks are low")
+        return reasons.SLOWDOWN_NOT_REPORTED.verdict(
+            "these GPUs do not report why their clocks are low"
+        )
     for gpu in survey.gpus:
         past = history.of(gpu)
         if past.slow_since is None:

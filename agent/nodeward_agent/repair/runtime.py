@@ -30,7 +30,7 @@ def runtime_unit(host: Host, config: str = "") -> str:
     if survey is None or found is None:
         raise RefusedError("the kubelet uses neither containerd nor CRI-O")
     if survey.doubt:
-        raise RefusedError(f"the kubelet's runtime cannot be told: {survey.doubt}")
+        raise RefusedError(f"it is not known which runtime the kubelet uses: {survey.doubt}")
     problems = [each for each in survey.by_release.values() if isinstance(each, ConfigProblem)]
     if problems and len(problems) == len(survey.by_release):
         raise RefusedError(f"{found.name} might not start again: {problems[0].message}")
@@ -38,7 +38,7 @@ def runtime_unit(host: Host, config: str = "") -> str:
         return _unit_of(daemon)
     if found.config in _UNIT_BY_CONFIG:
         return _UNIT_BY_CONFIG[found.config]
-    raise RefusedError(f"{found.name} does not run, so its systemd unit cannot be told")
+    raise RefusedError(f"{found.name} does not run, so its systemd unit is not known")
 
 
 def _rancher_process(host: Host, found: RuntimeInstallation) -> Daemon | None:

@@ -1,30 +1,46 @@
 """Says why a node that is Ready in its pools still should not be counted on."""
 
-from nodeward_api.status import Reason
+from nodeward_api.status import Phase, Reason
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_operator.policy import Decision
 
+_OF_A_PHASE = {
+    Phase.RETIRED: "retired",
+    Phase.REPLACING: "replacing",
+    Phase.REPAIRING: "repairing",
+    Phase.DRAINING: "draining",
+    Phase.TESTING: "testing",
+    Phase.CLOSED: "closed",
+}
 
-def caveat(snapshot: Snapshot, name: str, decision: Decision) -> str:
-    """The first thing that is amiss with the node, apart from its checks. Empty if nothing is."""
+
+def caveat(snapshot: Snapshot, name: str, decision: Decision | None) -> str:
+    """The first thing that is amiss with the node, apart from its checks. Empty if nothing is.
+
+    Without a `decision`, it goes by what is stored on the Node.
+    """
     node = snapshot.nodes[name]
-    if any(status.retired for status in decision.pools.values()):
-        return "retired"
-    if any(status.repairing for status in decision.pools.values()):
+    record = decision.record if decision else node.known_record
+    statuses = decision.pools.values() if decision else ()
+    if record.phase in (Phase.RETIRED, Phase.REPLACING):
+        return _OF_A_PHASE[record.phase]
+    if any(status.repairing for status in statuses):
         return "repairing"
     if node.held_until > snapshot.now:
         return "held"
     if node.not_ready:
         return "NotReady"
-    if node.cordoned:
+    if node.cordoned_by_others:
         return "cordoned"
-    for status in decision.pools.values():
+    for status in statuses:
         if status.overdue:
             return "report overdue"
         if status.reason == Reason.LEFTOVER_TAINT:
             return "leftover taint"
         if status.reason == Reason.STARTUP_TAINT:
             return "startup taint"
-    if snapshot.operator_running and decision.patch.labels != node.labels:
+    if any(each.state.admitted for each in record.pools.values()) and record.phase in _OF_A_PHASE:
+        return _OF_A_PHASE[record.phase]
+    if decision and snapshot.operator_running and decision.patch.labels != node.labels:
         return "not patched yet"
     return ""

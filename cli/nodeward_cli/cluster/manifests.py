@@ -11,7 +11,6 @@ from nodeward_api.names import NAMESPACE
 _HERE = Path(__file__).parents[1]
 # A wheel carries a copy of deploy/. An editable install sees only the repository's.
 DEPLOY = _HERE / "deploy" if (_HERE / "deploy").is_dir() else _HERE.parent.parent / "deploy"
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 LOCAL_REPOSITORY = "localhost/nodeward"  # no image is published
 WORKLOADS = ("Deployment", "DaemonSet")
@@ -36,7 +35,7 @@ CRITICAL_PODS_QUOTA: Json = {
 
 
 def read_objects(path: Path) -> list[Json]:
-    return list(yaml.load_all(path.read_bytes(), _LOADER))
+    return list(yaml.load_all(path.read_bytes(), yaml.CSafeLoader))
 
 
 def shipped_objects(image: str | None = None) -> list[Json]:

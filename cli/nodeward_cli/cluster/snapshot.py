@@ -10,7 +10,6 @@ from nodeward_api.api_errors import ApiError, NotInstalledError
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.limits import Limits, limits_from_data, missing_limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
-from nodeward_api.record import Record
 from nodeward_api.status import ConditionType, State
 from nodeward_api.wait import Wait
 from nodeward_cli.cluster.leader import Leader, read_leader
@@ -86,9 +85,7 @@ def world_of(
 ) -> World:
     """The policy's view of the cluster. A pool that only nodes' records name is deleted."""
     by_name = {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
-    recorded = {
-        name for node in nodes if isinstance(node.record, Record) for name in node.record.pools
-    }
+    recorded = {name for node in nodes for name in node.known_record.pools}
     return World(
         by_name,
         frozenset(recorded - by_name.keys()),

@@ -44,7 +44,6 @@ async def _ask(cluster: "Cluster", selection: Selection) -> tuple[list[str], lis
     from nodeward_api.errors import NodewardError
     from nodeward_api.names import POOLS_PATH, TEST_ANNOTATION
     from nodeward_api.pool import Pool, pool_from_json
-    from nodeward_api.record import Record
     from nodeward_cli.cluster.node_annotations import annotate_nodes
     from nodeward_cli.cluster.selected import select_nodes
     from nodeward_cli.terminal.output import some_of
@@ -54,7 +53,7 @@ async def _ask(cluster: "Cluster", selection: Selection) -> tuple[list[str], lis
     testing = {pool.name for pool in enforced if pool.spec.burn_in}
     asked, skipped = list[str](), list[str]()
     for node in await select_nodes(cluster, selection):
-        has_a_test = isinstance(node.record, Record) and not testing.isdisjoint(node.record.pools)
+        has_a_test = not testing.isdisjoint(node.known_record.pools)
         (asked if has_a_test else skipped).append(node.name)
     if not asked or (skipped and selection.names):
         raise NodewardError(

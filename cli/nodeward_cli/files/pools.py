@@ -1,6 +1,6 @@
 """NodePools from files, checked as the API server would check them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nodeward_api.errors import NodewardError
@@ -34,11 +34,18 @@ def pools_in(documents: Iterable[Document], source: str) -> list[tuple[Pool, Doc
     return list(pools.values())
 
 
-def skipped_notes(documents: Iterable[Document]) -> list[str]:
-    """A note for each NodePool of another API group, which `pools_in` passes over."""
-    return [
-        f"{each.source}:{each.place.line} is skipped: its apiVersion is {each.kind[0]}, "
-        f"and that of nodeward's pools is {API_VERSION}"
-        for each in documents
-        if each.kind[1] == "NodePool" and not is_pool(each)
-    ]
+def file_notes(documents: Iterable[Document]) -> Iterator[str]:
+    """Says what `pools_in` passes over, as kubectl would."""
+    seen: dict[object, str] = {}
+    for each in documents:
+        yield from (f"{each.source}:{line}: {remark}" for line, remark in each.remarks)
+        where, name = f"{each.source}:{each.place.line}", each.metadata.get("name")
+        if is_pool(each):
+            if name in seen:
+                yield f"{where}: pool {name} is also at {seen[name]}, and only the last counts"
+            seen[name] = where
+        elif each.kind[1] == "NodePool":
+            yield (
+                f"{where} is skipped: its apiVersion is {each.kind[0]}, "
+                f"and that of nodeward's pools is {API_VERSION}"
+            )

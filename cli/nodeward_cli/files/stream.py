@@ -37,7 +37,7 @@ def documents_from_text(text: str, source: str, *, skip_others: bool = False) ->
     builder = TreeBuilder()
     documents: list[Document] = []
     try:
-        for tree in _trees(text.removeprefix("\ufeff"), builder):
+        for tree in _trees(text, builder):
             body = tree.value
             signs = (
                 body.keys() & {"apiVersion", "kind", "metadata"} if isinstance(body, dict) else ()

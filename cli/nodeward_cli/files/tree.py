@@ -1,4 +1,7 @@
-"""One YAML document's values and places, built from libyaml's events within fixed bounds."""
+"""One YAML document's values and places, built from libyaml's events within fixed bounds.
+
+`yaml.compose` will not do: libyaml recurses, and 100,000 nested brackets crash the process.
+"""
 
 import base64
 from collections.abc import Iterator
@@ -15,7 +18,6 @@ MAX_ALIASED = 100_000  # the values that one file's aliases may stand for
 TOO_DEEP = f"values nest over {MAX_DEPTH} deep; flatten them"
 _CHARACTERS_A_VALUE = 100  # so that a long text counts as many
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {f"{_TAG}bool": (bool,), f"{_TAG}int": (int,), f"{_TAG}float": (int, float)}
 
@@ -46,7 +48,7 @@ class TreeBuilder:
 
     def build(self, text: str, first_line: int) -> Tree:
         self.remarks, self._anchors, self._first_line = [], {}, first_line
-        self._events = yaml.parse(text, _LOADER)
+        self._events = yaml.parse(text, yaml.CSafeLoader)
         next(self._events)
         if not isinstance(next(self._events), yaml.DocumentStartEvent):
             return Tree(None, Position(first_line))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import inf
 
 from nodeward_api.names import DO_NOT_EVICT_ANNOTATION
-from nodeward_api.record import Record
 from nodeward_api.status import Phase
 from nodeward_api.units import format_time
 from nodeward_api.wait import Wait, WaitFor, WaitReason
@@ -33,6 +32,13 @@ _WHY = {
     Why.DO_NOT_EVICT: f"it is annotated {DO_NOT_EVICT_ANNOTATION}",
     Why.OF_THE_NODE: "it is a DaemonSet's pod, a static pod or nodeward's own",
 }
+_FORECASTS = {
+    Fate.EVICTED: "Would be evicted",
+    Fate.DRAINED: "Would be drained",
+    Fate.DELETED: "Would be deleted",
+    Fate.BLOCKED: "Would be blocked",
+    Fate.FINISHES: "Would finish",
+}
 _REMOVALS = {
     Fate.EVICTED: "NoExecute deletes {}",
     Fate.DRAINED: "a drain evicts {}",
@@ -45,6 +51,11 @@ class PodOutlook:
     pod: str
     fate: Fate
     why: str = ""
+    forecast: bool = False  # the fate is still to come, and a recovery would avert it
+
+    @property
+    def in_words(self) -> str:
+        return _FORECASTS.get(self.fate, self.fate) if self.forecast else self.fate
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +74,7 @@ def is_failing(decision: Decision) -> bool:
 
 def current_wait(snapshot: Snapshot, name: str, decision: Decision) -> Wait | None:
     """The one that the operator has stored, or else the one that it is about to store."""
-    record = snapshot.nodes[name].record
-    if isinstance(record, Record) and record.wait and snapshot.operator_running is not False:
-        return record.wait
-    return decision.wait
+    return snapshot.nodes[name].known_record.wait or decision.wait
 
 
 def wait_in_words(snapshot: Snapshot, name: str, wait: Wait) -> str:
@@ -74,8 +82,7 @@ def wait_in_words(snapshot: Snapshot, name: str, wait: Wait) -> str:
     sentence = policy.wait_message(wait, name)
     if wait.reason.kind is not WaitFor.SLOT:
         return sentence
-    records = ((other, node.record) for other, node in snapshot.nodes.items())
-    holders = [n for n, r in records if isinstance(r, Record) and policy.holds_slot(r, wait)]
+    holders = [n.name for n in snapshot.nodes.values() if policy.holds_slot(n.known_record, wait)]
     return f"{sentence}, held by {some_of(holders)}" if holders else sentence
 
 
@@ -102,7 +109,7 @@ def outlook_of(snapshot: Snapshot, name: str, ledger: Ledger, pods: Sequence[Pod
     drains = (each.record.drain for each in decisions if _empties(each))
     return NodeOutlook(
         tuple(sentences),
-        tuple(_pod(pod, fates.get(pod.uid)) for pod in pods),
+        tuple(_pod(pod, fates.get(pod.uid), present) for pod in pods),
         next((each.since for each in drains if each and each.since), None),
     )
 
@@ -125,17 +132,16 @@ def _what_happens(change: Change) -> Iterator[str]:
     for event in decision.events:
         if isinstance(event, events.RemedyRequested):
             yield f"its repair begins: {event.remedy}"
-    was = change.before.record
-    if decision.record.retired and not (isinstance(was, Record) and was.retired):
+    if decision.record.retired and not change.before.known_record.retired:
         yield f"it is retired: {decision.record.retired}"
 
 
-def _pod(pod: Pod, fate: policy.PodFate | None) -> PodOutlook:
+def _pod(pod: Pod, fate: policy.PodFate | None, present: Decision) -> PodOutlook:
     if pod.deadline is not None:
         return PodOutlook(str(pod), Fate.LEAVING, "it is being deleted")
     if fate is None:
         return PodOutlook(str(pod), Fate.STAYS)
-    return PodOutlook(str(pod), fate.fate, why_in_words(fate))
+    return PodOutlook(str(pod), fate.fate, why_in_words(fate), fate not in present.fates)
 
 
 def why_in_words(fate: policy.PodFate) -> str:

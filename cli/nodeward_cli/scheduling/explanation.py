@@ -10,7 +10,7 @@ from nodeward_cli.scheduling.filtering import Obstacles, find_obstacles, schedul
 from nodeward_cli.scheduling.fleet import Fleet
 from nodeward_cli.scheduling.model import SchedulerPod
 from nodeward_cli.scheduling.near_misses import near_misses
-from nodeward_cli.scheduling.obstacle import ObstacleKind
+from nodeward_cli.scheduling.obstacle import BY_LABEL, Obstacle, ObstacleKind
 from nodeward_cli.scheduling.offers import KnownLabels, known_labels
 from nodeward_cli.scheduling.ranking import Rank, rank
 from nodeward_cli.scheduling.rollouts import blocked_rollout
@@ -25,6 +25,7 @@ class ObstacleCount:
     rule: str
     nodes: int
     alone: int  # the nodes on which nothing else is in the way
+    must_fix: bool  # it stops every node that the pod selects, and only the pod's owner can end it
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +53,13 @@ class Explanation:
     @property
     def reasons(self) -> tuple[str, ...]:
         """A few lines for a list of Pending pods, the most useful first."""
-        stops = (f"{count_of(each.nodes, 'node')}: {each.rule}" for each in self.tallies)
-        return (*(cause.message for cause in self.causes), *self.hints, *stops)
+        stops = [(t.must_fix, f"{count_of(t.nodes, 'node')}: {t.rule}") for t in self.tallies]
+        return (
+            *(text for must_fix, text in stops if must_fix),
+            *(cause.message for cause in self.causes),
+            *self.hints,
+            *(text for must_fix, text in stops if not must_fix),
+        )
 
     @property
     def scheduler_counts(self) -> Counter[str]:
@@ -96,5 +102,21 @@ def _tallies(obstacles: Obstacles) -> tuple[ObstacleCount, ...]:
         rules = dict.fromkeys((each.kind, each.rule) for each in found)
         for rule in rules:
             stopped[rule].append(len(rules) == 1)
-    tallies = (ObstacleCount(*rule, len(alone), sum(alone)) for rule, alone in stopped.items())
-    return tuple(sorted(tallies, key=lambda each: (-each.nodes, -each.alone)))
+    selected = [
+        {each.rule for each in found if not _passes_by_itself(each)}
+        for found in obstacles.values()
+        if not any(each.kind in BY_LABEL for each in found)
+    ]
+    everywhere = set.intersection(*selected) if selected else set()
+    tallies = (
+        ObstacleCount(kind, rule, len(alone), sum(alone), rule in everywhere)
+        for (kind, rule), alone in stopped.items()
+    )
+    return tuple(sorted(tallies, key=lambda each: (not each.must_fix, -each.nodes, -each.alone)))
+
+
+def _passes_by_itself(obstacle: Obstacle) -> bool:
+    """True for a cordon, and for the taints that come and go with a node's health."""
+    marks = ("nodeward", "node.kubernetes.io/")
+    is_mark = obstacle.kind is ObstacleKind.TAINT and any(each in obstacle.rule for each in marks)
+    return is_mark or obstacle.kind is ObstacleKind.CORDON

@@ -29,7 +29,7 @@ _COLOURS = {
 _NARROWEST = 30  # a last column with less room than this is left to the terminal to wrap
 
 
-class _KubectlDumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+class _KubectlDumper(yaml.CSafeDumper):
     """Also quotes text that kubectl would read as a boolean or a number."""
 
 

@@ -20,9 +20,8 @@ rows_output_flag = click.option(
     help="Print data instead of a table.",
 )
 
-# A spreadsheet runs `=…`, rounds a long serial, and takes `0000:01:00.0` or `mar-1` for a time.
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_REINTERPRETED = re.compile(rf"[^a-z]|(true|false)\s*$|({_MONTHS})[a-z]*[-\s/.]*[0-9]", re.I)
+# A spreadsheet runs `=…`, rounds a long serial, and takes `0000:01:00.0` for a time.
+_REINTERPRETED = re.compile(r"[^a-z]|(true|false)\s*$", re.I)
 # Where the list separator is a semicolon, a new cell begins after each one.
 _AFTER_A_SEMICOLON = re.compile(r';(?=[\s"]*[-+=@])')
 

@@ -13,7 +13,6 @@ from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.textfile import read_text
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MAX_FILE = 64 << 20
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -85,7 +84,7 @@ def find_context(target: Target) -> KubeContext | None:
 
 def _merge(merged: Json, path: Path) -> None:
     """Adds one file. The first file to set the current context, or to use a name, wins."""
-    config = next(yaml.load_all(read_text(path, _MAX_FILE), _LOADER), None) or {}
+    config = next(yaml.load_all(read_text(path, _MAX_FILE), yaml.CSafeLoader), None) or {}
     current = str(config.get("current-context") or "")
     merged["current-context"] = merged["current-context"] or current
     for kind in ("context", "cluster", "user"):

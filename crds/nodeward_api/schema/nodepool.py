@@ -354,6 +354,7 @@ def _status() -> Schema:
             "reason": text("Why it waits.", MAX_MESSAGE),
             "until": text("When the wait ends by itself. Absent: at no set time.", 40),
             "command": text("The command that ends it.", MAX_MESSAGE),
+            "message": text("The wait in words. The problem's message ends with it.", MAX_MESSAGE),
         },
     )
     problem = fields(

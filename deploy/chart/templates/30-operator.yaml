@@ -53,7 +53,7 @@ spec:
             {{- end }}
           {{- include "nodeward.healthProbes" . | nindent 10 }}
           readinessProbe:
-            # Failing writes must not stall a rolling update, which may be the cure.
+            # Failing writes must not stall a rolling update, which may be the fix.
             httpGet: {path: "/readyz?exclude=writes", port: http}
             timeoutSeconds: 5
           {{- if .Values.webhook.enabled }}

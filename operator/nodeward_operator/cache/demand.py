@@ -120,7 +120,7 @@ class GpuDemand:
         if total != _IDLE:
             self._loads[name] = total
         node = self._nodes.get(name)
-        if node and isinstance(node.record, Record) and node.record.in_rollout:
+        if node and node.known_record.in_rollout:
             self._look_at(name)
 
     def _count_if_waiting(self, key: str) -> None:

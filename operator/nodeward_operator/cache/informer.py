@@ -122,26 +122,27 @@ class Informer(Generic[T]):
                 wait = answer.retry_after if answer else 0.0
                 await asyncio.sleep(backoff.fail(self._clock.monotonic(), at_least=wait))
 
-    async def relist(self) -> int:
+    async def relist(self, **query: str) -> int:
         """Replaces the store's content, so no deletion is missed. Returns the list's version."""
+        query["limit"] = _PAGE_SIZE
         async with self._one_list:
             began, version = self._clock.monotonic(), 0
             accept = METADATA_LIST if self._metadata_only else JSON
             with self.store.replacing() as take_page:
                 async for page in self._cluster.pages(
-                    self.store.path, accept=accept, decode=self._decode_page, limit=_PAGE_SIZE
+                    self.store.path, accept=accept, decode=self._decode_page, **query
                 ):
                     version = int(page["metadata"]["resourceVersion"])
                     take_page(page)
             self.listed_at = began
             return version
 
-    async def start(self) -> None:
-        """Makes the list that the watch will start from."""
+    async def start(self, *, cached: bool = False) -> None:
+        """Makes the list that the watch will start from. A `cached` one is fast, in one page."""
         if self._went_back:
             self._went_back = False
             self.store.forget_versions()
-        self._version = await self.relist()
+        self._version = await (self.relist(resourceVersion="0") if cached else self.relist())
         self._on_gap()
 
     async def refresh(self, key: str) -> bool:

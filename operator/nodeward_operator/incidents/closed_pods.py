@@ -20,7 +20,7 @@ _SOONEST, _SLOWEST = 2.0, 300.0
 class _Watched:
     since: float
     failures: tuple[Check, ...] = ()
-    told: set[str] = field(default_factory=set)  # the harmed pods' uids
+    warned: set[str] = field(default_factory=set)  # the harmed pods' uids
 
 
 @dataclass
@@ -70,8 +70,8 @@ class ClosedPods:
             harm = next((each for each in watched.failures if holders.harms([each], pod)), None)
             if harm is None and pod.running:
                 in_use += pod.gpu_count
-            elif harm and pod.uid not in watched.told:
-                watched.told.add(pod.uid)
+            elif harm and pod.uid not in watched.warned:
+                watched.warned.add(pod.uid)
                 self.events.harmed(pod, in_words(harm, name))
         if closed := len(node.record.closed_gpus):
             self.on_use(name, node.record.proof.gpus - closed)  # the others are in service

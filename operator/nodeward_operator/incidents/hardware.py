@@ -68,7 +68,7 @@ def faulty_gpus(
 
 
 def _describe(device: Device, gpus: tuple[Gpu, ...]) -> FaultyGpu:
-    """Takes the serial from the first of these GPUs that is this one and told its UUID."""
+    """Takes the serial from the first of these GPUs that is this one and reported its UUID."""
     for gpu in gpus:
         if gpu.uuid and (gpu.uuid == device.uuid if device.uuid else gpu.address == device.address):
             texts = (device.address or gpu.address, gpu.uuid, gpu.serial, gpu.product)

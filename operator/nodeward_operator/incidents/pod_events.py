@@ -96,7 +96,7 @@ class PodEvents:
             async with self.turns.gate.writing():
                 await self.cluster.create(f"{NAMESPACES_PATH}/{namespace}/events", event)
         except ApiError as error:
-            if error.status == 403 and " cannot create " not in str(error):
+            if error.status == 403 and not error.lacks_a_right:
                 return  # this namespace takes none: it is being deleted, or has a quota
             if error.status not in (404, 409):
                 raise

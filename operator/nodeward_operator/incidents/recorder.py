@@ -60,7 +60,9 @@ class _Episode:
     why: str = ""  # that pods have to leave, for their owners
     gpus_in_use: int | None = None
     tolerating: tuple[PodRemoval, ...] = ()  # pods that NoExecute deletes later
-    told: tuple[str, ...] = ()  # the uids of pods that it should have deleted, and are still there
+    recorded: tuple[
+        str, ...
+    ] = ()  # the uids of pods that it should have deleted, and are still there
 
 
 class IncidentRecorder:
@@ -201,9 +203,9 @@ class IncidentRecorder:
         now = self._clock.now()
         doomed = by_no_execute(node, decision.fates, now)
         due = {pod.uid: pod for pod in (*episode.tolerating, *doomed) if pod.time <= now}
-        self._tell(node.name, (pod for uid, pod in due.items() if uid not in episode.told))
+        self._tell(node.name, (pod for uid, pod in due.items() if uid not in episode.recorded))
         episode.tolerating = tuple(pod for pod in doomed if pod.time > now)
-        episode.told = tuple(due)
+        episode.recorded = tuple(due)
 
     def _note_use(self, node: str, gpus: int) -> None:
         if (episode := self._episodes.get(node)) and gpus != episode.gpus_in_use:

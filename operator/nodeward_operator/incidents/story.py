@@ -96,7 +96,7 @@ def _filled_in(old: IncidentSpec, new: IncidentSpec) -> IncidentSpec:
 
 
 def _after(event: events.Event, status: IncidentStatus, update: Update) -> IncidentStatus:
-    def told(reason: str, message: str) -> IncidentStatus:
+    def with_entry(reason: str, message: str) -> IncidentStatus:
         entry = TimelineEntry(update.time, note(reason, MAX_NAME), note(message))
         so_far = [each for each in status.timeline if each.time <= entry.time]
         if so_far and replace(so_far[-1], time=entry.time) == entry:
@@ -105,26 +105,26 @@ def _after(event: events.Event, status: IncidentStatus, update: Update) -> Incid
 
     match event:
         case events.Failed(check):
-            return told(check.reason or "CheckFail", f"{check.name}: {check.message}")
+            return with_entry(check.reason or "CheckFail", f"{check.name}: {check.message}")
         case events.Waived(waiver):
             why = f": {waiver.why}" if waiver.why else ""
-            return told("Waived", f"{waiver.subject}, until {format_time(waiver.until)}{why}")
+            return with_entry("Waived", f"{waiver.subject}, until {format_time(waiver.until)}{why}")
         case events.Drifted(pools, action):
-            return told("Drifted", f"the action of pool {', '.join(pools)} is {action}")
+            return with_entry("Drifted", f"the action of pool {', '.join(pools)} is {action}")
         case events.Waiting(wait) if wait.reason not in _BRIEF:
             why = update.retired if wait.reason is WaitReason.RETIRED else ""
-            return told(wait.reason.value, why or wait_message(wait, update.spec.node))
+            return with_entry(wait.reason.value, why or wait_message(wait, update.spec.node))
         case events.GpusChanged(before, after):
             gone, new = (
                 ", ".join(s for s in a if s not in b) for a, b in ((before, after), (after, before))
             )
             return replace(
-                told(PlannedReason.NEW_GPUS, f"new serials: {new}; gone: {gone or 'none'}"),
+                with_entry(PlannedReason.NEW_GPUS, f"new serials: {new}; gone: {gone or 'none'}"),
                 serials_before=status.serials_before or tuple(map(note, before)),
                 serials_after=tuple(map(note, after)),
             )
         case events.RemedyRequested(remedy, _) if update.spec.preview:
-            return told(WaitReason.REQUESTED, f"{remedy} would be requested")
+            return with_entry(WaitReason.REQUESTED, f"{remedy} would be requested")
         case _:
             return _after_an_attempt(event, status, update)
 
@@ -261,7 +261,7 @@ def _extended(
 
 
 def _with_pods(status: IncidentStatus, pods: Iterable[EvictedPod]) -> IncidentStatus:
-    told = {pod.uid for pod in status.pods}
-    new = {pod.uid: pod for pod in pods if pod.uid not in told}
+    recorded = {pod.uid for pod in status.pods}
+    new = {pod.uid: pod for pod in pods if pod.uid not in recorded}
     every = (*status.pods, *new.values())
     return replace(status, evicted=status.evicted + len(new), pods=every[:MAX_PODS])

@@ -53,7 +53,7 @@ def note(text: str, limit: int = MAX_NOTE) -> str:
 
 
 def episode_of(node: Node) -> int:
-    return node.record.episode if isinstance(node.record, Record) else 0
+    return node.known_record.episode
 
 
 def cause_of(failures: tuple[Check, ...], record: Record) -> Cause | None:

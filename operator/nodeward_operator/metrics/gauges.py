@@ -10,7 +10,6 @@ from prometheus_client.registry import Collector
 from nodeward_api.checks import Status
 from nodeward_api.clock import Clock
 from nodeward_api.pool import Action, Pool
-from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.status import Reason, State
 from nodeward_api.stored import NEVER
 from nodeward_api.text import printable
@@ -129,7 +128,7 @@ class Gauges(Collector):
         flaps = _Gauge("node_flaps", "Failures in quick succession.", "pool", "node")
         now = self.clock.now()
         for name, node in self.cache.nodes.items.items():
-            record = node.record if isinstance(node.record, Record) else NO_RECORD
+            record = node.known_record
             if is_held := now < node.held_until:
                 until = format_time(node.held_until) if node.held_until < NEVER else ""
                 held[name, node.hold_reason, until] = self.cache.held_since.get(name, now)

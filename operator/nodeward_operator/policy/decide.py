@@ -140,6 +140,8 @@ def _with_preview(decision: Decision, name: str, trial: Decision, node: Node) ->
     cordon = would.cordoned if would.cordoned != will.cordoned else None
     gpus = sorted(trial.record.closed_gpus.keys() - decision.record.closed_gpus.keys())
     marks = replace(trial.patch, cordon=cordon).describe(will)
+    if trial.pools[name].reason == Reason.RECOVERING:  # only the timer keeps its marks on
+        marks = "reopen it, as it passes again"
     changes = filter(None, (marks, *(f"+close GPU {gpu}" for gpu in gpus)))
     status = as_preview(trial.pools[name], ", ".join(changes))
     return replace(decision, pools={**decision.pools, name: status}, share=share)
@@ -174,8 +176,8 @@ class _Decider:
         taints = marker.taints(entries, closers, evicting, lifted)
         cordon = marker.cordon(closers)
         failing = life.closed and any(pool != HOLD for pool in closers)
-        told = neighbours.labels_for(evidence.node, life.record)
-        labels = marker.labels(entries, taints, pods, told, failing=failing)
+        for_neighbours = neighbours.labels_for(evidence.node, life.record)
+        labels = marker.labels(entries, taints, pods, for_neighbours, failing=failing)
         labels.values.update(life.request_label)
         patch = self._patch(
             self._record(life, entries, labels, taints, cordon), labels, taints, cordon
@@ -185,7 +187,9 @@ class _Decider:
         statuses = {
             name: _OUTSIDE[why] for name, why in self.outside.items() if name not in previews
         }
-        problem = next(taint_problems(world, evidence, taints, done_with), None)
+        problem = next(
+            taint_problems(world, evidence, self.candidates.values(), taints, done_with), None
+        )
         for name, each in self.candidates.items():
             if member := pools.members.get(name):
                 statuses[name] = describe(

@@ -1,6 +1,6 @@
 """Builds a node's entry in each pool's status, from its phase and that pool's checks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -195,7 +195,11 @@ def as_preview(status: MemberStatus, change: str) -> MemberStatus:
 
 
 def taint_problems(
-    world: World, evidence: Evidence, taints: Settlement, startup_keys: set[str]
+    world: World,
+    evidence: Evidence,
+    candidates: Collection[Membership],
+    taints: Settlement,
+    startup_keys: set[str],
 ) -> Iterator[tuple[Reason, Advice]]:
     """Taints that keep pods off a Ready node, though none of its pools wants them."""
     node = evidence.node
@@ -206,8 +210,12 @@ def taint_problems(
             keeps = f"it keeps the startup taint {taint.key}"
             yield Reason.STARTUP_TAINT, Advice(keeps, "every pool that lists it has to admit it")
         elif taint.effect == "NoSchedule":
+            if any(each.member and taint in dedicated_taints(each.spec) for each in candidates):
+                continue  # that pool is in Preview, and will adopt it
             for name, pool in world.pools.items():
-                if isinstance(pool, Pool) and taint in dedicated_taints(pool.spec):
+                if not isinstance(pool, Pool) or name in world.previews:
+                    continue
+                if taint in dedicated_taints(pool.spec):
                     problem = (
                         f"it has the taint {taint} of pool {name}, which it is no member of, and "
                         "nodeward removes only taints that it set"
@@ -246,7 +254,9 @@ def _why(member: Membership, state: State, life: Lifecycle) -> tuple[str, str]:
         why = repair.reason and f" ({repair.reason})"
         return Reason.REPAIRING, f"{repair.remedy} was asked for by hand{why}"
     if repair and (repair.slot or repair.tried):
-        return Reason.REPAIRING, f"it is repaired for pool {repair.pool}"
+        checks = ", ".join(sorted({key.partition(":")[0] for key in record.faults}))
+        cause = f"{checks} fails" if checks else "a check failed"
+        return Reason.REPAIRING, f"it is being repaired, as {cause} in pool {repair.pool}"
     if life.closed and life.keeps_its_cordon:
         return Reason.NEIGHBOUR, "the node passes again, and keeps its cordon"
     if member.spec.burn_in and (of_the_retest := trouble(record)):

@@ -160,7 +160,7 @@ class Marker:
             for taint in dedicated_taints(member.spec):
                 if _is_guarded_by_its_cloud(taint, node, record):
                     continue
-                # A node that passes needs no cure, so it is not left unguarded for an installer.
+                # A node that passes needs no driver, so it is not left unguarded for an installer.
                 guards = entry.state is State.READY and taint in node.taints
                 guards = guards and not unloads_a_driver(taint, self.installers)
                 if guards or not locks_out(taint, self.installers, node, self.world):
@@ -350,7 +350,7 @@ def restore(node: Node, annotations: Set[str], *, keep_labels: bool, now: float)
     labels = settle(node.labels, record.labels, (), now=now)
     taints = settle(taint_values(node.taints), record.taints, (), now=now)
     foreign = {key: value for key, value in taints.values.items() if key not in OWN_TAINT_IDS}
-    added = node.record.annotations if isinstance(node.record, Record) else ()
+    added = node.known_record.annotations
     drop = node.annotations & {*added, *([KEEP_CORDON] if node.own_cordon else ())}
     # A driver upgrade that is under way keeps the cordon, and lifts it at its end.
     lifts = node.own_cordon and not has_upgrade_cordon(replace(node, annotations=frozenset()))

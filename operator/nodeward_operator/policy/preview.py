@@ -20,7 +20,7 @@ def as_enforced(world: World) -> World:
 def with_record(node: Node, record: Record, now: float) -> Node:
     """The real node, had nodeward written this record and its marks."""
     labels = {**node.labels, **{key: mark.expected for key, mark in record.labels.items()}}
-    real = node.record.taints if isinstance(node.record, Record) else {}
+    real = node.known_record.taints
     taints = {key: value for key, value in taint_values(node.taints).items() if key not in real}
     taints |= {key: mark.value for key, mark in record.taints.items()}
     return replace(

@@ -154,7 +154,7 @@ def _to_reset(failures: Mapping[str, Check]) -> tuple[Device, ...]:
 
 
 def gpus_to_reset(work: Work, report: Report | None) -> tuple[str, ...]:
-    """By UUID, or by address for one that has never told its UUID."""
+    """By UUID, or by address for one that has never reported its UUID."""
     if work.remedy != Remedy.RESET_GPU or report is None:
         return ()
     devices: Collection[Device] = work.devices or [Device(g.uuid, g.address) for g in report.gpus]

@@ -184,7 +184,7 @@ def _only_waits_its_turn(status: MemberStatus) -> bool:
 def _problem(node: str, state: State, status: MemberStatus) -> Problem:
     if not status.reason:
         return Problem(node, state, ConditionType.CONFLICT.value, status.conflict)
-    wait = wait_to_json(status.wait, node) if status.wait else None
+    wait = wait_to_json(status.wait, node) | {"message": status.next_step} if status.wait else None
     return Problem(node, state, str(status.reason), status.explanation, wait)
 
 

@@ -72,7 +72,7 @@ class Stepper:
 
     def begin(self, name: str) -> NodeAttempt:
         first = node, decision = self._step(name, None, None)
-        for pool in node.record.pools if isinstance(node.record, Record) else ():
+        for pool in node.known_record.pools:
             self.deletions.notice(pool)
         return NodeAttempt(node, decision, first)
 

@@ -2,7 +2,6 @@
 
 import logging
 
-from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.text import printable
 from nodeward_operator.metrics.counters import FAULTS, NODE_EVICTIONS, REPAIRS, RETESTS
 from nodeward_operator.policy import Decision, Node, events, wait_message
@@ -12,7 +11,7 @@ log = logging.getLogger(__name__)
 
 def note_decision(node: Node, decision: Decision) -> None:
     """Logs and counts a decision. `node` is as it was before the patch."""
-    old_record = node.record if isinstance(node.record, Record) else NO_RECORD
+    old_record = node.known_record
     before, after = old_record.pools, decision.record.pools
     for event in decision.events:
         _count(event)

@@ -130,7 +130,7 @@ def _only_this(pod: Pod) -> Json:
 
 
 def _is_a_guards(error: NodewardError) -> bool:
-    """True for a budget's or a webhook's refusal. A pod under two budgets is answered with 500."""
+    """True for a budget's or a webhook's refusal."""
     return isinstance(error, ApiError) and (
-        error.status == 429 or error.from_webhook or "PodDisruptionBudget" in str(error)
+        error.status == 429 or error.from_webhook or error.from_budget
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.clock import Clock
-from nodeward_api.record import NO_RECORD, Record
 from nodeward_api.retry import is_transient
 from nodeward_api.status import Reason, State
 from nodeward_operator.policy import Decision, MemberStatus
@@ -70,7 +69,7 @@ def _describe(error: Exception) -> str:
 
 def unwritten(node: Node, decision: Decision, message: str) -> Mapping[str, MemberStatus]:
     """The statuses of a node that could not be updated, which claim only what is on the Node."""
-    recorded = node.record.pools if isinstance(node.record, Record) else {}
+    recorded = node.known_record.pools
     statuses = dict(decision.pools)
     members = {pool for pool, status in statuses.items() if status.member}
     for pool in (_pools_that_change(node, decision) & statuses.keys()) or members:
@@ -87,7 +86,7 @@ def unwritten(node: Node, decision: Decision, message: str) -> Mapping[str, Memb
 
 
 def _pools_that_change(node: Node, decision: Decision) -> set[str]:
-    old = node.record if isinstance(node.record, Record) else NO_RECORD
+    old = node.known_record
     new = decision.patch.record or old
     pools = {name for name in old.pools | new.pools if old.pools.get(name) != new.pools.get(name)}
     for before, after in ((old.labels, new.labels), (old.taints, new.taints)):

@@ -11,7 +11,6 @@ from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.names import API_VERSION, EVENT_SOURCE, EVENTS_PATH
-from nodeward_api.record import Record
 from nodeward_api.report import MAX_MESSAGE
 from nodeward_api.retry import retrying
 from nodeward_api.status import Reason, State
@@ -56,7 +55,7 @@ def node_events(
     node: Node, before: Mapping[str, MemberStatus], after: Mapping[str, MemberStatus], now: float
 ) -> list[Event]:
     """`node` is as it was before the patch. A plain admission is no news, and has no Event."""
-    recorded = node.record.pools if isinstance(node.record, Record) else {}
+    recorded = node.known_record.pools
     events = []
     for pool, status in after.items():
         was = recorded[pool].state if pool in recorded else None

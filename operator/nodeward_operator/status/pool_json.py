@@ -37,7 +37,9 @@ def status_to_json(status: PoolStatus, stored: Json, now: float) -> Json:
 
 
 def _clipped(part: Problem | Rollout) -> Json:
-    body = asdict(part) | {"message": part.message[:MAX_MESSAGE]}
+    body: Json = asdict(part) | {"message": part.message[:MAX_MESSAGE]}
+    if wait := body.get("wait"):
+        body["wait"] = {key: text[:MAX_MESSAGE] for key, text in wait.items()}
     return {key: value for key, value in body.items() if value is not None}
 
 

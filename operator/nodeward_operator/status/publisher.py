@@ -58,7 +58,7 @@ class StatusPublisher:
 
     def show_undecided(self, node: Node, message: str) -> None:
         """Names a node in its pools' status, or in every pool's if it has none."""
-        recorded = node.record.pools if isinstance(node.record, Record) else {}
+        recorded = node.known_record.pools
         states = {pool: entry.state for pool, entry in recorded.items()}
         statuses = {
             pool: MemberStatus(state, Reason.PATCH_FAILED, message, member=pool in recorded)

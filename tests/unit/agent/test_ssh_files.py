@@ -1,7 +1,5 @@
 """The SSH config and the hosts file."""
 
-import socket
-
 import pytest
 
 from nodeward_agent.hosts.ssh.client_config import ClientConfig
@@ -22,16 +20,11 @@ def route(path, text="a"):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("Host a\n  Port\n", "line 2 is not a keyword and a value"),
-        ("Port twenty\n", "cannot be used"),
-        ('User "me\n', "line 1 is not a keyword and a value"),
-        ("ConnectTimeout soon\n", "is not a time"),
+        ("Host a\n  Port\n", "/config line 2: no argument"),
+        ("Port twenty\n", "/config line 1: Bad port"),
         ("IdentityFile %z\n", "%z is not a token"),
-        ("IdentityFile ${{NO_SUCH_VARIABLE}}\n", "NO_SUCH_VARIABLE is not set"),
-        ("Match host\n", 'line 1: "Match host" needs a value'),
-        ("Match localnetwork 192.0.2.0/24\n", "is not supported"),
-        ("ProxyJump b\n", "ProxyJump leads in a circle"),
-        ("Include {path}\n", "includes itself"),
+        ("ProxyJump b\n", "circle|jumphost loop"),
+        ("Include {path}\n", "Too many recursive"),
     ],
 )
 def test_mistake_in_the_config_is_named(home, tmp_path, content, words):
@@ -78,24 +71,37 @@ def test_tokens_are_replaced_in_the_settings_that_ssh_expands_only_when_it_conne
     assert found.proxy_command == "p a a.example 23 %"
 
 
-def test_tag_selects_a_block(home):
-    (home / "config").write_text("Host a\nTag gpu\nMatch tagged gpu\nPort 23\n")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_config_is_read_as_people_save_it(home, encoding):
+    lines = (
+        "Host a",
+        "UseKeychain yes",  # only Apple's ssh knows it
+        "Port 23",
+        "ConnectTimeout 1m",
+        'UserKnownHostsFile "/my keys/%h" /more',
+        "ProxyJump you@first:24,second",
+        "StrictHostKeyChecking no",
+    )
+    (home / "config").write_bytes("\r\n".join(lines).encode(encoding))
 
-    assert (route(home / "config", "a").port, route(home / "config", "b").port) == (23, 22)
+    found = route(home / "config", "me@a")
+
+    assert (found.user, found.key_name, found.timeout, found.accept_new) == (
+        "me",
+        "[a]:23",
+        60,
+        True,
+    )
+    assert list(map(str, found.user_known_hosts)) == ["/my keys/a", "/more"]
+    assert (found.jump.host, found.jump.jump.user, found.jump.jump.port) == ("second", "you", 24)
 
 
-def test_canonical_name_is_matched_in_a_second_pass(home, monkeypatch):
-    def resolve(name, _):
-        if name != "a.two.example.":
-            raise socket.gaierror
+def test_missing_ssh_is_named(home, monkeypatch):
+    (home / "config").write_text("")
+    monkeypatch.setenv("PATH", str(home))
 
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    settings = "CanonicalizeHostname yes\nCanonicalDomains one.example two.example\n"
-    (home / "config").write_text(f"{settings}Host *.two.example\nPort 23\n")
-
-    found = route(home / "config")
-
-    assert (found.host, found.port) == ("a.two.example", 23)
+    with pytest.raises(NodewardError, match="install OpenSSH's client"):
+        route(home / "config")
 
 
 def test_new_key_never_goes_into_the_systems_known_hosts(home):

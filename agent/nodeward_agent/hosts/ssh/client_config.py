@@ -1,20 +1,23 @@
-"""Turns what ssh_config says about a host into a route to it."""
+"""Turns what `ssh -G` says about a host into a route to it. That command connects nowhere."""
 
+import getpass
+import hashlib
+import os
 import re
+import socket
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from nodeward_agent.hosts.ssh.config_lines import read_lines
-from nodeward_agent.hosts.ssh.config_lookup import MAX_DEPTH, HostLookup, from_home
 from nodeward_agent.hosts.ssh.destination import Destination, parse_destination
 from nodeward_api.errors import NodewardError
+from nodeward_api.textfile import read_text
 
-_SYSTEM_CONFIG = Path("/etc/ssh/ssh_config")
-_USER_KNOWN_HOSTS = ("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-_SYSTEM_KNOWN_HOSTS = ("/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
+_SSH = ("ssh", "-G", "-T", "-oIgnoreUnknown=*")
+_MOST_HOPS = 16
 _DEFAULT_TIMEOUT = 10
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,61 +40,91 @@ class Route:
 
 class ClientConfig:
     def __init__(self, path: Path | None, *, accept_new: bool) -> None:
-        """Reads the user's config and the system's, or, as `ssh -F` does, only `path`."""
-        home = Path.home() / ".ssh"
-        usual = [(home / "config", home), (_SYSTEM_CONFIG, _SYSTEM_CONFIG.parent)]
-        self._sources = [(path, home)] if path else [each for each in usual if each[0].exists()]
+        """Uses the user's config and the system's, or, as `ssh -F` does, only `path`."""
+        self._path, self._text = path, read_text(path) if path else ""
         self._accept_new = accept_new
-        self._read = cache(read_lines)
-        for file, _ in self._sources:  # a mistake in these is reported once, not for each host
-            self._read(file)
 
     def route(self, destination: Destination, jump: Route | None = None, depth: int = 0) -> Route:
         """Returns the route to a host. `jump` is the hop before it, if it is in a ProxyJump."""
-        if depth > MAX_DEPTH:
+        if depth > _MOST_HOPS:
             raise NodewardError('ProxyJump leads in a circle; give the jump host "ProxyJump none"')
-        lookup = HostLookup(destination, self._read)
-        try:
-            lookup.apply(self._sources)
-            if jump is None and (hops := lookup.unless_none("proxyjump")):
-                for hop in lookup.expand(hops).split(","):
-                    jump = self.route(parse_destination(hop), jump, depth + 1)
-            return self._route(lookup, jump)
-        except (OSError, ValueError) as error:
-            raise NodewardError(f"the SSH config cannot be used: {error}") from None
-
-    def _route(self, lookup: HostLookup, jump: Route | None) -> Route:
-        host, port = lookup.host, lookup.port
-        key_name = lookup.value("hostkeyalias", host if port == 22 else f"[{host}]:{port}")
-        checking = lookup.value("stricthostkeychecking").lower()
-        user_files = _without_none(lookup.values("userknownhostsfile", *_USER_KNOWN_HOSTS))
-        system_files = _without_none(lookup.values("globalknownhostsfile", *_SYSTEM_KNOWN_HOSTS))
-        identities = _without_none(tuple(lookup.identity_files))
+        lines = self._settings(destination)
+        found = dict(lines)
+        expand = _expander(found, destination.host)
+        if jump is None and (hops := found.get("proxyjump")):
+            for hop in expand(hops).split(","):
+                jump = self.route(parse_destination(hop), jump, depth + 1)
+        host, port = found["hostname"], int(found["port"])
+        identities = (file for key, file in lines if key == "identityfile" and file != "none")
         return Route(
             host,
             port,
-            lookup.user,
-            key_name.lower(),
-            user_known_hosts=tuple(Path(lookup.expand_path(file)) for file in user_files),
-            system_known_hosts=tuple(Path(from_home(file)) for file in system_files),
-            accept_new=self._accept_new or checking in ("accept-new", "no", "off", "false"),
-            identities=tuple(Path(lookup.expand_path(file)) for file in identities),
-            identities_only=lookup.value("identitiesonly").lower() in ("yes", "true"),
-            timeout=_seconds(lookup.unless_none("connecttimeout")) or _DEFAULT_TIMEOUT,
-            proxy_command="" if jump else lookup.expand(lookup.unless_none("proxycommand")),
+            found["user"],
+            found.get("hostkeyalias", host if port == 22 else f"[{host}]:{port}").lower(),
+            user_known_hosts=_files(found["userknownhostsfile"]),
+            system_known_hosts=_files(found["globalknownhostsfile"]),
+            accept_new=self._accept_new
+            or found["stricthostkeychecking"] in ("accept-new", "false"),
+            identities=tuple(_path(os.path.expandvars(expand(file))) for file in identities),
+            identities_only=found["identitiesonly"] == "yes",
+            timeout=int(found["connecttimeout"].replace("none", "0")) or _DEFAULT_TIMEOUT,
+            proxy_command="" if jump else expand(found.get("proxycommand", "")),
             jump=jump,
         )
 
+    def _settings(self, to: Destination) -> list[tuple[str, str]]:
+        # ssh gets a copy in plain UTF-8, so that a file with a byte order mark reads too.
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
+            print(self._text, file=copy, flush=True)
+            flags = {"-F": self._path and copy.name, "-l": to.user, "-p": to.port}
+            command = [*_SSH, *(f"{flag}{value}" for flag, value in flags.items() if value)]
+            try:
+                ran = subprocess.run(
+                    [*command, "--", to.host],
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    errors="replace",
+                )
+            except FileNotFoundError:
+                raise NodewardError("ssh is not installed; install OpenSSH's client") from None
+        if ran.returncode:
+            said = ran.stderr.strip().partition("\n")[0].strip().replace(copy.name, str(self._path))
+            raise NodewardError(f"the SSH config cannot be used: {said}")
+        return [line.partition(" ")[::2] for line in ran.stdout.split("\n")]
 
-def _without_none(files: tuple[str, ...]) -> list[str]:
-    return [file for file in files if file.lower() != "none"]
+
+def _files(line: str) -> tuple[Path, ...]:
+    """ssh prints them without quotes, so a space ends a name only if a path follows it."""
+    return tuple(_path(file) for file in re.split(" (?=[/~])", line) if file != "none")
 
 
-def _seconds(text: str) -> int:
-    """Parses a time such as `90`, `1m` or `1m30s`."""
-    if re.fullmatch(r"(?:[0-9]{1,10}+[smhdw]?){0,5}", text.lower()):
-        parts = re.findall(r"([0-9]+)([smhdw]?)", text.lower())
-        total = sum(int(number) * _SECONDS[unit] for number, unit in parts)
-        if total < 1 << 31:
-            return total
-    raise ValueError(f"ConnectTimeout {text[:40]!r} is not a time; write it like 30 or 1m")
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises on an unknown user
+
+
+def _expander(found: Mapping[str, str], typed_host: str) -> Callable[[str], str]:
+    """Replaces the `%` tokens that ssh leaves in keys and proxies until it connects."""
+    local = socket.gethostname()
+    tokens = {
+        "%": "%",
+        "d": str(Path.home()),
+        "h": found["hostname"],
+        "i": str(os.getuid()),
+        "j": found.get("proxyjump", "").rpartition(",")[2].rpartition("@")[2],
+        "k": found.get("hostkeyalias", typed_host),
+        "L": local.partition(".")[0],
+        "l": local,
+        "n": typed_host,
+        "p": found["port"],
+        "r": found["user"],
+        "u": getpass.getuser(),
+    }
+    connection = "".join(tokens[each] for each in "lhprj").encode()
+    tokens["C"] = hashlib.sha1(connection, usedforsecurity=False).hexdigest()
+
+    def replacement(token: re.Match[str]) -> str:
+        if token[1] not in tokens:
+            raise NodewardError(f"in the SSH config, {token[0]} is not a token; write %% for %")
+        return tokens[token[1]]
+
+    return lambda text: re.sub("%(.?)", replacement, text)

@@ -10,20 +10,17 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from nodeward_agent.hosts.ssh.client_config import Route
 from nodeward_api.errors import NodewardError
 
-_DEFAULT_KEYS = ("id_ed25519", "id_ecdsa", "id_rsa")
-
 
 def log_in(transport: paramiko.Transport, route: Route) -> None:
-    paths = route.identities or [Path.home() / ".ssh" / name for name in _DEFAULT_KEYS]
+    paths = route.identities
     files = {path: _private_key(path) for path in paths if path.exists()}
     wanted = {_public_key(path) for path in paths}
     with closing(paramiko.Agent()) as agent:
-        from_agent = sorted(agent.get_keys(), key=lambda key: key.get_base64() not in wanted)
-        if route.identities_only:
-            from_agent = [key for key in from_agent if key.get_base64() in wanted]
+        named = [key for key in agent.get_keys() if key.get_base64() in wanted]
+        others = [key for key in agent.get_keys() if key not in named and not route.identities_only]
         from_files = [key for key in files.values() if key]
         # A server allows few tries, so the keys that the config names go first.
-        keys = [*from_files, *from_agent] if route.identities else [*from_agent, *from_files]
+        keys = [*named, *from_files, *others]
         for key in keys:
             if not transport.is_active():
                 break

@@ -37,7 +37,7 @@ class Allocation:
 
 
 def read_holders(host: Host, survey: GpuSurvey, history: GpuHistory) -> Holders | None:
-    """Returns the holders of every GPU, or None if they cannot be told."""
+    """Returns the holders of every GPU, or None if they are not known."""
     retrying = Retrying(
         retry=retry_if_exception(lambda error: getattr(error, "code", 0) == RESOURCE_EXHAUSTED),
         wait=wait_random(0.05, 0.2),

@@ -1,4 +1,4 @@
-"""Keeps the standing events of one boot up to date from the kernel's messages."""
+"""Keeps the events that still count in this boot up to date from the kernel's messages."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence

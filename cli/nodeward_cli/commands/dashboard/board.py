@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
+from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.incident import read_incidents
 from nodeward_cli.cluster.decisions import FleetDecisions
-from nodeward_cli.cluster.lookup import get_node, no_such_node
 from nodeward_cli.cluster.pool_states import pools_of
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.cluster.workloads import completed, workloads_of
@@ -16,13 +17,14 @@ from nodeward_cli.commands.dashboard.fleet import fleet_map
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.commands.dashboard.past import history_view
 from nodeward_cli.commands.dashboard.pending import pending_pods
-from nodeward_cli.commands.explain.account import NodeExplanation, explain_node
-from nodeward_cli.commands.explain.reading import read_details
+from nodeward_cli.commands.explain.account import NodeExplanation
+from nodeward_cli.commands.explain.history import summaries
+from nodeward_cli.commands.explain.reading import read_explanation
 from nodeward_cli.commands.plan.changes import make_plan
 from nodeward_cli.commands.plan.proposal import propose
 from nodeward_cli.commands.plan.view import headline, sections
 from nodeward_cli.files import documents_from_text
-from nodeward_cli.files.pools import pools_in, skipped_notes
+from nodeward_cli.files.pools import file_notes, pools_in
 from nodeward_operator.policy import Decision, World
 
 _PASTED = "the pasted text"
@@ -43,37 +45,38 @@ class Board:
         self._pending_as_of, self._pending_due = -1, 0.0
 
     async def fleet(self) -> Json:
-        snapshot, decisions = await self._decide()
+        if self._mirror.complete.is_set():
+            snapshot, decisions = await self._decide()
+        else:
+            snapshot, decisions = self._mirror.snapshot(), {}
         pools = dict(self._mirror.pools.items)
         if pools.keys() != snapshot.world.pools.keys():  # one came or went meanwhile
             return await self.fleet()
-        key = (self._decided, pools, snapshot.operator_running)
+        as_of = self._decided or -self._mirror.revision
+        key = (as_of, pools, snapshot.operator_running)
         if key != self._map[0]:
             self._map = (key, await asyncio.to_thread(fleet_map, snapshot, decisions, pools))
-        problems = self._mirror.problems.values()
+        self._mirror.wanted.set()
         server = self._mirror.cluster.configuration.host
         trouble = snapshot.leader.trouble
         return {
             "operatorTrouble": trouble,
             "server": server,
-            "problems": sorted(set(problems)),
+            "problem": self._mirror.problem,
             **self._map[1],
         }
 
-    async def node(self, name: str) -> NodeExplanation:
+    async def node(self, name: str) -> NodeExplanation | Json:
         cluster = self._mirror.cluster
-        body = await get_node(cluster, name)
-        snapshot, decisions = await self._decide()
-        if name not in decisions:
-            raise no_such_node(name)
-        ledger = self._decider.ledger.copy()
-        pools = [each.body for each in self._mirror.pools.items.values()]
-        details = await read_details(cluster, body, pools, decisions[name])
-        return explain_node(snapshot, name, ledger, details)
+        if name not in self._mirror.nodes.items:
+            with suppress(ApiError):
+                if incidents := [each async for each in read_incidents(cluster, node=name)]:
+                    return {"deleted": True, "incidents": summaries(incidents)}
+        return await read_explanation(cluster, name)
 
     async def pending(self) -> Json:
         mirror = self._mirror
-        self._need("pods")
+        await self._need("pods")
         async with self._explaining:
             if self._pending_as_of != mirror.revision and time.monotonic() > self._pending_due:
                 revision, pools = mirror.revision, pools_of(*await self._decide())
@@ -102,7 +105,7 @@ class Board:
 
     async def plan(self, text: str, deletions: Sequence[str]) -> Json:
         mirror = self._mirror
-        self._need("pods", "DaemonSets")
+        await self._need("pods", "DaemonSets")
         documents = documents_from_text(text, _PASTED)
         written = [] if deletions else pools_in(documents, _PASTED)
         async with self._planning:
@@ -116,10 +119,11 @@ class Board:
                 await completed(mirror.cluster, workloads, snapshot),
                 propose(written, deletions, live),
             )
-        notes = (*skipped_notes(documents), *plan.notes)
+        notes = (*file_notes(documents), *plan.notes)
         return {"headline": headline(plan), "sections": sections(plan), "notes": notes}
 
-    def _need(self, *kinds: str) -> None:
+    async def _need(self, *kinds: str) -> None:
+        await self._mirror.complete.wait()
         for kind in kinds:
             if error := self._mirror.forbidden.get(kind):
                 raise NodewardError(error)

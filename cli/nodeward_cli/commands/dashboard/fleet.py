@@ -5,7 +5,10 @@ from collections.abc import Mapping
 
 from nodeward_api.cluster import Json
 from nodeward_api.pool import Pool
+from nodeward_api.record import Record
+from nodeward_api.repair import BurnInState
 from nodeward_api.status import Reason, State
+from nodeward_api.wait import WaitReason
 from nodeward_cli.cluster.availability import caveat
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.dashboard.mirror import LivePool
@@ -16,8 +19,10 @@ from nodeward_cli.commands.status.overview import (
     pool_overview,
     pool_summary,
 )
+from nodeward_cli.terminal.output import count_of
 from nodeward_operator.policy import Decision, Taint
 
+_FINISHING = (WaitReason.JOBS, WaitReason.HOLDERS_UNKNOWN)
 _OUTSIDE = "."
 _LETTERS = {
     None: _OUTSIDE,
@@ -32,33 +37,49 @@ _LETTERS = {
 def fleet_map(
     snapshot: Snapshot, decisions: Mapping[str, Decision], pools: Mapping[str, LivePool]
 ) -> Json:
-    """The map's data. Each `states` has a letter for each node; the top one is its worst."""
-    statuses = [decisions[name].pools for name in snapshot.nodes]
+    """The map's data. Each `states` has a letter for each node; the top one is its worst.
+
+    A node that has no decision yet is shown as the operator has stored it.
+    """
+    records = {name: node.known_record for name, node in snapshot.nodes.items()}
+    places = [(decisions.get(name) or record).pools for name, record in records.items()]
     rows = {
-        name: "".join(_LETTERS[each[name].state] if name in each else _OUTSIDE for each in statuses)
+        name: "".join(_LETTERS[each[name].state] if name in each else _OUTSIDE for each in places)
         for name in snapshot.world.pools
     }
     order = "".join(_LETTERS[state] for state in WORST_FIRST) + _OUTSIDE
-    columns = zip(_OUTSIDE * len(statuses), *rows.values(), strict=True)
+    columns = zip(_OUTSIDE * len(places), *rows.values(), strict=True)
     gpus = Counter[str]()
-    for each in statuses:
-        gpus.update({name: s.gpus for name, s in each.items() if s.gpus and s.state is State.READY})
+    for decision in decisions.values():
+        gpus.update({name: s.gpus_in_service for name, s in decision.pools.items() if s.gpus})
     return {
         "operatorRunning": snapshot.operator_running,
-        "nodes": list(snapshot.nodes),
+        "nodes": list(records),
         "states": "".join(min(column, key=order.index) for column in columns),
         "caveats": {
-            name: text
-            for name in snapshot.nodes
-            if (text := caveat(snapshot, name, decisions[name]))
+            name: text for name in records if (text := caveat(snapshot, name, decisions.get(name)))
         },
-        "waived": [
-            name
-            for name, each in zip(snapshot.nodes, statuses, strict=True)
-            if any(status.reason == Reason.WAIVED for status in each.values())
-        ],
+        "remarks": {
+            name: text
+            for name, record in records.items()
+            if (text := _remark(record, decisions.get(name)))
+        },
         "pools": [_pool(pools[name], states, gpus[name]) for name, states in rows.items()],
     }
+
+
+def _remark(record: Record, decision: Decision | None) -> str:
+    """What is going on, in the few words that fit on a tile."""
+    if record.wait and record.wait.reason in _FINISHING:
+        return "jobs finish"
+    if record.wait and record.wait.reason is WaitReason.DRAIN_SLOT:
+        return "waits for a slot"
+    if record.closed_gpus:
+        return f"{count_of(len(record.closed_gpus), 'GPU')} closed"
+    if record.retest and record.retest.state is BurnInState.RUNNING:
+        return "retest"
+    statuses = decision.pools.values() if decision else ()
+    return "waived" if any(status.reason == Reason.WAIVED for status in statuses) else ""
 
 
 def _pool(live: LivePool, states: str, gpus: int) -> Json:
@@ -72,6 +93,7 @@ def _pool(live: LivePool, states: str, gpus: int) -> Json:
         "headline": pool_headline(overview),
         "available": overview.get("available"),
         "held": overview.get("held"),
+        "rollout": overview.get("rollout"),
         "notes": pool_notes(overview)[:4],
         "labels": {**spec.labels, **spec.member_labels} if spec else {},
         "taints": [str(Taint(t.key, t.value, t.effect)) for t in spec.taints] if spec else [],

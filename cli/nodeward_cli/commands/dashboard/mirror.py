@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,13 +24,14 @@ from nodeward_cli.cluster.snapshot import (
 from nodeward_cli.cluster.workloads import daemon_from_json, workload_from_json
 from nodeward_cli.scheduling import model
 from nodeward_cli.scheduling import parse as for_scheduler
-from nodeward_cli.terminal.progress import Advance
 from nodeward_operator import policy
 from nodeward_operator.cache import parse as for_operator
 from nodeward_operator.cache.informer import Informer
+from nodeward_operator.cache.shapes import NodeShape, ReportShape
 from nodeward_operator.cache.slices import SLICES_PATH, GpuSlice, SliceIndex, slice_from_json
 from nodeward_operator.cache.store import Store
 
+_HEAD_START = 3.0  # for the first page, before the rest of the cluster is read
 _POLL = 2.0
 _POLL_TIMEOUT = 4.0  # so that a server that hangs is noticed soon
 
@@ -57,48 +59,50 @@ class Mirror:
         self._limits, self._leader, self._neighbours = Limits(), Leader(), Neighbours()
         self._stale_nodes: set[str] = set()
         self._informers: list[Informer[Any]] = []
-        self._problems: dict[str, str] = {}
+        self._unreachable = ""
+        self.wanted, self.complete = asyncio.Event(), asyncio.Event()  # of all beyond the map
 
     @property
-    def problems(self) -> dict[str, str]:
-        """By path: why that part is out of date."""
-        broken = {each.store.path: each.problem for each in self._informers if each.problem}
-        return self._problems | broken
+    def problem(self) -> str:
+        """Why the copy is out of date. An outage breaks every watch, so one cause is enough."""
+        broken = (each.problem for each in self._informers if each.problem)
+        return self._unreachable or next(broken, "")
 
-    async def fill(self, advance: Advance) -> None:
-        """Lists everything once. The map can do with pools, nodes and reports alone."""
-        optional: dict[Store[Any], str] = {
-            self.daemon_sets: "DaemonSets",
-            self.pods: "pods",
-            self.namespaces: "namespaces",
-            self.slices: "ResourceSlices",
-        }
-        stores: list[Store[Any]] = [self.pools, self.nodes, self.reports, *optional]
-
-        async def listing(store: Store[Any]) -> None:
-            informer = Informer(self.cluster, self.cluster.clock, store)
-            try:
-                await informer.start()
-            except ApiError as error:
-                if error.status not in (403, 404) or store not in optional:
-                    raise
-                self.forbidden[optional[store]] = str(error)
-            else:
-                self._informers.append(informer)
-
-        async def count() -> None:
-            while True:
-                advance("Reading the cluster", sum(len(store.items) for store in stores), None)
-                await asyncio.sleep(0.2)
-
-        counting = asyncio.create_task(count())
-        try:
-            await together(self._read_settings(), *map(listing, stores))
-        finally:
-            counting.cancel()
+    async def fill(self) -> None:
+        """Lists what the first map needs."""
+        nodes = self._list(self.nodes, shape=NodeShape, cached=True)
+        await together(self._read_settings(), self._list(self.pools), nodes)
 
     async def follow(self) -> None:
-        await together(self._poll(), *(informer.run() for informer in self._informers))
+        """Lists the rest, once the first map is out, and keeps all of it current."""
+        early = [informer.run() for informer in self._informers]
+        await together(self._poll(), *early, self._follow_the_rest(len(early)))
+
+    async def _follow_the_rest(self, running: int) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.wanted.wait(), _HEAD_START)
+        await together(
+            self._list(self.reports, shape=ReportShape, cached=True),
+            self._list(self.daemon_sets, optional="DaemonSets"),
+            self._list(self.pods, optional="pods"),
+            self._list(self.namespaces, optional="namespaces"),
+            self._list(self.slices, optional="ResourceSlices"),
+        )
+        self.complete.set()
+        await together(*(informer.run() for informer in self._informers[running:]))
+
+    async def _list(
+        self, store: Store[Any], *, shape: Any = Json, cached: bool = False, optional: str = ""
+    ) -> None:
+        informer = Informer(self.cluster, self.cluster.clock, store, shape=shape)
+        try:
+            await informer.start(cached=cached)
+        except ApiError as error:
+            if error.status not in (403, 404) or not optional:
+                raise
+            self.forbidden[optional] = str(error)
+        else:
+            self._informers.append(informer)
 
     def snapshot(self) -> Snapshot:
         """The cluster now. It shares nothing that a watch changes, so a thread may read it."""
@@ -141,10 +145,9 @@ class Mirror:
                 async with asyncio.timeout(_POLL_TIMEOUT):
                     await self._read_settings()
             except (NodewardError, TimeoutError) as error:
-                problem = str(error) or "the API server does not answer"
-                self._problems[names.CONFIG_MAPS_PATH] = problem
+                self._unreachable = str(error) or "the API server does not answer"
             else:
-                self._problems.pop(names.CONFIG_MAPS_PATH, None)
+                self._unreachable = ""
 
     async def _read_settings(self) -> None:
         limits, leader = await read_limits(self.cluster), await read_leader(self.cluster)

@@ -1,4 +1,4 @@
-"""The history view: faults and GPU-hours lost by day, and the worst nodes."""
+"""The history view: faults and GPU-hours lost by day, and the costliest nodes."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ _MOST_NODES = 10
 
 
 def history_view(incidents: Sequence[Incident], now: float) -> Json:
-    since = (now // 86400 - DAYS + 1) * 86400
+    since = now - DAYS * 86400  # as for `nodeward incidents`
     recent = within(incidents, since, now)
     worst = list(totals_by(recent, "node", since, now).items())[:_MOST_NODES]
     return {

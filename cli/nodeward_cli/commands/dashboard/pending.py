@@ -52,5 +52,6 @@ def _row(explainer: Explainer, group: Sequence[SchedulerPod]) -> Json:
         "count": len(group),
         "headline": explanation.headline,
         "reasons": explanation.reasons[:_MOST_REASONS],
+        "moreReasons": max(len(explanation.reasons) - _MOST_REASONS, 0),
         "unmodelled": explanation.unmodelled,
     }

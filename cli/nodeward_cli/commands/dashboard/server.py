@@ -16,7 +16,6 @@ from nodeward_api.errors import NodewardError
 from nodeward_cli.commands.dashboard.board import Board
 from nodeward_cli.commands.dashboard.mirror import Mirror
 from nodeward_cli.terminal.output import json_text
-from nodeward_cli.terminal.progress import progress
 
 MOST_BYTES = 1 << 20
 
@@ -43,8 +42,7 @@ _HEADERS = {
 async def serve(cluster: Cluster, port: int, announce: Callable[[str], None]) -> None:
     with _listen(port) as listener:
         mirror = Mirror(cluster)
-        with progress() as advance:
-            await mirror.fill(advance)
+        await mirror.fill()
         runner = web.AppRunner(_application(Board(mirror)), access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
@@ -79,7 +77,7 @@ def _application(board: Board) -> web.Application:
         return _answer(request, await board.history())
 
     async def plan(request: web.Request) -> web.Response:
-        text = (await request.read()).decode(errors="replace")
+        text = (await request.read()).decode("utf-8-sig", "replace")
         return _answer(request, await board.plan(text, request.query.getall("delete", [])))
 
     async def secure(_request: web.Request, response: web.StreamResponse) -> None:

@@ -10,7 +10,6 @@ import click
 from nodeward_api import names
 from nodeward_api.cluster import Cluster, Json
 from nodeward_api.incident import INCIDENTS_PATH, read_incidents
-from nodeward_api.record import Record
 from nodeward_api.status import State
 from nodeward_api.text import printable
 from nodeward_api.wait import WaitReason
@@ -158,7 +157,7 @@ def _template(app: str, **spec: str) -> Json:
 
 
 def _waits_for_jobs(node: Node) -> str:
-    wait = node.record.wait if isinstance(node.record, Record) else None
+    wait = node.known_record.wait
     return wait_message(wait, node.name) if wait and wait.reason is WaitReason.JOBS else ""
 
 

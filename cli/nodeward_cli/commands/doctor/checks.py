@@ -38,7 +38,11 @@ CHECKS = {
     "control-plane": _DoctorCheck(
         placement.control_plane, "no control-plane node lacks its taint", False
     ),
-    "daemonsets": _DoctorCheck(placement.daemon_sets, "no pool's taint locks a DaemonSet out"),
+    "daemonsets": _DoctorCheck(
+        placement.daemon_sets,
+        "no pool's taint locks a DaemonSet out",
+        notes=placement.daemon_sets_at_stake,
+    ),
     "startup-taints": _DoctorCheck(placement.startup_taints, "each has a pool to lift it", False),
     "leftover-taints": _DoctorCheck(
         placement.leftover_taints, "no node has the taint of a pool that it is not in"

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from nodeward_api.pool import Pool
-from nodeward_api.record import Record
 from nodeward_api.wait import WaitReason
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
 from nodeward_operator.policy import CONTRACTS, Role, belongs_to, missing_setup
@@ -69,7 +68,7 @@ def problems(seen: Observations) -> Iterator[DoctorProblem]:
                 )
                 yield DoctorProblem(message, "give them a pool of their own", tuple(others))
     for name, node in snapshot.nodes.items():
-        wait = node.record.wait if isinstance(node.record, Record) else None
+        wait = node.known_record.wait
         if wait and wait.reason is WaitReason.NEIGHBOUR_STUCK:
             stuck[wait.detail].append(name)
     for neighbour, names in stuck.items():

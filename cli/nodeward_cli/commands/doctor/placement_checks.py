@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from nodeward_api.names import AUTOSCALER_STARTUP_PREFIX
 from nodeward_api.pool import Pool
-from nodeward_api.record import Record
+from nodeward_cli.cluster.daemon_sets import lost_to_drift, members_at_stake
 from nodeward_cli.cluster.workloads import schedulable
 from nodeward_cli.commands.doctor.observations import DoctorProblem, Observations
 from nodeward_cli.scheduling.model import SchedulerNode
@@ -50,7 +50,7 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
         statuses = seen.decisions[name].pools.values()
         for advice in {each.lockout for each in statuses if each.lockout}:
             groups[advice].append(name)
-        ours = node.record.taints if isinstance(node.record, Record) else {}
+        ours = node.known_record.taints
         if not ours:
             continue
         place = schedulable(node)
@@ -68,6 +68,12 @@ def daemon_sets(seen: Observations) -> Iterator[DoctorProblem]:
                 )
                 groups[message, fix].append(name)
     yield from _problems(groups)
+
+
+def daemon_sets_at_stake(seen: Observations) -> Iterator[str]:
+    statuses = {name: decision.pools for name, decision in seen.decisions.items()}
+    names = members_at_stake(seen.snapshot.world.pools.values(), statuses)
+    return lost_to_drift(seen.daemon_sets, (schedulable(seen.snapshot.nodes[n]) for n in names))
 
 
 def startup_taints(seen: Observations) -> Iterator[DoctorProblem]:
@@ -92,7 +98,7 @@ def startup_taints(seen: Observations) -> Iterator[DoctorProblem]:
 
 
 def _foreign_taints(node: Node) -> list[Taint]:
-    ours = OWN_TAINT_IDS.union(node.record.taints if isinstance(node.record, Record) else ())
+    ours = OWN_TAINT_IDS.union(node.known_record.taints)
     return [taint for taint in node.taints if taint.id not in ours]
 
 
@@ -148,6 +154,6 @@ def running_pods(seen: Observations) -> Iterator[DoctorProblem]:
 
 def _with_withdrawn_labels(node: Node) -> SchedulerNode:
     """The node as if it passed. Setting a failing node's label by hand would be the wrong fix."""
-    marks = node.record.labels if isinstance(node.record, Record) else {}
+    marks = node.known_record.labels
     withdrawn = {key: mark.value for key, mark in marks.items() if mark.withdrawn}
     return replace(schedulable(node), labels={**withdrawn, **node.labels})

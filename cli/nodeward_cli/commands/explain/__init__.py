@@ -2,6 +2,8 @@
 
 reading     reads the node, its pods and its Events
 account     puts together all that is known about the node
+verdict     says what is wrong, and what to do
+pools       says why it is in each pool, or not
 next_steps  puts what happens next into sentences
 ownership   finds who owns each label and taint
 hardware    finds the GPUs at fault
@@ -44,11 +46,9 @@ def explain(node: str, bundle: Path | None, output: str | None) -> int:
     from nodeward_cli.commands.explain.reading import read_explanation
     from nodeward_cli.commands.explain.view import print_explanation
     from nodeward_cli.terminal.output import print_data
-    from nodeward_cli.terminal.progress import progress
 
     name = object_name(None, None, node.removeprefix("node/"))
-    with progress() as advance:
-        account = on_cluster(lambda cluster: read_explanation(cluster, name, advance))
+    account = on_cluster(lambda cluster: read_explanation(cluster, name))
     if bundle:
         from nodeward_cli.commands.explain.bundle import bundle_files, write_bundle
 

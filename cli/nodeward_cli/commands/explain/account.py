@@ -7,10 +7,10 @@ from nodeward_api.checks import Check, Status
 from nodeward_api.facts import Facts
 from nodeward_api.incident import Incident
 from nodeward_api.names import FACT_ANNOTATION_PREFIX
-from nodeward_api.pool import Expression, Pool, Requirement, Spec, UnreadablePool
-from nodeward_api.record import NO_RECORD, Record
+from nodeward_api.pool import Pool
+from nodeward_api.record import Record
 from nodeward_api.report import Gpu, Report
-from nodeward_api.status import Phase, Reason, State
+from nodeward_api.status import Phase, State
 from nodeward_api.units import format_time
 from nodeward_api.wait import WaitFor
 from nodeward_cli.cluster.snapshot import Snapshot
@@ -23,40 +23,24 @@ from nodeward_cli.commands.explain.history import (
 )
 from nodeward_cli.commands.explain.next_steps import next_steps
 from nodeward_cli.commands.explain.ownership import OwnedMark, owned_labels, owned_taints
+from nodeward_cli.commands.explain.pools import NOT_MEMBER, PlaceInPool, place_in
 from nodeward_cli.commands.explain.tests import PastTest, past_tests, retest_steps
+from nodeward_cli.commands.explain.verdict import Verdict, verdict_of
 from nodeward_cli.files.schema.fact_names import unknown_fact_fix
 from nodeward_cli.forecast.node import PodOutlook, current_wait, outlook_of, wait_in_words
-from nodeward_cli.terminal.output import some_of
 from nodeward_operator.policy import (
-    Decision,
     Evidence,
     Fate,
     Ledger,
     Membership,
-    MemberStatus,
     Pod,
-    as_text,
+    attempt_message,
     evidence_in,
-    holds,
     judge,
     repair_stage,
-    selects,
     step,
     wait_to_json,
 )
-
-NOT_MEMBER = "NotMember"
-
-
-@dataclass(frozen=True, slots=True)
-class PlaceInPool:
-    pool: str
-    state: str  # one of the five, NotMember, or Frozen for a pool that cannot be read
-    mode: str
-    since: str | None
-    reason: str
-    why: str  # why it is in the pool, or is not
-    problems: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +58,7 @@ class RepairProgress:
     manual: bool
     tried: tuple[str, ...]
     message: str
+    outcomes: tuple[str, ...] = ()  # of the remedies before this one
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +85,7 @@ class NodeDetails:
 @dataclass(frozen=True, slots=True)
 class NodeExplanation:
     node: str
+    verdict: Verdict
     phase: Phase | None  # None for a node that is in no pool
     wait: Mapping[str, str] | None
     waivers: tuple[WaiverInForce, ...]
@@ -147,7 +133,7 @@ def explain_node(
     sentences = (
         outcome.sentences if outcome else [wait_in_words(snapshot, name, wait)] if wait else []
     )
-    record = node.record if isinstance(node.record, Record) else NO_RECORD
+    record = node.known_record
     evidence = evidence_in(world, node, record, filed, snapshot.now)
     if filed and filed.owner != node.uid:
         filed = None
@@ -160,8 +146,11 @@ def explain_node(
     missing = evidence.missing
     checks = _merged(report.checks, list(_judged(members, evidence)))
     incidents = summaries(details.incidents)
+    places = tuple(place_in(pool, record, evidence, decision) for pool in world.pools.values())
+    verdict = verdict_of(snapshot, name, wait, checks, places)
     return NodeExplanation(
         node=name,
+        verdict=verdict,
         phase=None if record.empty else record.phase,
         wait=wait_to_json(wait, name) if wait else None,
         waivers=tuple(_waivers(snapshot, evidence)),
@@ -173,10 +162,11 @@ def explain_node(
         stated_facts={fact: FACT_ANNOTATION_PREFIX + fact for fact, _ in node.stated_facts},
         gpus=gpus_with_faults(report.gpus, checks, details.incidents),
         checks=checks,
-        pools=tuple(_place(pool, record, evidence, decision) for pool in world.pools.values()),
+        pools=places,
         labels=owned_labels(node, record, details.label_writers),
         taints=owned_taints(node, record, world),
         next=(
+            *filter(None, [verdict.stale]),
             *next_steps(snapshot, evidence, decision, sentences, details.hold_reason),
             *retest_steps(record),
         ),
@@ -213,7 +203,9 @@ def _repair_progress(record: Record) -> RepairProgress | None:
     stage = "Testing" if testing else repair_stage(record, repair)
     tried = tuple(attempt.remedy for attempt in repair.tried)
     said = repair.tried[-1].message if repair.tried else ""
-    return RepairProgress(repair.remedy, stage, repair.manual, tried, said)
+    over = (each for each in repair.tried if each.remedy != repair.remedy)
+    outcomes = tuple(map(attempt_message, over))
+    return RepairProgress(repair.remedy, stage, repair.manual, tried, said, outcomes)
 
 
 def _merged(reported: Sequence[Check], judged: Sequence[Check]) -> tuple[Check, ...]:
@@ -232,67 +224,3 @@ def _judged(pools: list[Pool], evidence: Evidence) -> Iterator[Check]:
             yield from member.failures.values() or filter(
                 None, (member.unknown, member.unread_fact)
             )
-
-
-def _place(
-    pool: Pool | UnreadablePool, record: Record, evidence: Evidence, decision: Decision
-) -> PlaceInPool:
-    entry = record.pools.get(pool.name)
-    if isinstance(pool, UnreadablePool):
-        why = f"the pool cannot be read, so its marks stay as they are: {pool.problem}"
-        return PlaceInPool(pool.name, "Frozen", "", None, "InvalidSpec", why)
-    status, spec = decision.pools[pool.name], pool.spec
-    cause = "" if status.reason == Reason.WAIVED else status.message
-    troubles = (cause, status.conflict, status.repair_blocked)
-    return PlaceInPool(
-        pool.name,
-        status.state or NOT_MEMBER,
-        spec.mode,
-        format_time(entry.since) if entry and entry.state is status.state else None,
-        status.reason,
-        _why(spec, status, evidence),
-        tuple(filter(None, troubles)),
-    )
-
-
-def _why(spec: Spec, status: MemberStatus, evidence: Evidence) -> str:
-    """Says which tests put the node in the pool, or keep it out."""
-    selector, labels = spec.node_selector.expressions, evidence.labels
-    terms = [term.match for term in spec.match_any]
-    if status.reason == Reason.CONTROL_PLANE:
-        return "it is a control-plane node, and the pool does not set includeControlPlane"
-    if status.reason == Reason.NOT_SELECTED:
-        missed = (_label_test(each, labels) for each in selector if not selects([each], labels))
-        return f"nodeSelector wants {'; '.join(missed)}"
-    if status.reason == Reason.NO_MATCH:
-        wants = [f"match wants {text}" for text in _fact_tests(spec.match, evidence.facts, False)]
-        failed = [_fact_tests(term, evidence.facts, False) for term in terms]
-        if failed and all(failed):
-            wants.append(f"matchAny wants {', or '.join(' and '.join(each) for each in failed)}")
-        return "; ".join(wants)
-    if not status.member:
-        return "it is not known yet whether it matches"
-    met = [_label_test(each, labels) for each in selector]
-    if evidence.report:
-        term = next((t for t in terms if all(holds(r, evidence.facts) for r in t)), ())
-        met += _fact_tests((*spec.match, *term), evidence.facts, True)
-    if met:
-        return "; ".join(met)
-    return "it matched when it was admitted" if spec.match or terms else "the pool takes every node"
-
-
-def _label_test(expression: Expression, labels: Mapping[str, str]) -> str:
-    wanted = f"{expression.key} {expression.operator} {', '.join(expression.values)}".rstrip()
-    found = labels.get(expression.key)
-    return f"{wanted} ({'it has no such label' if found is None else f'it has {found}'})"
-
-
-def _fact_tests(requirements: tuple[Requirement, ...], facts: Facts, outcome: bool) -> list[str]:
-    def found(requirement: Requirement) -> str:
-        value = facts.get(requirement.fact, "none")
-        if not isinstance(value, tuple):
-            return as_text(value)
-        asked = {each.casefold() for each in requirement.values}
-        return some_of([each for each in value if each.casefold() in asked] or value) or "none"
-
-    return [f"{r} (it has {found(r)})" for r in requirements if holds(r, facts) is outcome]

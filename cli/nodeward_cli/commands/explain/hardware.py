@@ -7,6 +7,7 @@ from nodeward_api.checks import Check, Device, Status
 from nodeward_api.incident import FaultyGpu, Incident
 from nodeward_api.report import Gpu
 
+_OF_ALL_GPUS = ("gpu.driver", "gpu.runtime", "gpu.health", "gpu.fabric")  # unless they name some
 _GONE = "it is no longer on the bus"
 
 
@@ -20,10 +21,15 @@ def gpus_with_faults(
         if check.status is Status.FAIL
         for device in check.devices
     ]
-    found = [
-        replace(gpu, problem=gpu.problem or "; ".join(text for d, text in faults if _is(d, gpu)))
-        for gpu in gpus
+    of_all = [
+        f"{check.name} fails: {check.reason}"
+        for check in checks
+        if check.status is Status.FAIL and check.name in _OF_ALL_GPUS and not check.devices
     ]
+    found = []
+    for gpu in gpus:
+        its = [text for device, text in faults if _is(device, gpu)]
+        found.append(replace(gpu, problem=gpu.problem or "; ".join(its or of_all)))
     remembered = (each for i in incidents if i.status.ended is None for each in i.status.devices)
     for each in (*remembered, *(FaultyGpu(device.address, device.uuid) for device, _ in faults)):
         if not any(_is(each, gpu) for gpu in found):

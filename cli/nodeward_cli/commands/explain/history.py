@@ -28,6 +28,8 @@ class IncidentSummary:
     message: str
     evicted: int
     timeline: tuple[HistoryEntry, ...]
+    pods: tuple[str, ...]  # that were evicted
+    serials: tuple[str, ...]  # of the machine, and of the GPUs at fault
 
 
 def summaries(incidents: Sequence[Incident]) -> tuple[IncidentSummary, ...]:
@@ -46,6 +48,8 @@ def summaries(incidents: Sequence[Incident]) -> tuple[IncidentSummary, ...]:
                 HistoryEntry(format_time(entry.time.timestamp()), entry.reason, entry.message)
                 for entry in each.status.timeline
             ),
+            tuple(f"{pod.namespace}/{pod.name}" for pod in each.status.pods),
+            tuple(filter(None, (each.spec.serial, *(gpu.serial for gpu in each.status.devices)))),
         )
         for each in latest
     )

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from nodeward_api.status import State
 from nodeward_api.units import format_time
-from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_operator.policy import STALE_AFTER, Decision, Evidence, Node
 
@@ -17,10 +16,6 @@ def next_steps(
     hold_reason: str,
 ) -> Iterator[str]:
     node = evidence.node
-    if snapshot.operator_running is False:
-        yield f"no operator is running, so nothing happens until one is; {FIND_THE_OPERATOR}"
-    if snapshot.leader.trouble:
-        yield f"the operator is failing to act, so this may be late: {snapshot.leader.trouble}"
     for pool in sorted(snapshot.world.deleted & evidence.record.pools.keys()):
         yield f"pool {pool} is deleted, so the node is released after a short grace"
     if not snapshot.unread and (change := decision.patch.describe(node)):
@@ -39,7 +34,7 @@ def _in_pools(decision: Decision) -> Iterator[str]:
     for pool, status in decision.pools.items():
         if status.change:
             yield f"pool {pool} is in Preview; Enforce would do this: {status.change}"
-        elif status.state in (State.PENDING, State.REFUSED) and not status.wait:
+        elif status.state in (State.PENDING, State.REFUSED) and not (status.wait or status.retired):
             yield f"pool {pool}: it is admitted as soon as a report shows that it passes"
 
 

@@ -1,14 +1,17 @@
 """Reads what `explain` needs from the cluster."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 
-from nodeward_api.cluster import Cluster, Json
+from nodeward_api.api_errors import ApiError
+from nodeward_api.cluster import METADATA_LIST, Cluster, Json
+from nodeward_api.errors import NodewardError
 from nodeward_api.incident import Incident, read_incidents
-from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, HOLD_REASON_ANNOTATION
-from nodeward_cli.cluster.decisions import FleetDecisions
+from nodeward_api.names import EVENT_SOURCE, EVENTS_PATH, HOLD_REASON_ANNOTATION, NODES_PATH
 from nodeward_cli.cluster.forbidden import noting_forbidden
 from nodeward_cli.cluster.lookup import no_such_node
-from nodeward_cli.cluster.snapshot import ACTION_INPUTS, Snapshot, read_snapshot
+from nodeward_cli.cluster.snapshot import ACTION_INPUTS, read_snapshot
 from nodeward_cli.cluster.waivers import waiver_mistakes
 from nodeward_cli.commands.explain.account import (
     NodeDetails,
@@ -17,31 +20,47 @@ from nodeward_cli.commands.explain.account import (
 )
 from nodeward_cli.commands.explain.history import HistoryEntry
 from nodeward_cli.forecast.node import is_failing
-from nodeward_cli.terminal.progress import Advance, counted
+from nodeward_cli.terminal.output import count_of
+from nodeward_operator.cache.parse import node_from_json
 from nodeward_operator.cache.pods import PodReader
-from nodeward_operator.policy import Decision
+from nodeward_operator.policy import Decision, Node, step
 
 
-async def read_explanation(cluster: Cluster, name: str, advance: Advance) -> NodeExplanation:
+async def read_explanation(cluster: Cluster, name: str) -> NodeExplanation:
+    """Reads one node. The budget comes from what the operator has stored."""
     bodies: list[Json] = []
     pools: list[Json] = []
     snapshot = await read_snapshot(
         cluster, only_node=name, on_node=bodies.append, on_pool=pools.append, may_lack=ACTION_INPUTS
     )
-    fleet = _decided(snapshot, name, advance)
-    if is_failing(fleet.decisions[name]):  # the budget depends on every other node
-        snapshot = await read_snapshot(cluster, may_lack=ACTION_INPUTS, advance=advance)
-        fleet = _decided(snapshot, name, advance)
-    details = await read_details(cluster, bodies[0], pools, fleet.decisions[name])
-    return explain_node(snapshot, name, fleet.ledger, details)
-
-
-def _decided(snapshot: Snapshot, name: str, advance: Advance) -> FleetDecisions:
     if name not in snapshot.nodes:
-        raise no_such_node(name)
-    fleet = FleetDecisions()
-    fleet.update(snapshot, counted(list(snapshot.nodes), "Deciding", advance))
-    return fleet
+        raise await _gone(cluster, name)
+    node, filed = snapshot.nodes[name], snapshot.reports.get(name)
+    ledger = snapshot.ledger_for(node.known_record.wait)
+    decision = step(snapshot.world, node, filed, ledger.copy(), now=snapshot.now, counted=False)
+    if is_failing(decision):
+        others = {each.name: each for each in await _with_slots(cluster) if each.name != name}
+        for other in others.values():
+            ledger.enter(other, {}, None)
+        snapshot = replace(snapshot, nodes={**dict(sorted(others.items())), name: node})
+    details = await read_details(cluster, bodies[0], pools, decision)
+    return explain_node(snapshot, name, ledger, details)
+
+
+async def _with_slots(cluster: Cluster) -> list[Node]:
+    """The nodes whose record names a slot of the budget."""
+    bodies = await cluster.items_with(NODES_PATH, '\\"slot', accept=METADATA_LIST)
+    return [node_from_json(body) for body in bodies]
+
+
+async def _gone(cluster: Cluster, name: str) -> NodewardError:
+    with suppress(ApiError):
+        if count := len([each async for each in read_incidents(cluster, node=name)]):
+            return NodewardError(
+                f'there is no node {name} any more; "nodeward incidents {name}" shows its '
+                f"{count_of(count, 'incident')}"
+            )
+    return no_such_node(name)
 
 
 async def read_details(

@@ -5,8 +5,9 @@ import re
 from nodeward_api.checks import Status
 from nodeward_api.status import Reason
 from nodeward_api.units import parse_time
-from nodeward_cli.commands.explain.account import NOT_MEMBER, NodeExplanation
+from nodeward_cli.commands.explain.account import NodeExplanation
 from nodeward_cli.commands.explain.ownership import OwnedMark
+from nodeward_cli.commands.explain.pools import NOT_MEMBER
 from nodeward_cli.terminal.output import print_heading, print_line, print_table, some_of
 from nodeward_operator.policy import Fate, as_text
 
@@ -15,12 +16,34 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
 def print_explanation(account: NodeExplanation, now: float) -> None:
+    _print_verdict(account, now)
+    _print_situation(account)
+    _print_evidence(account)
+
+
+def _print_verdict(account: NodeExplanation, now: float) -> None:
     report = account.report
     age = f"last report {_distance(parse_time(report.written), now)}" if report.written else ""
     print_line(
         f"Node {account.node}: {'; '.join(filter(None, (account.phase, age, report.problem)))}"
     )
 
+    verdict = account.verdict
+    if verdict.problems:
+        print_heading("What is wrong")
+        print_table([], ([each] for each in verdict.problems), _IN)
+    print_heading("What happens next")
+    for line in account.next or ("nothing, until the node or a pool changes",):
+        print_line(_TIME.sub(lambda m: f"{m[0]} ({_distance(parse_time(m[0]), now)})", line), _IN)
+
+    for what, why in account.unread.items():
+        print_line(f"not taken into account: the {what} ({why})", _IN)
+    if verdict.fix or verdict.command:
+        print_heading("What you can do")
+        print_table([], ([each] for each in (verdict.fix, verdict.command) if each), _IN)
+
+
+def _print_situation(account: NodeExplanation) -> None:
     print_heading("Pools")
     rows = []
     for place in sorted(account.pools, key=lambda place: place.state == NOT_MEMBER):
@@ -32,19 +55,14 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
     else:
         print_line('There are none; "nodeward suggest" writes some.', _IN)
 
-    print_heading("What happens next")
-    for line in account.next or ("nothing, until the node or a pool changes",):
-        print_line(_TIME.sub(lambda m: f"{m[0]} ({_distance(parse_time(m[0]), now)})", line), _IN)
-
-    for what, why in account.unread.items():
-        print_line(f"not taken into account: the {what} ({why})", _IN)
     if repair := account.repair:
         print_heading("Repair")
         row = [repair.remedy or "-", repair.phase, ", ".join(repair.tried) or "-", repair.message]
         print_table(["REMEDY", "PHASE", "TRIED", "MESSAGE"], [row], _IN)
+        print_table([], ([f"before: {each}"] for each in repair.outcomes), _IN)
     if any(each.fate is not Fate.STAYS or each.why for each in account.pods):
         print_heading("Pods")
-        print_table(["POD", "FATE", "WHY"], ((p.pod, p.fate, p.why) for p in account.pods), _IN)
+        print_table(["POD", "FATE", "WHY"], ((p.pod, p.in_words, p.why) for p in account.pods), _IN)
     if account.waivers:
         print_heading("Waivers")
         waivers = (
@@ -56,6 +74,8 @@ def print_explanation(account: NodeExplanation, now: float) -> None:
         print_heading("Mistakes")
         print_table([], ([each] for each in account.mistakes), _IN)
 
+
+def _print_evidence(account: NodeExplanation) -> None:
     _print_checks(account)
     _print_marks("Taints", "TAINT", account.taints)
     _print_marks("Labels", "LABEL", account.labels)

@@ -6,7 +6,6 @@ from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import APPLY_PATCH, Cluster, Json
 from nodeward_cli.cluster.manifests import object_name, object_path
 
-_CONFLICT = re.compile(r"(?:^- |: )(\.\S+)$", re.M)
 _RESOURCES = re.compile(r'\.containers\[name="([^"]+)"\]\.resources\.')
 
 
@@ -42,7 +41,7 @@ async def _edited_fields(cluster: Cluster, body: Json) -> list[str]:
         await cluster.call("PATCH", object_path(body), body, content_type=APPLY_PATCH, query=query)
     except ApiError as error:
         if error.status == 409:
-            return _CONFLICT.findall(str(error))
+            return error.conflicting_fields
         if error.status != 404:  # its namespace is not there yet
             raise
     return []

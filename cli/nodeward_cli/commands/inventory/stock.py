@@ -6,7 +6,6 @@ from datetime import datetime
 
 from nodeward_api.checks import Status
 from nodeward_api.cluster import Cluster
-from nodeward_api.record import Record
 from nodeward_api.report import Gpu, Report
 from nodeward_api.status import State
 from nodeward_api.units import format_time
@@ -71,7 +70,7 @@ def _node(snapshot: Snapshot, row: NodeRow) -> NodeStock:
     if filed and filed.owner != node.uid:
         filed = None  # it is about an earlier machine of this name
     report = filed.report if filed else Report()
-    test = node.record.last_test if isinstance(node.record, Record) else None
+    test = node.known_record.last_test
     return NodeStock(
         row.name,
         list(row.pools),

@@ -143,8 +143,8 @@ def _workload_flaws(workload: FileWorkload, context: LintContext) -> list[Flaw]:
     flaws = [*labels, *label_rules.unknown_pool(workload, context), *unknown_drain(workload)]
     if not pod.node:  # with nodeName, NoSchedule taints do not apply
         flaws += taint_rules.missing_tolerations(workload, pod, demands, context)
-    told = {flaw.path for flaw in flaws}
-    flaws += (f for f in taint_rules.idle_tolerations(workload, context) if f.path not in told)
+    reported = {flaw.path for flaw in flaws}
+    flaws += (f for f in taint_rules.idle_tolerations(workload, context) if f.path not in reported)
     if not workload.daemon:  # a DaemonSet tolerates in order to run everywhere
         flaws += taint_rules.wide_tolerations(workload)
         if not labels and not pod.node and not context.broken_pools:

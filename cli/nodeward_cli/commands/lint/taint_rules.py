@@ -30,11 +30,11 @@ def missing_tolerations(
     workload: FileWorkload, pod: SchedulerPod, demands: Sequence[Demand], context: LintContext
 ) -> Iterator[Flaw]:
     """Reports taints that keep the pod off the nodes that it selects. `pod` is after admission."""
-    told = set()
+    reported = set()
     for taint, level, path, lead in _taints_in_the_way(pod, demands, context):
-        if taint in told:
+        if taint in reported:
             continue
-        told.add(taint)
+        reported.add(taint)
         fix = f"add the toleration {toleration_for(taint)}"
         for index, toleration in enumerate(workload.pod.tolerations):
             if _is_idle(toleration, context) and (flaw := toleration_flaw([toleration], taint)):

@@ -37,11 +37,16 @@ from nodeward_cli.terminal.options import (
     shell_complete=pool_names,
     help="A pool to delete.",
 )
+@click.option("--prune", is_flag=True, help="Also delete the pools that the files do not have.")
 @click.option("--all", "everything", is_flag=True, help="Give each node and pod its own row.")
 @output_flag
 @cluster_flags
 def plan(
-    files: tuple[str, ...], deletions: tuple[str, ...], everything: bool, output: str | None
+    files: tuple[str, ...],
+    deletions: tuple[str, ...],
+    prune: bool,
+    everything: bool,
+    output: str | None,
 ) -> int:
     """Show what applying or deleting pools would do.
 
@@ -51,16 +56,20 @@ def plan(
     """
     if not files and not deletions:
         raise click.UsageError("there is nothing to plan; pass -f FILE or --delete POOL")
+    if prune and not files:
+        raise click.UsageError("--prune compares the cluster with files; pass -f FOLDER")
     for name in deletions:
         object_name(None, None, name)
 
     from dataclasses import replace
+    from pathlib import Path
 
     from nodeward_cli.commands.plan.changes import make_plan
+    from nodeward_cli.commands.plan.proposal import with_absent_pools
     from nodeward_cli.commands.plan.reading import read_for_plan
     from nodeward_cli.commands.plan.view import print_plan
     from nodeward_cli.files import read_documents
-    from nodeward_cli.files.pools import pools_in, skipped_notes
+    from nodeward_cli.files.pools import file_notes, pools_in
     from nodeward_cli.terminal.output import print_data
     from nodeward_cli.terminal.progress import progress
 
@@ -68,9 +77,13 @@ def plan(
     documents = read_documents(files)
     written = pools_in(documents, source) if files else []
     with progress() as advance:
-        inputs = on_cluster(lambda cluster: read_for_plan(cluster, written, deletions, advance))
-        result = make_plan(*inputs, advance)
-    result = replace(result, notes=(*skipped_notes(documents), *result.notes))
+        snapshot, workloads, proposal = on_cluster(
+            lambda cluster: read_for_plan(cluster, written, deletions, advance)
+        )
+        if prune or any(Path(file).is_dir() for file in files):
+            proposal = with_absent_pools(proposal, snapshot.world.pools, prune=prune)
+        result = make_plan(snapshot, workloads, proposal, advance)
+    result = replace(result, notes=(*file_notes(documents), *result.notes))
     if output:
         print_data(result, output)
     else:

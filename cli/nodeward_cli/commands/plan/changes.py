@@ -7,6 +7,7 @@ from itertools import permutations
 from nodeward_api.pool import Pool
 from nodeward_api.status import State
 from nodeward_cli.cluster.conditions import inverted_conditions
+from nodeward_cli.cluster.daemon_sets import lost_to_drift, members_at_stake
 from nodeward_cli.cluster.fact_values import unmatched_facts
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.overlaps import override
@@ -127,9 +128,8 @@ class Plan:
             self.overridden,
         )
         return (
-            bool(
-                self.drifting or self.stranded or self.reopened or self.labels_lost or self.repairs
-            )
+            bool(self.drifting or self.reopened or self.labels_lost or self.repairs)
+            or any(not each.fits_elsewhere for each in self.stranded)
             or bool(self.unguarded)
             or any(not each.anyway for found in troubles for each in found)
             or any(each.locked_out for each in self.daemon_sets)
@@ -194,6 +194,10 @@ def make_plan(
         notes=(
             *proposal.notes,
             *_notes(snapshot, proposal, without, then),
+            *lost_to_drift(
+                workloads.daemon_sets.values(),
+                (after[n] for n in members_at_stake(proposal.pools.values(), then.statuses)),
+            ),
             *(
                 f"not taken into account: the {what} ({why})"
                 for what, why in workloads.unread.items()

@@ -34,6 +34,15 @@ def propose(
     return Proposal(pools, tuple(dict.fromkeys(deletions)), tuple(notes))
 
 
+def with_absent_pools(proposal: Proposal, live: Iterable[str], *, prune: bool) -> Proposal:
+    """Deletes or names the live pools that the files lack, as a GitOps tool may prune them."""
+    absent = [name for name in live if name not in (*proposal.pools, *proposal.deletions)]
+    if prune:
+        return replace(proposal, deletions=(*proposal.deletions, *absent))
+    notes = (f"pool {name} is not in these files; --prune plans its deletion" for name in absent)
+    return replace(proposal, notes=(*proposal.notes, *notes))
+
+
 def _edited(pool: Pool, document: Document, live: Json) -> tuple[Pool, str]:
     last = _last_applied(live)
     merged = _applied(live, last or {}, document.body)

@@ -168,7 +168,7 @@ def headline(plan: Plan) -> str:
         "{} evicted if you accept": (evicted.count(When.IF_ACCEPTED), "pod"),
         "{} left to finish": (sum(not each.anyway for each in plan.finishing), "pod"),
         "{} killed by a kubelet restart": (len(plan.labels_lost), "pod"),
-        "{} unable to return": (len(plan.stranded), "pod"),
+        "{} unable to return": (sum(not each.fits_elsewhere for each in plan.stranded), "pod"),
         "{} hurt": (sum(bool(e.loses_pods or e.locked_out) for e in plan.daemon_sets), "DaemonSet"),
         "{} newly in conflict": (len({e.node for e in plan.conflicts if not e.anyway}), "node"),
         "{} with an overridden onDrift": (

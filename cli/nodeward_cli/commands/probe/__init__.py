@@ -142,7 +142,7 @@ def _over_ssh(request: _Request, config: "Config") -> "dict[str, Report | Nodewa
 
     from nodeward_agent.hosts.ssh.client_config import ClientConfig
     from nodeward_agent.hosts.ssh.destination import parse_destination, read_hosts_file
-    from nodeward_agent.hosts.ssh.fleet import Job, probe_fleet
+    from nodeward_cli.commands.probe.fleet import Job, probe_fleet
 
     listed = read_hosts_file(request.hosts_file) if request.hosts_file else []
     destinations = list(dict.fromkeys([*map(parse_destination, request.hosts), *listed]))

@@ -2,7 +2,7 @@
 
 overview  reads and prints the pools
 reading   adds what the pools' status cannot show
-outlook   what happens next to failing nodes
+problems  the rows of nodes that need attention
 reports   what only the NodeReports show
 nodes     --nodes
 watch     --watch and --wait

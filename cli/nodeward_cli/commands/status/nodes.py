@@ -57,10 +57,8 @@ def node_rows(
 
 def _unwatched_failure(snapshot: Snapshot, name: str) -> str:
     filed = snapshot.reports.get(name)
-    for check in filed.report.checks if filed else ():
-        if check.status is Status.FAIL:
-            return f"{check.name} fails, and no pool acts on it: {check.message}"
-    return ""
+    failing = (c for c in (filed.report.checks if filed else ()) if c.status is Status.FAIL)
+    return "; ".join(f"{c.name} fails, and no pool acts on it: {c.message}" for c in failing)
 
 
 def print_nodes(rows: Sequence[NodeRow]) -> None:

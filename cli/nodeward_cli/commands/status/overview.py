@@ -10,6 +10,7 @@ from nodeward_api.names import POOLS_PATH
 from nodeward_api.status import ConditionType, Reason, State
 from nodeward_api.text import printable
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR, read_leader
+from nodeward_cli.commands.status.problems import HEADER, problem_rows, with_next_step
 from nodeward_cli.terminal.output import count_of, print_table
 
 _COUNTS = (
@@ -43,12 +44,10 @@ async def read_overview(cluster: Cluster, only: Collection[str] = ()) -> Json:
 
 
 def pool_overview(body: Json) -> Json:
-    metadata = body["metadata"]
-    return {
-        "name": metadata["name"],
-        "generation": metadata["generation"],
-        **body.get("status", {}),
-    }
+    metadata, status = body["metadata"], body.get("status", {})
+    if "problems" in status:
+        status = {**status, "problems": list(map(with_next_step, status["problems"]))}
+    return {"name": metadata["name"], "generation": metadata["generation"], **status}
 
 
 def pool_summary(pool: Json) -> str:
@@ -110,55 +109,41 @@ def _troubles(pool: Json, goal: str) -> Iterator[str]:
 
 
 def print_overview(overview: Json, indent: str = "") -> None:
+    """What is wrong comes first, and the counts last."""
     pools = overview["pools"]
-    rare = (*_REPAIR_COUNTS, "testsOverdue")
-    counts = [*_COUNTS, *(each for each in rare if any(pool.get(each) for pool in pools))]
-    if pools:
-        rows = (
-            [
-                pool["name"],
-                *(pool.get(count, "-") for count in counts),
-                pool_headline(pool),
-            ]
-            for pool in pools
-        )
-        header = (re.sub("([A-Z])", r" \1", count).upper() for count in counts)
-        print_table(["POOL", *header, "STATUS"], rows, indent)
-    elif "missing" not in overview:
-        click.echo(f"{indent}There are no pools. Apply a NodePool with kubectl.")
-    problems = [
-        [pool["name"], *(each.get(key, "") for key in ("node", "state", "reason")), _message(each)]
-        for pool in pools
-        for each in pool.get("problems", ())
-    ]
-    problems += [
-        [
-            "-",
-            each["node"],
-            "-",
-            each["reason"],
-            f"{each['check']} fails, and no pool acts on it: {each['message']}",
-        ]
-        for each in overview.get("unwatched", ())
-    ]
-    if problems:
-        click.echo()
-        print_table(["POOL", "NODE", "STATE", "REASON", "MESSAGE"], problems, indent)
-    notes = [f"{pool['name']}: {note}" for pool in pools for note in pool_notes(pool)]
-    notes += [f"There is no pool {name} yet" for name in overview.get("missing", ())]
+    notes = []
     if overview["operatorRunning"] is False:
         notes.append(f"No operator is running, so this may be out of date; {FIND_THE_OPERATOR}")
     if trouble := overview.get("operatorTrouble"):
         notes.append(f"The operator is failing to act: {trouble}")
-    if notes:
-        click.echo("\n" + "\n".join(indent + printable(note) for note in notes))
+    _print_lines(notes, indent)
+    if problems := list(problem_rows(overview)):
+        print_table(HEADER, problems, indent)
+        first = problems[0][1].split(", ")[0]
+        _print_lines([f'For the whole story, run "nodeward explain {first}"'], indent)
+    notes = [f"{pool['name']}: {note}" for pool in pools for note in pool_notes(pool)]
+    notes += [f"There is no pool {name} yet" for name in overview.get("missing", ())]
+    _print_lines(notes, indent)
+    if pools:
+        _print_counts(pools, indent)
+    elif "missing" not in overview:
+        click.echo(f"{indent}There are no pools. Apply a NodePool with kubectl.")
 
 
-def _message(problem: Json) -> str:
-    """The operator's message, or the cause and the forecast where that was made."""
-    if "next" in problem:
-        return "; ".join((problem["cause"], *problem["next"]))
-    return str(problem.get("message", ""))
+def _print_lines(lines: list[str], indent: str) -> None:
+    if lines:
+        click.echo("".join(f"{indent}{printable(line)}\n" for line in lines))
+
+
+def _print_counts(pools: list[Json], indent: str) -> None:
+    rare = (*_REPAIR_COUNTS, "testsOverdue")
+    counts = [*_COUNTS, *(each for each in rare if any(pool.get(each) for pool in pools))]
+    rows = (
+        [pool["name"], *(pool.get(count, "-") for count in counts), pool_headline(pool)]
+        for pool in pools
+    )
+    header = (re.sub("([A-Z])", r" \1", count).upper() for count in counts)
+    print_table(["POOL", *header, "STATUS"], rows, indent)
 
 
 def rollout_progress(rollout: Json) -> str:

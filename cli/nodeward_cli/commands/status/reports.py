@@ -9,29 +9,17 @@ from nodeward_api.pool import Pool, pool_from_json
 from nodeward_api.report import Report
 from nodeward_api.status import MAX_PROBLEMS, Reason, State
 from nodeward_cli.cluster.fact_values import unmatched_facts
-from nodeward_cli.cluster.snapshot import visit_all
-from nodeward_cli.terminal.progress import Advance
 from nodeward_operator.cache.parse import filed_report_from_json
-from nodeward_operator.policy import STALE_AFTER, FiledReport
+from nodeward_operator.policy import STALE_AFTER
 
 
-async def read_reports(cluster: Cluster, advance: Advance) -> dict[str, FiledReport]:
-    reports = {}
-
-    def keep(body: Json) -> None:
-        if filed := filed_report_from_json(body):
-            reports[body["metadata"]["name"]] = filed
-
-    await visit_all(cluster, REPORTS_PATH, keep, advance)
-    return reports
-
-
-async def add_from_reports(
-    cluster: Cluster, overview: Json, filed: Mapping[str, FiledReport], *, all_pools: bool
-) -> None:
+async def add_from_reports(cluster: Cluster, overview: Json, *, all_pools: bool) -> None:
     """Adds the values that an empty pool's `match` misses, and failures that no pool acts on."""
+    any_empty = any(pool.get("summary") == "NoMembers" for pool in overview["pools"])
+    bodies = await cluster.items_with(REPORTS_PATH, "" if any_empty else f'"{Status.FAIL}"')
+    filed = {body["metadata"]["name"]: filed_report_from_json(body) for body in bodies}
     oldest = cluster.clock.now() - STALE_AFTER
-    reports = {name: each.report for name, each in filed.items() if each.written > oldest}
+    reports = {n: f.report for n, f in sorted(filed.items()) if f and f.written > oldest}
     stored = [pool_from_json(body) async for body in cluster.items(POOLS_PATH)]
     pools = {each.name: each for each in stored if isinstance(each, Pool)}
     facts = [report.facts for report in reports.values()]
@@ -45,7 +33,7 @@ async def add_from_reports(
 def _unwatched(
     reports: Mapping[str, Report], pools: Mapping[str, Pool], statuses: list[Json]
 ) -> Iterator[Json]:
-    """Yields the first failing check of each node that no pool lists as a problem."""
+    """Yields the failing checks of each node that no pool lists as a problem."""
     problems = [status.get("problems", ()) for status in statuses]
     listed = {
         each["node"]
@@ -58,8 +46,7 @@ def _unwatched(
     unsure = {name for pool in pools.values() for name in pool.spec.check_names} if cut else set()
     for node, report in reports.items():
         failing = [c for c in report.checks if c.status is Status.FAIL and c.name not in unsure]
-        if failing and node not in listed:
-            check = failing[0]
+        for check in () if node in listed else failing:
             yield {
                 "node": node,
                 "check": check.name,

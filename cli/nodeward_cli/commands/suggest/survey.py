@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from nodeward_api.checks import GPU_CHECKS, Check, Status
 from nodeward_api.facts import Facts
 from nodeward_api.pool import Requirement
-from nodeward_api.record import NO_RECORD, Record
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_operator.policy import Taint, gather, holds, is_control_plane
 
@@ -47,7 +46,7 @@ def survey_of(snapshot: Snapshot) -> Survey:
     for name, node in snapshot.nodes.items():
         if is_control_plane(node):
             continue
-        record = node.record if isinstance(node.record, Record) else NO_RECORD
+        record = node.known_record
         evidence = gather(node, record, snapshot.reports.get(name), snapshot.now)
         if evidence.report:
             facts[name] = evidence.facts

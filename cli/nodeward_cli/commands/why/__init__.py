@@ -2,6 +2,7 @@
 
 subject    finds the pod that is meant
 evictions  finds out whether nodeward evicted it
+missing    finds the objects that it waits for
 reading    reads the cluster around it
 answer     adds the pod's history to the scheduler model's explanation
 view       prints the answer

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from nodeward_cli.cluster.pod_history import PodHistory
+from nodeward_cli.commands.why.missing import CLAIM
 from nodeward_cli.commands.why.subject import NOT_CREATED
 from nodeward_cli.scheduling.explanation import Explanation
 from nodeward_cli.scheduling.obstacle import BY_LABEL
 
 _RUNS_WITHOUT_ITS_LABEL = ". It keeps running, but a restart of the kubelet would kill it"
+_NEEDED_ON_THE_NODE = ("ConfigMap", "Secret")  # the scheduler does not look at them
 NODES = "nodes"  # in `unread`, when the caller may not list them
 NEVER_MODELLED = (
     "volumes",
@@ -25,12 +27,17 @@ class Answer:
     history: PodHistory
     unread: Mapping[str, str]  # what the caller could not read, and why
     subject_notes: tuple[str, ...] = ()  # how the pod was chosen from a workload
-    missing_claims: tuple[str, ...] = ()
+    missing: tuple[tuple[str, str], ...] = ()  # the kind and name of each object that it waits for
+    held_back: str = ""  # why its workload makes no pod
+
+    @property
+    def missing_claims(self) -> tuple[str, ...]:
+        return tuple(name for kind, name in self.missing if kind == CLAIM)
 
     @property
     def fits(self) -> bool | None:
         """None if the nodes could not be read."""
-        if self.missing_claims:
+        if any(kind not in _NEEDED_ON_THE_NODE for kind, _ in self.missing):
             return False
         return None if NODES in self.unread else bool(self.explanation.fitting)
 
@@ -41,10 +48,14 @@ class Answer:
     @property
     def headline(self) -> str:
         pod, phase = self.explanation.pod, self.history.phase
-        if self.missing_claims:
+        if self.held_back:
+            return self.held_back
+        if self.missing:
+            objects = " and ".join(f"{kind} {name}" for kind, name in self.missing)
+            verb = "be scheduled" if self.fits is False else "start"
             return (
-                f"Pod {pod} is {phase}. It cannot be scheduled until its PersistentVolumeClaim "
-                f"{' and '.join(self.missing_claims)} exists; create it, or correct claimName."
+                f"Pod {pod} is {phase}. It cannot {verb} until its {objects} exists; "
+                "create it, or correct the name."
             )
         if NODES in self.unread:
             where = f" on {pod.node}" if pod.node else ""
@@ -66,7 +77,7 @@ class Answer:
             yield "It is being deleted or has ended, so the scheduler passes it over"
         elif pod.nominated_node:
             yield f"It has preempted pods on {pod.nominated_node}, and waits for them to end"
-        elif NODES in self.unread or self.missing_claims or self.history.phase == NOT_CREATED:
+        elif NODES in self.unread or self.missing or self.history.phase == NOT_CREATED:
             return
         elif not explanation.obstacles:
             yield "The cluster has no nodes"

@@ -1,6 +1,5 @@
 """Reads the cluster around a pod, as far as the caller's rights allow."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from nodeward_api.api_errors import ApiError
@@ -13,7 +12,8 @@ from nodeward_cli.cluster.pool_states import pools_of
 from nodeward_cli.cluster.snapshot import ALL_BUT_NODES, read_snapshot, together, visit_all
 from nodeward_cli.commands.why.answer import NODES, Answer
 from nodeward_cli.commands.why.evictions import eviction_event
-from nodeward_cli.commands.why.subject import PodSubject
+from nodeward_cli.commands.why.missing import missing_objects
+from nodeward_cli.commands.why.subject import NOT_CREATED, PodSubject
 from nodeward_cli.scheduling.causes import PoolStates
 from nodeward_cli.scheduling.explanation import Explainer
 from nodeward_cli.scheduling.fleet import fleet_of
@@ -33,12 +33,15 @@ async def read_answer(cluster: Cluster, subject: PodSubject, advance: Advance) -
     notes = subject.notes
     if past := await eviction_event(cluster, pod.namespace, [pod.name, pod.deployment, *owners]):
         notes += (f"at {past.time}, {past.message}",)
+    history = history_from_json(subject.body)
+    waits = history.phase in ("Pending", NOT_CREATED)
     return Answer(
         explainer.explain(pod),
-        history_from_json(subject.body),
+        history,
         dict(sorted(reading.unread.items())),
         notes,
-        () if pod.node else await _missing_claims(cluster, subject.body),
+        await missing_objects(cluster, subject.body) if waits else (),
+        subject.held_back,
     )
 
 
@@ -87,18 +90,3 @@ class _Surroundings:
         if error.status != 403:
             raise error
         self.unread[what] = str(error)
-
-
-async def _missing_claims(cluster: Cluster, pod: Json) -> tuple[str, ...]:
-    """The pod's volume claims that do not exist; none if the caller may not look."""
-    path = f"{NAMESPACES_PATH}/{pod['metadata']['namespace']}/persistentvolumeclaims"
-    wanted = [
-        volume["persistentVolumeClaim"]["claimName"]
-        for volume in pod["spec"].get("volumes", ())
-        if "persistentVolumeClaim" in volume
-    ]
-    if wanted:
-        with suppress(ApiError):
-            present = {claim["metadata"]["name"] async for claim in cluster.items(path)}
-            return tuple(name for name in wanted if name not in present)
-    return ()

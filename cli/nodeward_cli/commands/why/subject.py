@@ -23,6 +23,7 @@ class NoSuchPodError(NodewardError):
 class PodSubject:
     body: Json
     notes: tuple[str, ...] = ()  # how this pod was chosen
+    held_back: str = ""  # why its workload makes no pod
 
 
 async def named_pod(cluster: Cluster, namespace: str, name: str) -> PodSubject:
@@ -69,10 +70,24 @@ async def pod_of_workload(cluster: Cluster, namespace: str, kind: str, name: str
         template = workload["spec"]["template"]
         metadata = {**template.get("metadata", {}), "namespace": namespace, "name": name}
         body = {"metadata": metadata, "spec": template["spec"], "status": {"phase": NOT_CREATED}}
-        return PodSubject(body, (f"{kind} {name} has no pod, so this is its template", *failures))
+        notes = (f"{kind} {name} has no pod, so this is its template", *failures)
+        return PodSubject(body, notes, _held_back(workload))
     waiting = sum("nodeName" not in pod["spec"] for pod in pods)
     note = f"{kind} {name} has {count_of(len(pods), 'pod')}, {waiting} of them without a node"
     return PodSubject(min(pods, key=_urgency), (note, *failures))
+
+
+def _held_back(workload: Json) -> str:
+    metadata, spec = workload["metadata"], workload["spec"]
+    what = f"{workload['kind']} {metadata['namespace']}/{metadata['name']}"
+    if not spec.get("suspend"):
+        return f"{what} is scaled to 0 replicas." if spec.get("replicas") == 0 else ""
+    if queue := metadata.get("labels", {}).get("kueue.x-k8s.io/queue-name"):
+        return (
+            f"{what} is suspended, in Kueue's queue {queue}; "
+            f'"kubectl describe workloads -n {metadata["namespace"]}" says why.'
+        )
+    return f"{what} is suspended; set spec.suspend to false."
 
 
 def _urgency(pod: Json) -> tuple[bool, int]:

@@ -22,6 +22,8 @@ def answer_data(answer: Answer) -> dict[str, object]:
         "gates": pod.gates,
         "fits": answer.fits,
         "missingClaims": answer.missing_claims,
+        "missingObjects": [{"kind": kind, "name": name} for kind, name in answer.missing],
+        "heldBack": answer.held_back or None,
         "causes": explanation.causes,
         "hints": explanation.hints,
         "notes": answer.notes,

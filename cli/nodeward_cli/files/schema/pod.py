@@ -177,10 +177,19 @@ _CONTAINERS = listed(
     | {MISPLACED: dict.fromkeys(PLACEMENT, "the pod's spec, beside containers")}
 )
 
+_CLAIM = ruled(
+    closed({"name": TEXT, "resourceClaimName": NAME, "resourceClaimTemplateName": NAME}, "name"),
+    rule(
+        "has(self.resourceClaimName) != has(self.resourceClaimTemplateName)",
+        "set either resourceClaimName or resourceClaimTemplateName, beside name",
+    ),
+)
+
 POD_SPEC = opened(
     {
         **PLACEMENT,
         "runtimeClassName": TEXT,
+        "resourceClaims": listed(_CLAIM),
         "containers": _CONTAINERS,
         "initContainers": _CONTAINERS,
     }

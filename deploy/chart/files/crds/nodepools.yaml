@@ -1400,6 +1400,10 @@ spec:
                           type: string
                           description: The command that ends it.
                           maxLength: 1024
+                        message:
+                          type: string
+                          description: The wait in words. The problem's message ends with it.
+                          maxLength: 1024
               preview:
                 type: object
                 description: 'In mode Preview: what Enforce would do now.'

@@ -33,11 +33,11 @@ class TaskKind(Protocol):
 
 
 def blocked(task: NodeTask, error: ApiError | BlockedError) -> TaskStatus:
-    """The status for an error that lasts. One that a retry may cure is raised again."""
+    """The status for an error that lasts. One that a retry may end is raised again."""
     message = str(error)
     if isinstance(error, ApiError):
         if not (error.denied or error.from_webhook or error.status == 404):
             raise error
-        if "cannot" in message and error.status == 403:
+        if error.lacks_a_right:
             message += "; give the operator that right"
     return TaskStatus(task.name, TaskState.BLOCKED, message)

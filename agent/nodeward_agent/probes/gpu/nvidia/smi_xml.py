@@ -26,7 +26,7 @@ from nodeward_agent.quantities import dotted
 MAX_XML = 16 << 20
 
 _START, _END = "<nvidia_smi_log", "</nvidia_smi_log>"
-_NOT_TOLD = ("N/A", "Unknown Error", "Insufficient Permissions", "Not Supported")
+_NOT_REPORTED = ("N/A", "Unknown Error", "Insufficient Permissions", "Not Supported")
 _FAILED, _DENIED = {"Unknown Error", "ERR!", "Timeout"}, {"Insufficient Permissions"}
 _TOPICS = {
     Topic.MEMORY: ("ecc_errors", "remapped_rows", "retired_pages"),
@@ -79,7 +79,7 @@ def parse_smi(text: str) -> Answered | Garbled:
 
 def _text(element: Element, path: str) -> str:
     text = " ".join((element.findtext(path) or "").split())
-    return "" if text in _NOT_TOLD else text
+    return "" if text in _NOT_REPORTED else text
 
 
 def _number(element: Element, path: str) -> int:
@@ -128,8 +128,10 @@ def _gpu(gpu: Element) -> NvidiaGpu:
 
 def _counters(gpu: Element) -> dict[str, int | None]:
     def total(*paths: str) -> int | None:
-        told = [path for path in paths if _text(gpu, path)]
-        return sum(_number(gpu, p) or _text(gpu, p) == "Yes" for p in told) if told else None
+        reported = [path for path in paths if _text(gpu, path)]
+        return (
+            sum(_number(gpu, p) or _text(gpu, p) == "Yes" for p in reported) if reported else None
+        )
 
     errors = (
         ("volatile", _UNCORRECTABLE),
@@ -190,8 +192,8 @@ def _recovery(gpu: Element) -> RecoveryAction | None:
         return RecoveryAction.RESET
     if _text(gpu, "gpu_reset_status/drain_and_reset_recommended") == "Yes":
         return RecoveryAction.DRAIN_AND_RESET
-    told = action or _text(gpu, "gpu_reset_status/reset_required") == "No"
-    return RecoveryAction.NONE if told else None
+    reported = action or _text(gpu, "gpu_reset_status/reset_required") == "No"
+    return RecoveryAction.NONE if reported else None
 
 
 def _fabric(gpu: Element) -> Fabric:

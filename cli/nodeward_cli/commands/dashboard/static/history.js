@@ -1,4 +1,4 @@
-// Faults and GPU-hours lost on each day, and the nodes that fail most.
+// Faults and GPU-hours lost on each day, and the nodes that cost most.
 
 import { byId, countOf, element, fill, number, quiet, table } from "./elements.js";
 
@@ -19,6 +19,8 @@ export function drawHistory(history, choose) {
     element("button", { type: "button", class: "link", "data-key": `history ${node}`, click: () => choose(node) }, node),
     number(its.faults),
     hours(its.gpuHours),
+    hours(its.workGpuHours),
+    number(its.planned + its.holds),
     span(its.medianRepair),
   ]);
   fill(
@@ -30,7 +32,7 @@ export function drawHistory(history, choose) {
       chart("Faults", days, "faults", totals.faults),
       chart("GPU-hours lost", days, "gpuHours", totals.gpuHours),
     ),
-    table(["NODE", "FAULTS", "GPU-HOURS", "MEDIAN REPAIR"], rows),
+    table(["NODE", "FAULTS", "IDLE GPU-HOURS", "GPU-HOURS OF WORK", "PLANNED", "MEDIAN REPAIR"], rows),
   );
 }
 

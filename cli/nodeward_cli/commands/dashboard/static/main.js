@@ -48,9 +48,9 @@ async function refreshFleet() {
   if (!answer) return heard();
   if (answer.error) return heard([answer.error]);
   heard(
-    answer.problems.map((problem) => `This may be out of date: ${problem}`),
+    answer.problem ? [`This may be out of date: ${answer.problem}`] : [],
     [
-      answer.operatorRunning === false && "No operator is running. The map shows what one would decide.",
+      answer.operatorRunning === false && "No operator is running. The map shows what one would decide, and the waits may be stale.",
       answer.operatorTrouble && `The operator is failing to act: ${answer.operatorTrouble}`,
     ].filter(Boolean),
   );

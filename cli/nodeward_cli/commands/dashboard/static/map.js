@@ -17,7 +17,8 @@ const tally = (states, letter) => states.split(letter).length - 1;
 // A Ready node that is held, cordoned, NotReady or silent must not look green.
 export function withCaveats(fleet) {
   const caveats = new Map(Object.entries(fleet.caveats));
-  const remarks = new Map([...fleet.waived.map((name) => [name, "waived"]), ...caveats]);
+  const remarks = new Map(caveats);
+  for (const [name, remark] of Object.entries(fleet.remarks)) remarks.set(name, [caveats.get(name), remark].filter(Boolean).join(", "));
   const marked = (states) => states.replace(/R/g, (letter, index) => (caveats.has(fleet.nodes[index]) ? "U" : letter));
   return { ...fleet, states: marked(fleet.states), pools: fleet.pools.map((pool) => ({ ...pool, states: marked(pool.states), remarks })) };
 }
@@ -90,9 +91,14 @@ function row(pool, names, view, canvases) {
       ),
       large && canvas(members.slice(0, MOST_MARKS), view, canvases),
       members.length > MOST_MARKS && quiet(`and ${number(members.length - MOST_MARKS)} more, none in a worse state`),
+      pool.rollout && rollout(pool.rollout),
       pool.notes.map((note) => element("p", { class: "note" }, note)),
     ),
   );
+}
+
+function rollout({ remedy, done, active, waiting, stopped }) {
+  return element("progress", { value: done, max: done + active + waiting + stopped, "aria-label": `${remedy} rollout` });
 }
 
 function marks(pool) {

@@ -13,6 +13,7 @@ export function drawPending(pending) {
     [
       element("b", {}, group.headline),
       element("ul", {}, group.reasons.map((reason) => element("li", {}, reason))),
+      group.moreReasons > 0 && quiet(`and ${group.moreReasons} more; "nodeward why ${group.pods[0]}" shows all`),
       group.unmodelled.length > 0 && quiet(`Not modelled: ${group.unmodelled.join("; ")}`),
     ],
   ]);
