@@ -237,6 +237,8 @@ def _describe(details: ErrorDetails) -> str:
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
     setting = path.removeprefix(".")
     cause = details.get("ctx", {}).get("error", details["msg"])
+    if details["type"].startswith("bool_"):
+        return f"{setting} is {details['input']!r:.40}; it must be true or false"
     if isinstance(cause, _UnknownKeyError):
         return f"{setting}.{cause}".removeprefix(".")
     if isinstance(cause, _SettingError):

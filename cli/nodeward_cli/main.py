@@ -53,7 +53,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="nodeward")
 @cluster_flags
 def nodeward() -> None:
-    """Label and taint Kubernetes nodes from verified hardware.
+    """Keep jobs off broken GPU nodes, and get those nodes back to work.
 
     Exit status: 0 fine, 1 a finding, 2 could not run.
     """

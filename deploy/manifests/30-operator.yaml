@@ -60,7 +60,7 @@ spec:
               app.kubernetes.io/component: operator
       containers:
         - name: operator
-          image: "localhost/nodeward:0.2.0"
+          image: "localhost/nodeward:0.3.0"
           imagePullPolicy: IfNotPresent
           resources:
             limits:

@@ -45,7 +45,7 @@ spec:
       # Only a folder that exists can be hidden, and the kubelet makes only those that are mounted.
       initContainers:
         - name: mount-points
-          image: "localhost/nodeward:0.2.0"
+          image: "localhost/nodeward:0.3.0"
           imagePullPolicy: IfNotPresent
           command: ["true"]
           env:
@@ -67,7 +67,7 @@ spec:
             - {name: hidden-2, mountPath: /mnt/2, readOnly: true, mountPropagation: HostToContainer}
       containers:
         - name: agent
-          image: "localhost/nodeward:0.2.0"
+          image: "localhost/nodeward:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - agent

@@ -273,7 +273,7 @@ def test_jump_hosts_are_chained_and_shared(ssh, sshd, home):
 
 
 def test_fedoras_config_and_a_known_hosts_file_for_each_host_work(ssh, sshd, home):
-    sshd.write_home(home, "UserKnownHostsFile ~/keys/%h\nConnectTimeout 2m\nMatch final all")
+    sshd.write_home(home, f"UserKnownHostsFile {home}/keys/%h\nConnectTimeout 2m\nMatch final all")
 
     assert ssh("a", "--accept-new-host-keys").status == 0
     assert (home / "keys/127.0.0.1").read_text().startswith(sshd.name)

@@ -104,6 +104,10 @@ def test_the_page_follows_the_cluster_and_answers_each_question(lab, page):
     result = page.locator("#plan-result")
     for text, words in (
         ("kind: [NodePool", "the pasted text:1"),
+        (
+            json.dumps(pool("a", mode="Preview")).replace('"mode"', '"mode": "Enforce", "mode"'),
+            "mode is also set",
+        ),
         (json.dumps(pool("all", labels={"team": "ml"})), "+ label team=ml"),
         (as_file([pool("a"), pool("b") | {"apiVersion": "nodewrad.io/v1"}]), "mean nodeward.io/"),
         (as_file([pool("a"), pool("b") | {"apiVersion": "karpenter.sh/v1"}]), "is skipped"),
@@ -242,6 +246,52 @@ def test_a_node_shows_its_pods_fates_its_wait_and_then_its_waiver(lab, page):
     expect(page.get_by_label("a, Ready, waived")).to_be_visible()
     expect(panel.get_by_label("Waivers")).to_contain_text(f"on pool gpu{MARKUP}")
     expect(panel.get_by_label("Checks")).to_contain_text("gpu.driverWaived")
+
+
+def test_a_deleted_node_keeps_its_incidents_and_the_history_equals_the_command(lab, page):
+    for days_ago in (1, 29.99, 30.5):
+        add_incident(lab, "gone", days_ago, "S123")
+    _, url = start_dashboard(lab, *EVERYTHING_READ, "nodeincidents")
+    page.goto(f"{url}#gone")
+
+    for words in ("has been deleted", "Evicted: default/victim", "Serials: S123"):
+        expect(page.locator("aside")).to_contain_text(words)
+    theirs = json.loads(lab.nodeward("incidents", "-ojson").stdout)
+    assert page.request.get(f"{url}api/history").json()["totals"] == theirs["totals"]
+
+
+def test_the_map_shows_a_rollout_and_a_node_that_another_pool_has_closed(lab, page):
+    lab.operator()
+    for name in "ab":
+        lab.add_node(name, remedies=["Reboot"])
+    lab.apply(gpu_pool(), pool("all", labels={"a": "b"}))
+    lab.wait_for(ready=2)
+    lab.run_pod(pod("train", nodeName="a", restartPolicy="Never"))
+    lab.keep_reporting("a", remedies=["Reboot"])
+    _, url = start_dashboard(lab, *EVERYTHING_READ)
+    page.goto(url)
+
+    lab.report("b", failing=["gpu.driver"])
+    expect(page.get_by_label("Pool all").get_by_label("b, Unavailable, closed")).to_be_visible()
+    lab.nodeward("repair", "a", "--remedy=Reboot", "--yes", check=True)
+    gpu = page.get_by_label("Pool gpu")
+    expect(gpu.get_by_label("Reboot rollout")).to_have_attribute("max", "1")
+    expect(gpu.locator(".tile", has_text="jobs finish")).to_have_attribute("data-node", "a")
+
+
+def test_an_outage_of_the_api_server_is_one_banner(lab, page):
+    lab.operator()
+    lab.add_node("a")
+    _, url = start_dashboard(lab, *EVERYTHING_READ)
+    page.goto(url)
+    expect(page.locator("#pending")).to_contain_text("Every pod has a node")
+
+    api_server = lab.sandbox.plane.processes["kube-apiserver"]
+    api_server.send(signal.SIGSTOP)
+    try:
+        expect(page.get_by_role("alert").locator("p")).to_have_text([re.compile("out of date")])
+    finally:
+        api_server.send(signal.SIGCONT)
 
 
 def test_the_server_answers_only_its_own_page_on_loopback(lab):

@@ -69,7 +69,11 @@ def test_explain_tells_the_whole_story_of_a_failing_node(lab):
         "adopted",
     )
     assert by("mark", account["taints"])["nodeward.io/unready:NoSchedule"]["owner"] == "nodeward"
-    assert (account["phase"], account["wait"]) == ("Closed", lab.problem("gpu-1")["wait"])
+    stored = lab.problem("gpu-1")["wait"]
+    assert (account["phase"], account["wait"] | {"message": account["next"][0]}) == (
+        "Closed",
+        stored,
+    )
     assert lab.problem("gpu-1")["message"].endswith(account["next"][0])
     assert "Suspect" in [each["reason"] for each in account["history"]]
     assert "(in 59m" in text or "(in 1h0m)" in text
@@ -114,7 +118,7 @@ def test_a_drain_that_a_budget_blocks_goes_as_explain_foretold(lab):
     lab.wait_for(suspect=1)
 
     foretold = by("pod", ask(lab, "explain", "gpu-1", "-o", "json").data["pods"])
-    assert "a drain evicts 1 pod (default/free)" in ask(lab, "status").out
+    assert "a drain evicts 1 pod (default/free)" in ask(lab, "explain", "gpu-1").out
     lab.keep_reporting("gpu-1", failing=["gpu.driver"])
     wait(lambda: lab.condition("EvictionBlocked") and lab.pod("free") is None)
 
@@ -152,7 +156,7 @@ def status_of(lab, pool_name):
     return ask(lab, "status", pool_name).out.split("MESSAGE\n")[1].splitlines()[0]
 
 
-def test_status_names_the_worst_fault_what_becomes_of_pods_and_the_pool_that_delays(lab):
+def test_status_names_the_worst_fault_and_the_pool_that_delays(lab):
     lab.operator()
     for node in ("kept", "two", "spared"):
         lab.add_node(node)
@@ -184,7 +188,9 @@ def test_status_names_the_worst_fault_what_becomes_of_pods_and_the_pool_that_del
     assert "it waits for pod default/keep" in status_of(lab, "kept")
 
     lab.wait_for("narrow", suspect=1)
-    assert "a drain evicts 2 pods (default/on-bad, default/on-good)" in status_of(lab, "narrow")
+    assert (
+        "a drain evicts 2 pods (default/on-bad, default/on-good)" in ask(lab, "explain", "two").out
+    )
     lab.keep_reporting("two", failing=["gpu.health"], holders=holders, **fatal)
     wait(lambda: not (lab.pod("on-bad") or lab.pod("on-good")))
 
@@ -229,7 +235,7 @@ def test_status_shows_members_that_take_no_pod_a_pause_and_an_empty_pool(lab):
     table, data = ask(lab, "status").out, ask(lab, "status", "--nodes", "-o", "json").data
 
     print(table, ask(lab, "status", "--nodes").out)
-    row = dict(zip(*map(str.split, table.splitlines()[:2]), strict=True))
+    row = dict(zip(*map(str.split, table.splitlines()[-3:-1]), strict=True))
     assert [row[key] for key in ("READY", "AVAILABLE", "HELD", "STATUS")] == [*"311", "Degraded"]
     assert "2 Ready members cannot take a pod" in table
     assert 'hdd: it wants disk.type In hdd, and nodes report "ssd"' in table
@@ -243,7 +249,7 @@ def test_status_shows_members_that_take_no_pod_a_pause_and_an_empty_pool(lab):
     assert "gpu.driver broke" in ask(lab, "status", "gpu", "--nodes").out
     lab.set_limits(paused="true")
     lab.wait_for(headline="Paused")
-    assert ask(lab, "status", "gpu").out.splitlines()[1].endswith("Paused")
+    assert ask(lab, "status", "gpu").out.splitlines()[-1].endswith("Paused")
 
 
 def test_the_history_and_the_bundle_keep_both_episodes_of_one_fault(lab, tmp_path):

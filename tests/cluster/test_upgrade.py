@@ -106,7 +106,8 @@ def test_upgrade_keeps_a_retirement_and_a_burn_in_and_asks_for_no_second_reboot(
 
     lab.wait_for("training", nodes=3, available=1, retired=1, repairing=1)
     lab.sweep()
-    assert [body["metadata"]["name"] for body in nodes].count("repaired") == 1
+    writes = [body["metadata"]["name"] for body in nodes].count("repaired")
+    assert writes == (release.name == "0.2.0")  # whose record lacks the test's model of GPU
     [test] = lab.node("repaired").record.tests
     assert (test.score, bool(test.model)) == (was["repaired"]["burnIn"]["score"], True)
     assert lab.node("retired").closed
@@ -115,6 +116,20 @@ def test_upgrade_keeps_a_retirement_and_a_burn_in_and_asks_for_no_second_reboot(
     lab.wait_until_it_waits("rebooting", "RemedyRunning")
     answer = stored(release, "nodereports")["rebooting"]["status"]["repair"]
     assert lab.node("rebooting").record.repair.request.id == answer["id"]
+
+
+@pytest.mark.parametrize("release", RELEASES[2:], ids=lambda path: path.name)
+def test_upgrade_keeps_a_hold_a_retirement_by_hand_and_a_rollout(lab, release):
+    restore_pool(lab, release, "planned")
+
+    lab.operator()
+
+    lab.wait_for("planned", nodes=4, held=1, retired=1)
+    assert lab.node("returned").record.retired == "RMA"
+    assert lab.node("in-line").record.repair.reason == "kernel"
+    assert [(each.subject, each.why) for each in lab.node("waived").waivers] == [
+        ("gpu.driver", "known")
+    ]
 
 
 def opened(release, node, entry=None, **changes):

@@ -5,7 +5,7 @@ python -m tests.stored.capture
 Then add the release's commit to COMMITS, for the upgrade of a live cluster.
 
 The pool `gpu` has a node in each state. The pool `training` has a repaired node, a retired one,
-and one whose reboot is under way.
+and one whose reboot is under way. The pool `planned` has what a person can ask for.
 """
 
 import shutil
@@ -20,7 +20,7 @@ from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from nodeward_cli.sandbox.hosts import actions_on, break_host
 from tests.stored import FOLDER, stored
-from tests.support.builders import STARTUP
+from tests.support.builders import STARTUP, gpu_pool
 from tests.support.lab import open_lab, wait
 from tests.support.repairs import add_burn_in_template, add_spare_node, repairing_pool, run_on_gpu
 
@@ -68,6 +68,25 @@ def play_the_repairs(lab):
     lab.wait_for("training", ready=1, retired=1, repairing=1)
 
 
+def play_the_planned_work(lab):
+    labels = {"example.com/spare": "planned"}
+    for name in ("waived", "held", "returned", "in-line"):
+        lab.add_node(name, labels=labels, remedies=["Reboot"], serials=[f"{name}-1"])
+    lab.apply(gpu_pool("planned", nodeSelector={"matchLabels": labels}))
+    lab.wait_for("planned", ready=4)
+    lab.report("waived", failing=["gpu.driver"])
+    for command in (
+        "waive waived gpu.driver --for=365d --reason=known",
+        "hold held --reason=cabling",
+        "retire returned --reason=RMA --timeout=0s",
+        "repair in-line --remedy=Reboot --reason=kernel",
+    ):
+        lab.nodeward(*command.split())
+    lab.wait_for("planned", held=1, retired=1)
+    wait(lambda: lab.node("in-line").record.in_rollout and not lab.node("waived").closed)
+    lab.sweep()
+
+
 def without_server_fields(body):
     kept = {key: body["metadata"][key] for key in ("name", "labels") if key in body["metadata"]}
     return body | {"metadata": kept}
@@ -104,6 +123,7 @@ def main():
         break_host(lab.sandbox.folder.host("suspect"), "driver-mismatch")
         lab.wait_for_state("suspect", "Suspect")
         wait(lambda: len(lab.list(INCIDENTS_PATH)) == 6)
+        play_the_planned_work(lab)
         save(lab, FOLDER / version("nodeward"))
 
 

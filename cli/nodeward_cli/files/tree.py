@@ -1,6 +1,6 @@
 """One YAML document's values and places, built from libyaml's events within fixed bounds.
 
-`yaml.compose` will not do: libyaml recurses, and 100,000 nested brackets crash the process.
+`yaml.load` keeps no lines, bounds no aliases, and differs from kubectl in `<<` and in `1:30`.
 """
 
 import base64

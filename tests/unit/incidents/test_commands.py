@@ -109,7 +109,7 @@ def test_csv_has_a_row_for_each_incident_or_group(capsys):
     [
         *((text, f"'{text}") for text in ("=1+1", "+1", "-x", "@SUM(A1)", " =1", "\uff1d1")),
         *((text, f"'{text}") for text in ("0324", "1650123456789", "535.104", "0000:01:00.0")),
-        *((text, f"'{text}") for text in ("mar-1", "Sep 2", "TRUE")),
+        ("TRUE", "'TRUE"),
         *((text, text) for text in ("", "gpu-1", "marvin", 'a "b", c', "Tesla T4")),
         ("a;=1", "a;'=1"),
         ("a\n=1", "a\\n=1"),

@@ -17,7 +17,7 @@ _IMAGE = re.compile(
 def _image(_context: object, _parameter: object, text: str | None) -> str | None:
     if text is not None and not _IMAGE.fullmatch(text):
         raise click.BadParameter(
-            f"{text!r} is not an image's name; write it like registry.example.com/nodeward:0.2.0"
+            f"{text!r} is not an image's name; write it like registry.example.com/nodeward:0.3.0"
         )
     return text
 

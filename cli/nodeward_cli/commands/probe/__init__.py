@@ -1,5 +1,6 @@
 """`nodeward probe`.
 
+fleet   probes many hosts over SSH
 result  one host's report, and what the given pools would make of it
 view    prints the results
 """
