@@ -13,12 +13,19 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from nodeward_api.names import NODES_PATH, POOLS_PATH, REPORTS_PATH
+from nodeward_cli.sandbox.hosts import break_host
 from nodeward_cli.sandbox.kubelets import LINGER_ANNOTATION
 from nodeward_cli.sandbox.processes import nodeward
 from tests.bench import fleet
 from tests.cluster.callers import EVERYTHING_READ, add_incident, as_file, ask, reader
+from tests.cluster.test_closed_gpus import closing_pool
+from tests.cluster.test_replacement import BAD_CARD
+from tests.cluster.test_retests import ENDLESS, add_template
+from tests.support import dra_nodes
 from tests.support.builders import MOVE, gpu_pool, pod, pool
+from tests.support.clouds import allow_replacement, replacing_pool
 from tests.support.lab import PODS
+from tests.support.neighbours import HYPERPOD
 from tests.support.repairs import add_spare_node, repairing_pool
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -277,6 +284,36 @@ def test_the_map_shows_a_rollout_and_a_node_that_another_pool_has_closed(lab, pa
     gpu = page.get_by_label("Pool gpu")
     expect(gpu.get_by_label("Reboot rollout")).to_have_attribute("max", "1")
     expect(gpu.locator(".tile", has_text="jobs finish")).to_have_attribute("data-node", "a")
+
+
+def test_tiles_name_a_closed_gpu_a_retest_and_a_replacement(lab, page):
+    allow_replacement(lab, "HyperPod")
+    add_template(lab, ENDLESS)
+    lab.operator()
+    add_spare_node(lab)
+    dra_nodes.join(lab, "dra")
+    lab.add_node("idle")
+    lab.add_node("rented", labels={HYPERPOD: "Schedulable"})
+    for name, body in {
+        "dra": closing_pool(),
+        "idle": gpu_pool(),
+        "rented": replacing_pool("HyperPod"),
+    }.items():
+        body["metadata"]["name"] = name
+        body["spec"]["nodeSelector"] = {"matchLabels": {"kubernetes.io/hostname": name}}
+        lab.apply(body)
+        lab.wait_for(name, ready=1)
+    _, url = start_dashboard(lab, *EVERYTHING_READ, "resourceslices")
+    page.goto(f"{url}#dra")
+
+    test = {"template": "stress", "every": "7d"}
+    lab.api.merge(f"{POOLS_PATH}/idle", {"spec": {"burnIn": test}})
+    expect(page.get_by_label("idle, Ready, retest")).to_be_visible()
+    break_host(lab.sandbox.folder.host("dra"), "row-remap")
+    expect(page.get_by_label("dra, Suspect, 1 GPU closed")).to_be_visible()
+    expect(page.locator(".gpus li.refused")).to_have_text([re.compile("closed to new claims")])
+    lab.keep_reporting("rented", **BAD_CARD)
+    expect(page.get_by_label("rented, Drifted, replacing")).to_be_visible()
 
 
 def test_an_outage_of_the_api_server_is_one_banner(lab, page):

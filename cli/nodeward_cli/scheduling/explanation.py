@@ -54,12 +54,10 @@ class Explanation:
     def reasons(self) -> tuple[str, ...]:
         """A few lines for a list of Pending pods, the most useful first."""
         stops = [(t.must_fix, f"{count_of(t.nodes, 'node')}: {t.rule}") for t in self.tallies]
-        return (
-            *(text for must_fix, text in stops if must_fix),
-            *(cause.message for cause in self.causes),
-            *self.hints,
-            *(text for must_fix, text in stops if not must_fix),
-        )
+        first = [text for must_fix, text in stops if must_fix]
+        causes = [cause.message for cause in self.causes]
+        advice = (*self.hints, *causes) if first else (*causes, *self.hints)
+        return (*first, *advice, *(text for must_fix, text in stops if not must_fix))
 
     @property
     def scheduler_counts(self) -> Counter[str]:
