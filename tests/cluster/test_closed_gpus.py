@@ -40,6 +40,7 @@ def test_claims_get_the_seven_healthy_gpus_and_never_the_eighth(lab):
     lab.wait_for(ready=1, gpus=8)
     dra.claim_gpus(lab, "old", 8)
     wait(lambda: len(lab.running("old")) == 8)
+    assert len(set(dra.devices_of(lab, "old").values())) == 8
 
     break_host(lab.sandbox.folder.host("a"), "row-remap")
 

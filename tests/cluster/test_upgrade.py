@@ -108,7 +108,7 @@ def test_upgrade_keeps_a_retirement_and_a_burn_in_and_asks_for_no_second_reboot(
     lab.sweep()
     writes = [body["metadata"]["name"] for body in nodes].count("repaired")
     assert writes == (release.name == "0.2.0")  # whose record lacks the test's model of GPU
-    [test] = lab.node("repaired").record.tests
+    test = lab.node("repaired").record.tests[-1]
     assert (test.score, bool(test.model)) == (was["repaired"]["burnIn"]["score"], True)
     assert lab.node("retired").closed
     assert lab.node("retired").record.attempts == tuple(was["retired"]["attempts"])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from nodeward_api.device_rules import rules_path, served_version
 from nodeward_cli.sandbox.fleet import GPU_MACHINE, Member
 from tests.support.builders import pod
-from tests.support.lab import PODS
+from tests.support.lab import PODS, wait
 
 IN_DEFAULT = "/apis/resource.k8s.io/v1/namespaces/default"
 
@@ -26,10 +26,16 @@ def join(lab, name, **machine):
 
 
 def claim_gpus(lab, app, count):
+    """One at a time: in a burst, the scheduler of 1.34.3 can give one device to two claims."""
     claims = [{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}]
     for number in range(count):
         body = pod(f"{app}-{number}", labels={"app": app}, resourceClaims=claims)
-        lab.api.create(PODS, body)
+        name = lab.api.create(PODS, body)["metadata"]["name"]
+        wait(lambda name=name: _is_scheduled_or_refused(lab.pod(name)))
+
+
+def _is_scheduled_or_refused(pod):
+    return "nodeName" in pod["spec"] or "cannot allocate all claims" in str(pod["status"])
 
 
 def devices_of(lab, app):
