@@ -29,7 +29,10 @@ def read_text(path: Path | str, limit: int = MAX_FILE, *, errors: BadBytes = "st
 
 
 def read_stream(file: BinaryIO, name: str, limit: int, *, errors: BadBytes = "strict") -> str:
-    """The text of an open file, in UTF-8 or in the UTF-16 that PowerShell writes."""
+    """The text of an open file, in UTF-8 or in the UTF-16 that PowerShell writes.
+
+    It is decoded here, not by PyYAML, as JSON, hosts files and SSH configs come this way too.
+    """
     content = file.read(limit + 1)
     check_size(len(content), name, limit)
     try:

@@ -72,7 +72,8 @@ def test_tokens_are_replaced_in_the_settings_that_ssh_expands_only_when_it_conne
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_config_is_read_as_people_save_it(home, encoding):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_config_is_read_as_people_save_it(home, encoding, newline):
     lines = (
         "Host a",
         "UseKeychain yes",  # only Apple's ssh knows it
@@ -82,7 +83,7 @@ def test_config_is_read_as_people_save_it(home, encoding):
         "ProxyJump you@first:24,second",
         "StrictHostKeyChecking no",
     )
-    (home / "config").write_bytes("\r\n".join(lines).encode(encoding))
+    (home / "config").write_bytes(newline.join(lines).encode(encoding))
 
     found = route(home / "config", "me@a")
 

@@ -73,9 +73,9 @@ class ClientConfig:
         )
 
     def _settings(self, to: Destination) -> list[tuple[str, str]]:
-        # ssh gets a copy in plain UTF-8, so that a file with a byte order mark reads too.
+        # ssh gets a copy in plain UTF-8, so that the file reads however it was saved.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
-            print(self._text, file=copy, flush=True)
+            print(*self._text.splitlines(), sep="\n", file=copy, flush=True)
             flags = {"-F": self._path and copy.name, "-l": to.user, "-p": to.port}
             command = [*_SSH, *(f"{flag}{value}" for flag, value in flags.items() if value)]
             try:

@@ -1,6 +1,7 @@
 """Finds the objects that a pod refers to, and that do not exist."""
 
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from nodeward_api.api_errors import ApiError
 from nodeward_api.cluster import METADATA, Cluster, Json
@@ -15,9 +16,9 @@ async def missing_objects(cluster: Cluster, pod: Json) -> tuple[tuple[str, str],
     missing = []
     for kind, name in dict.fromkeys(_references(pod["spec"])):
         group = "/apis/resource.k8s.io/v1" if kind in _DRA else "/api/v1"
-        path = f"{group}/namespaces/{pod['metadata']['namespace']}/{kind.lower()}s/{name}"
+        path = f"{group}/namespaces/{pod['metadata']['namespace']}/{kind.lower()}s"
         try:
-            await cluster.get(path, accept=METADATA)
+            await cluster.get(f"{path}/{quote(name, safe='')}", accept=METADATA)
         except ApiError as error:
             if error.status == 404 and error.names_an_object:
                 missing.append((kind, name))
