@@ -62,7 +62,7 @@ class Board:
         return {
             "operatorTrouble": trouble,
             "server": server,
-            "problem": self._mirror.problem,
+            "problems": list(filter(None, [self._mirror.problem])),
             **self._map[1],
         }
 

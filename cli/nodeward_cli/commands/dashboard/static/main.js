@@ -48,7 +48,7 @@ async function refreshFleet() {
   if (!answer) return heard();
   if (answer.error) return heard([answer.error]);
   heard(
-    answer.problem ? [`This may be out of date: ${answer.problem}`] : [],
+    answer.problems.map((problem) => `This may be out of date: ${problem}`),
     [
       answer.operatorRunning === false && "No operator is running. The map shows what one would decide, and the waits may be stale.",
       answer.operatorTrouble && `The operator is failing to act: ${answer.operatorTrouble}`,
