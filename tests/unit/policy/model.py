@@ -328,7 +328,7 @@ class Model:
         return self.status(name, pool).state
 
     def waits_for(self, name):
-        wait = self.node(name).record.wait
+        wait = self.node(name).known_record.wait
         return wait and wait.reason
 
     def fates(self, name):

@@ -468,7 +468,8 @@ class Refereed(Model):
 
     def surely_counts(self, name):
         counted = self.counts(name) and any(e.state.admitted for e in self.entries(name).values())
-        return self.faults[name] and counted and not self.node(name).held_until
+        in_a_persons_hands = self.node(name).held_until or self.record(name).retired_by_hand
+        return self.faults[name] and counted and not in_a_persons_hands
 
 
 def most(limit, nodes):

@@ -1,7 +1,7 @@
 """A copy of the cluster that watches keep current, through the operator's own informer."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from nodeward_api.cluster import Cluster, Json
 from nodeward_api.errors import NodewardError
 from nodeward_api.limits import Limits
 from nodeward_api.pool import Pool, UnreadablePool, pool_from_json
+from nodeward_api.retry import retrying
 from nodeward_cli.cluster.leader import Leader, read_leader
 from nodeward_cli.cluster.neighbours import Neighbours, read_neighbours
 from nodeward_cli.cluster.snapshot import (
@@ -81,12 +82,16 @@ class Mirror:
     async def _follow_the_rest(self, running: int) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.wanted.wait(), _HEAD_START)
+
+        def patiently(store: Store[Any], **how: Any) -> Awaitable[None]:
+            return retrying(attempts=None)(self._list, store, **how)
+
         await together(
-            self._list(self.reports, shape=ReportShape, cached=True),
-            self._list(self.daemon_sets, optional="DaemonSets"),
-            self._list(self.pods, optional="pods"),
-            self._list(self.namespaces, optional="namespaces"),
-            self._list(self.slices, optional="ResourceSlices"),
+            patiently(self.reports, shape=ReportShape, cached=True),
+            patiently(self.daemon_sets, optional="DaemonSets"),
+            patiently(self.pods, optional="pods"),
+            patiently(self.namespaces, optional="namespaces"),
+            patiently(self.slices, optional="ResourceSlices"),
         )
         self.complete.set()
         await together(*(informer.run() for informer in self._informers[running:]))
