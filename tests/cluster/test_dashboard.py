@@ -163,7 +163,8 @@ def test_on_a_phone_every_node_can_be_reached_and_old_data_looks_old(lab, page):
     page.goto(f"{url}#GPU-2")
     expect(panel.get_by_label("GPUs")).to_be_visible()
     expect(panel).to_be_focused()
-    box = panel.get_by_text("Close").bounding_box()
+    # In one step, as a refresh replaces the button.
+    box = page.evaluate("document.querySelector('aside .close').getBoundingClientRect().toJSON()")
     assert min(box["width"], box["height"]) >= 44
     page.keyboard.press("Escape")
     page.get_by_label("gpu-4, No pool").press("Enter")
