@@ -4,15 +4,6 @@ from nodeward_api.status import Phase, Reason
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_operator.policy import Decision
 
-_OF_A_PHASE = {
-    Phase.RETIRED: "retired",
-    Phase.REPLACING: "replacing",
-    Phase.REPAIRING: "repairing",
-    Phase.DRAINING: "draining",
-    Phase.TESTING: "testing",
-    Phase.CLOSED: "closed",
-}
-
 
 def caveat(snapshot: Snapshot, name: str, decision: Decision | None) -> str:
     """The first thing that is amiss with the node, apart from its checks. Empty if nothing is.
@@ -23,7 +14,7 @@ def caveat(snapshot: Snapshot, name: str, decision: Decision | None) -> str:
     record = decision.record if decision else node.known_record
     statuses = decision.pools.values() if decision else ()
     if record.phase in (Phase.RETIRED, Phase.REPLACING):
-        return _OF_A_PHASE[record.phase]
+        return record.phase.lower()
     if any(status.repairing for status in statuses):
         return "repairing"
     if node.held_until > snapshot.now:
@@ -39,8 +30,9 @@ def caveat(snapshot: Snapshot, name: str, decision: Decision | None) -> str:
             return "leftover taint"
         if status.reason == Reason.STARTUP_TAINT:
             return "startup taint"
-    if any(each.state.admitted for each in record.pools.values()) and record.phase in _OF_A_PHASE:
-        return _OF_A_PHASE[record.phase]
+    admitted = any(each.state.admitted for each in record.pools.values())
+    if admitted and record.phase is not Phase.IN_SERVICE:
+        return record.phase.lower()
     if decision and snapshot.operator_running and decision.patch.labels != node.labels:
         return "not patched yet"
     return ""

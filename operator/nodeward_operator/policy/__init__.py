@@ -53,7 +53,12 @@ from nodeward_operator.policy.marks import CORDON, OWN_TAINT_IDS, drift_taint
 from nodeward_operator.policy.matching import as_text, holds, matches
 from nodeward_operator.policy.member_status import MemberStatus
 from nodeward_operator.policy.membership import Membership, judge
-from nodeward_operator.policy.messages import attempt_message, wait_message, wait_to_json
+from nodeward_operator.policy.messages import (
+    attempt_message,
+    wait_command,
+    wait_message,
+    wait_to_json,
+)
 from nodeward_operator.policy.patch import NodePatch, closing_only, restore
 from nodeward_operator.policy.remedy import repair_stage
 from nodeward_operator.policy.replacement import CONTRACTS, belongs_to, missing_setup
@@ -148,6 +153,7 @@ __all__ = [
     "strength",
     "summarise",
     "tolerates",
+    "wait_command",
     "wait_message",
     "wait_to_json",
 ]

@@ -7,7 +7,7 @@ from nodeward_api.checks import Check, Device, Status
 from nodeward_api.incident import FaultyGpu, Incident
 from nodeward_api.report import Gpu
 
-_OF_ALL_GPUS = ("gpu.driver", "gpu.runtime", "gpu.health", "gpu.fabric")  # unless they name some
+_OF_ALL_GPUS = ("gpu.driver", "gpu.health")  # unless they name some
 _GONE = "it is no longer on the bus"
 
 

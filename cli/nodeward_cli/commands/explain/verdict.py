@@ -9,7 +9,7 @@ from nodeward_api.wait import Wait, WaitFor
 from nodeward_cli.cluster.leader import FIND_THE_OPERATOR
 from nodeward_cli.cluster.snapshot import Snapshot
 from nodeward_cli.commands.explain.pools import PlaceInPool
-from nodeward_operator.policy import wait_to_json
+from nodeward_operator.policy import wait_command
 
 _LATE_AFTER = 120  # seconds past a timer's end
 
@@ -33,7 +33,7 @@ def verdict_of(
     problems = [f"{check.name} fails ({check.reason}): {check.message}" for check in failing]
     if retired := snapshot.nodes[name].known_record.retired:
         problems.insert(0, f"it is retired: {retired}")
-    command = wait_to_json(wait, name).get("command", "") if wait else ""
+    command = wait_command(wait, name) if wait else ""
     return Verdict(
         tuple(problems or dict.fromkeys(text for place in places for text in place.problems)),
         "" if command.startswith("nodeward explain") else command,
